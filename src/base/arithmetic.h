@@ -1,0 +1,15 @@
+/* Small integer helpers. */
+#ifndef RICCI_BASE_ARITHMETIC_H
+#define RICCI_BASE_ARITHMETIC_H
+
+#include "base/dtype.h"
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+HOST_AND_DEVICE int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
+HOST_AND_DEVICE int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
+HOST_AND_DEVICE int64_t abs_i64(int64_t a) { return a < 0 ? -a : a; }
+HOST_AND_DEVICE int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+HOST_AND_DEVICE int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
+
+#endif

@@ -1,0 +1,20 @@
+/* Failing with a message. */
+#ifndef RICCI_BASE_STATUS_H
+#define RICCI_BASE_STATUS_H
+
+#include <cutensor/types.h>
+
+typedef cutensorStatus_t Status;
+
+/* Keeps the message as this thread's last error, logs it, and returns the status. */
+Status fail(Status status, const char *format, ...) __attribute__((format(printf, 2, 3), cold));
+
+const char *last_error_message(void);
+
+#define TRY(call)                                                                                            \
+  do {                                                                                                       \
+    Status tried = (call);                                                                                   \
+    if (tried != CUTENSOR_STATUS_SUCCESS) return tried;                                                      \
+  } while (0)
+
+#endif

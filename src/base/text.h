@@ -1,0 +1,15 @@
+/* Text appended to a fixed buffer. */
+#ifndef RICCI_BASE_TEXT_H
+#define RICCI_BASE_TEXT_H
+
+#include <stddef.h>
+
+/* As with snprintf, the buffer is always terminated and `length` counts what did not fit too. */
+typedef struct {
+  char *buffer;
+  size_t capacity, length;
+} Text;
+
+void text_append(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif

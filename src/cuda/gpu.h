@@ -1,0 +1,18 @@
+/* The GPU back end, as the API sees it. */
+#ifndef RICCI_CUDA_GPU_H
+#define RICCI_CUDA_GPU_H
+
+#include "plan/device.h"
+
+enum { GPU_ORDINAL_CURRENT = -1 };
+
+/* Succeeds with a NULL device if the machine has no GPU. One that is there but unusable is an error. */
+Status gpu_open(int ordinal, const Device **device);
+
+/* A card that need not be there, by model ("h100", "a100") or architecture ("sm_86"), in any letter case. */
+Status gpu_imagine(const char *name, const Device **device);
+
+/* 1000 major + 10 minor of the CUDA release that compiled the kernels. */
+int gpu_toolkit_version(void);
+
+#endif

@@ -1,0 +1,48 @@
+/* A device, as the planner sees it. Back ends fill one in; it lives as long as the process. */
+#ifndef RICCI_PLAN_DEVICE_H
+#define RICCI_PLAN_DEVICE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/status.h"
+
+typedef struct Device Device;
+typedef struct Strategy Strategy;
+
+/* All that ranking needs, so that plans can be made for a card that is not there. */
+typedef struct {
+  int architecture; /* 80, 86, 90... */
+  int multiprocessors;
+  int threads_per_multiprocessor;
+  int shared_bytes_per_block, shared_bytes_per_multiprocessor;
+  int64_t l2_bytes;
+  /* Peak rates of the whole card, in operations a microsecond. */
+  double f32_rate, f64_rate, f64_tensor_rate, tf32_tensor_rate, half_tensor_rate;
+} GpuModel;
+
+/* Memory and time on the device, for programs that have no CUDA of their own. */
+typedef struct {
+  Status (*allocate)(const Device *device, size_t bytes, void **memory);
+  Status (*release)(const Device *device, void *memory);
+  /* Either side may be on the host. Returns once all earlier work and the copy are done. */
+  Status (*copy)(const Device *device, void *to, const void *from, size_t bytes);
+  /* Calls `work`, which enqueues on the stream, waits for it, and gives the time that it took there. */
+  Status (*time)(const Device *device, void *stream, Status (*work)(void *), void *argument,
+                 double *microseconds);
+} DeviceServices;
+
+enum { DEVICE_ORDINAL_ABSENT = -1 };
+
+struct Device {
+  char name[96];
+  bool is_gpu;
+  int ordinal; /* a GPU's CUDA ordinal; plans for an absent one can be built and described, but not run */
+  double bytes_per_microsecond;
+  GpuModel gpu;
+  const Strategy *const *strategies; /* ends with NULL */
+  const DeviceServices *services;
+};
+
+#endif
