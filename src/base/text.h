@@ -1,7 +1,8 @@
-/* Text appended to a fixed buffer. */
+/* Writing text to a fixed buffer, and reading what people type. */
 #ifndef RICCI_BASE_TEXT_H
 #define RICCI_BASE_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* As with snprintf, the buffer is always terminated and `length` counts what did not fit too. */
@@ -11,5 +12,8 @@ typedef struct {
 } Text;
 
 void text_append(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Reads a decimal number, with any white space around it. */
+bool text_to_int(const char *text, int *number);
 
 #endif

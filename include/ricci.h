@@ -1,0 +1,71 @@
+/* What Ricci adds to the cuTENSOR interface. */
+#ifndef RICCI_H
+#define RICCI_H
+
+#include <cutensor.h>
+
+#define RICCI_VERSION "0.1.0"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* RICCI_VERSION of the library that is loaded. */
+const char *ricciGetVersion(void);
+
+/* Why this thread's latest failed call failed; empty if none has. Valid until its next failure. */
+const char *ricciGetLastError(void);
+
+/* ---- Devices ---- */
+
+/* As cutensorCreate, on "cpu", "gpu" (the current one), "gpu:N" or "auto", in any letter case.
+ * NULL means what RICCI_DEVICE says, or else "auto". */
+cutensorStatus_t ricciCreate(cutensorHandle_t *handle, const char *device);
+
+/* A handle for a GPU that need not be there, by model ("h100") or architecture ("sm_86").
+ * Its plans can be described, but not run. */
+cutensorStatus_t ricciCreateForModel(cutensorHandle_t *handle, const char *model);
+
+typedef enum { RICCI_DEVICE_CPU, RICCI_DEVICE_GPU, RICCI_DEVICE_GPU_MODEL } ricciDeviceKind_t;
+
+typedef struct {
+  ricciDeviceKind_t kind;
+  const char *name;      /* lasts as long as the process */
+  double bytesPerSecond; /* the memory bandwidth that the planner assumes */
+  /* The rest describe a GPU. */
+  int32_t ordinal;      /* CUDA's number for it; -1 for a model or the CPU */
+  int32_t architecture; /* 80, 86, 90... */
+  int32_t multiprocessors;
+  int32_t sharedBytesPerBlock;
+  int64_t l2Bytes;
+} ricciDeviceInfo_t;
+
+cutensorStatus_t ricciGetDeviceInfo(cutensorHandle_t handle, ricciDeviceInfo_t *info);
+
+/* ---- Plans ---- */
+
+/* Lines of text for people: the canonical problem, the ranked candidates with their predicted times, and the
+ * chosen one's tile. As with snprintf, the text is cut to fit, and *length (unless NULL) gets its full
+ * length. */
+cutensorStatus_t ricciDescribePlan(cutensorPlan_t plan, char *buffer, size_t capacity, size_t *length);
+
+/* ---- Memory and time on the handle's device, for programs that have no CUDA of their own ---- */
+
+/* The memory is aligned to 256 bytes. */
+cutensorStatus_t ricciAllocate(cutensorHandle_t handle, size_t bytes, void **memory);
+cutensorStatus_t ricciFree(cutensorHandle_t handle, void *memory);
+
+/* Either side may be on the host. Returns once all earlier work and the copy are done. */
+cutensorStatus_t ricciCopy(cutensorHandle_t handle, void *to, const void *from, size_t bytes);
+
+/* Calls `work`, which enqueues on the stream, waits for it, and gives the time that it took there. */
+cutensorStatus_t ricciTime(cutensorHandle_t handle, cudaStream_t stream, cutensorStatus_t (*work)(void *),
+                           void *argument, double *microseconds);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,25 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void text_append(Text *text, const char *format, ...) {
+  size_t room = text->length < text->capacity ? text->capacity - text->length : 0;
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vsnprintf(room ? text->buffer + text->length : NULL, room, format, arguments);
+  va_end(arguments);
+  if (length > 0) text->length += (size_t)length;
+}
+
+bool text_to_int(const char *text, int *number) {
+  char *end = NULL;
+  long long value = strtoll(text, &end, 10);
+  if (end == text || value < INT_MIN || value > INT_MAX) return false;
+  while (isspace((unsigned char)*end)) end++;
+  *number = (int)value;
+  return *end == '\0';
+}
