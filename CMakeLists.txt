@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.22)
+project(Ricci LANGUAGES C)
+
+include(GNUInstallDirs)
+include(cmake/settings.cmake)
+include(cmake/images.cmake)
+find_package(Threads REQUIRED)
+
+file(GLOB library_sources CONFIGURE_DEPENDS
+     src/base/*.c src/problem/*.c src/plan/*.c src/api/*.c src/cuda/*.c src/cuda/*/*.c)
+set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
+
+add_library(cutensor SHARED ${library_sources})
+target_include_directories(cutensor PUBLIC include PRIVATE src)
+target_compile_definitions(cutensor PRIVATE _GNU_SOURCE)
+target_compile_options(cutensor PRIVATE -fno-semantic-interposition -fno-math-errno)
+target_link_libraries(cutensor PRIVATE gpu_images Threads::Threads ${CMAKE_DL_LIBS} m)
+# Devices and threads last as long as the process, so the code must outlive a dlclose.
+target_link_options(cutensor PRIVATE LINKER:-z,nodelete)
+set_target_properties(cutensor PROPERTIES SOVERSION 2)
+if(EXISTS ${exports})
+  target_link_options(cutensor PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(cutensor PROPERTIES LINK_DEPENDS ${exports})
+endif()
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/cpu/CMakeLists.txt)
+  add_subdirectory(src/cpu)
+endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+if(cli_sources)
+  add_executable(ricci ${cli_sources})
+  target_include_directories(ricci PRIVATE src)
+  target_compile_definitions(ricci PRIVATE _GNU_SOURCE)
+  target_link_libraries(ricci PRIVATE cutensor m)
+  install(TARGETS ricci)
+endif()
+
+file(GLOB example_sources CONFIGURE_DEPENDS examples/*.c)
+foreach(source IN LISTS example_sources)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE cutensor m)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+endforeach()
+
+install(TARGETS cutensor)
+install(DIRECTORY include/ TYPE INCLUDE)
+
+enable_testing()
+add_subdirectory(tests EXCLUDE_FROM_ALL)

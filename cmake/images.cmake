@@ -1,0 +1,74 @@
+# Compiles each image of src/cuda/kernels/images.cmake to a fat binary, and embeds them all in the target
+# gpu_images. The tests read the same list back from the RICCI_IMAGE* global properties.
+set(kernel_folder ${PROJECT_SOURCE_DIR}/src/cuda/kernels)
+set(image_folder ${PROJECT_BINARY_DIR}/images)
+set(nvcc_target_90a -gencode=arch=compute_90a,code=sm_90a)
+set(nvcc_target_80 -gencode=arch=compute_80,code=[sm_80,compute_80])
+file(MAKE_DIRECTORY ${image_folder})
+
+set(toolkit_version 0)
+if(RICCI_CUDA AND NOT RICCI_CUDA_TARGETS STREQUAL "emulator")
+  if(NOT RICCI_NVCC)
+    message(FATAL_ERROR "RICCI_CUDA needs nvcc: install the CUDA toolkit, or configure with -DRICCI_CUDA=OFF")
+  endif()
+  execute_process(COMMAND ${RICCI_NVCC} --version OUTPUT_VARIABLE banner COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "release ([0-9]+)\\.([0-9]+)" release "${banner}")
+  math(EXPR toolkit_version "1000 * ${CMAKE_MATCH_1} + 10 * ${CMAKE_MATCH_2}")
+  if(toolkit_version LESS 12000)
+    message(FATAL_ERROR "${RICCI_NVCC} is ${release}: install CUDA 12 or later, or configure with -DRICCI_CUDA=OFF")
+  endif()
+endif()
+
+function(compile_image fatbin source defines targets)
+  foreach(target IN LISTS targets)
+    if(NOT nvcc_target_${target})
+      message(FATAL_ERROR "RICCI_CUDA_TARGETS holds '${target}': use 90a, 80, both, or 'emulator' alone")
+    endif()
+    list(APPEND flags ${nvcc_target_${target}})
+  endforeach()
+  list(TRANSFORM defines PREPEND -D)
+  add_custom_command(
+    OUTPUT ${fatbin}
+    COMMAND ${RICCI_NVCC} -fatbin -std=c++17 -Werror=all-warnings ${flags} ${defines}
+            -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/include -I${kernel_folder}/hardware
+            -MD -MF ${fatbin}.d -o ${fatbin} ${source}
+    DEPENDS ${source}
+    DEPFILE ${fatbin}.d
+    VERBATIM)
+endfunction()
+
+# ricci_image(NAME source.cu [DEFINES name=value...] [HOPPER_ONLY])
+function(ricci_image name source)
+  cmake_parse_arguments(PARSE_ARGV 2 image HOPPER_ONLY "" DEFINES)
+  cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${kernel_folder})
+  set_property(GLOBAL APPEND PROPERTY RICCI_IMAGES ${name})
+  set_property(GLOBAL PROPERTY RICCI_IMAGE_${name}_SOURCE ${source})
+  set_property(GLOBAL PROPERTY RICCI_IMAGE_${name}_DEFINES ${image_DEFINES})
+  set_property(GLOBAL PROPERTY RICCI_IMAGE_${name}_HOPPER_ONLY ${image_HOPPER_ONLY})
+  if(NOT RICCI_CUDA)
+    return()
+  endif()
+
+  if(RICCI_CUDA_TARGETS STREQUAL "emulator")
+    # The emulator only has to tell the images apart.
+    set(file ${image_folder}/${name}.txt)
+    file(CONFIGURE OUTPUT ${file} CONTENT "Image ${name}, for the emulator alone\n")
+  else()
+    set(file ${image_folder}/${name}.fatbin)
+    if(image_HOPPER_ONLY)
+      set(RICCI_CUDA_TARGETS 90a)
+    endif()
+    compile_image(${file} ${source} "${image_DEFINES}" "${RICCI_CUDA_TARGETS}")
+  endif()
+  set(image_files ${image_files} ${file} PARENT_SCOPE)
+  set(image_bytes "${image_bytes}EMBED(${name}, \"${file}\");\n" PARENT_SCOPE)
+  set(image_rows "${image_rows}    {\"${name}\", ${name}_begin, ${name}_end},\n" PARENT_SCOPE)
+endfunction()
+
+include(${kernel_folder}/images.cmake)
+
+configure_file(${CMAKE_CURRENT_LIST_DIR}/images.c.in ${image_folder}/images.c @ONLY)
+set_source_files_properties(${image_folder}/images.c PROPERTIES OBJECT_DEPENDS "${image_files}")
+add_library(gpu_images OBJECT ${image_folder}/images.c)
+target_include_directories(gpu_images PRIVATE ${PROJECT_SOURCE_DIR}/src)
+set_target_properties(gpu_images PROPERTIES C_VISIBILITY_PRESET hidden)

@@ -1,0 +1,16 @@
+/* The compiled kernels, which the build embeds from the list in kernels/images.cmake. */
+#ifndef RICCI_CUDA_IMAGES_H
+#define RICCI_CUDA_IMAGES_H
+
+typedef struct {
+  const char *name;
+  const char *begin, *end; /* a fat binary */
+} GpuImage;
+
+/* Ends with a NULL name. Empty in a build without RICCI_CUDA. */
+extern const GpuImage gpu_images[];
+
+/* 1000 major + 10 minor of the nvcc that compiled them, or 0 if none did. */
+extern const int gpu_images_toolkit_version;
+
+#endif
