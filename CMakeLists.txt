@@ -17,11 +17,8 @@ target_compile_options(cutensor PRIVATE -fno-semantic-interposition -fno-math-er
 target_link_libraries(cutensor PRIVATE gpu_images Threads::Threads ${CMAKE_DL_LIBS} m)
 # Devices and threads last as long as the process, so the code must outlive a dlclose.
 target_link_options(cutensor PRIVATE LINKER:-z,nodelete)
-set_target_properties(cutensor PROPERTIES SOVERSION 2)
-if(EXISTS ${exports})
-  target_link_options(cutensor PRIVATE LINKER:--version-script=${exports})
-  set_target_properties(cutensor PROPERTIES LINK_DEPENDS ${exports})
-endif()
+target_link_options(cutensor PRIVATE LINKER:--version-script=${exports})
+set_target_properties(cutensor PROPERTIES SOVERSION 2 LINK_DEPENDS ${exports})
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cpu/CMakeLists.txt)
   add_subdirectory(src/cpu)
 endif()

@@ -62,7 +62,7 @@ function(ricci_image name source)
   endif()
   set(image_files ${image_files} ${file} PARENT_SCOPE)
   set(image_bytes "${image_bytes}EMBED(${name}, \"${file}\");\n" PARENT_SCOPE)
-  set(image_rows "${image_rows}    {\"${name}\", ${name}_begin, ${name}_end},\n" PARENT_SCOPE)
+  set(image_rows "${image_rows}    {\"${name}\", ${name}_begin, ${name}_end, NULL},\n" PARENT_SCOPE)
 endfunction()
 
 include(${kernel_folder}/images.cmake)
@@ -71,4 +71,3 @@ configure_file(${CMAKE_CURRENT_LIST_DIR}/images.c.in ${image_folder}/images.c @O
 set_source_files_properties(${image_folder}/images.c PROPERTIES OBJECT_DEPENDS "${image_files}")
 add_library(gpu_images OBJECT ${image_folder}/images.c)
 target_include_directories(gpu_images PRIVATE ${PROJECT_SOURCE_DIR}/src)
-set_target_properties(gpu_images PROPERTIES C_VISIBILITY_PRESET hidden)

@@ -5,10 +5,11 @@
 typedef struct {
   const char *name;
   const char *begin, *end; /* a fat binary */
+  void *library;           /* the driver's handle, once loaded */
 } GpuImage;
 
 /* Ends with a NULL name. Empty in a build without RICCI_CUDA. */
-extern const GpuImage gpu_images[];
+extern GpuImage gpu_images[];
 
 /* 1000 major + 10 minor of the nvcc that compiled them, or 0 if none did. */
 extern const int gpu_images_toolkit_version;

@@ -1,0 +1,42 @@
+#include "cuda/context.h"
+
+#include <stdatomic.h>
+
+#include "cuda/driver.h"
+
+Status context_current_gpu(int *ordinal) {
+  CUresult result = driver.cuCtxGetDevice(ordinal);
+  if (result != CUDA_ERROR_INVALID_CONTEXT) return driver_status(result, "cuCtxGetDevice");
+  *ordinal = CONTEXT_NONE;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+/* Never released, as memory and work in flight live in it. So it does no harm if two threads retain it. */
+static Status primary_context(int ordinal, CUcontext *context) {
+  static _Atomic(CUcontext) retained[MAX_GPUS];
+  *context = atomic_load(&retained[ordinal]);
+  if (*context) return CUTENSOR_STATUS_SUCCESS;
+  TRY(DRIVER_CALL(cuDevicePrimaryCtxRetain, context, ordinal));
+  atomic_store(&retained[ordinal], *context);
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+Status context_enter(const Device *device, bool *borrowed) {
+  *borrowed = false;
+  if (device->ordinal == DEVICE_ORDINAL_ABSENT)
+    return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "the %s is only imagined: nothing can run on it",
+                device->name);
+  int current = CONTEXT_NONE;
+  TRY(context_current_gpu(&current));
+  if (current == device->ordinal) return CUTENSOR_STATUS_SUCCESS;
+  CUcontext primary = NULL;
+  TRY(primary_context(device->ordinal, &primary));
+  TRY(DRIVER_CALL(cuCtxPushCurrent_v2, primary));
+  *borrowed = true;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+void context_leave(bool borrowed) {
+  CUcontext popped = NULL;
+  if (borrowed) driver.cuCtxPopCurrent_v2(&popped);
+}

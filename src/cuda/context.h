@@ -1,0 +1,16 @@
+/* Working in the caller's CUDA context, and leaving the thread as it was found. */
+#ifndef RICCI_CUDA_CONTEXT_H
+#define RICCI_CUDA_CONTEXT_H
+
+#include "plan/device.h"
+
+enum { CONTEXT_NONE = -1 };
+
+/* The GPU of this thread's current context, or CONTEXT_NONE. */
+Status context_current_gpu(int *ordinal);
+
+/* Keeps the current context if it is on that device; otherwise borrows the device's primary one. */
+Status context_enter(const Device *device, bool *borrowed);
+void context_leave(bool borrowed);
+
+#endif

@@ -1,0 +1,149 @@
+#include "cuda/launch.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cuda/context.h"
+#include "cuda/driver.h"
+#include "cuda/images.h"
+
+/* A kernel on one device. It lives as long as the process, so plans may go while their work is in flight. */
+typedef struct LoadedKernel {
+  struct LoadedKernel *next;
+  const Device *device;
+  const GpuImage *image;
+  CUkernel kernel;
+  _Atomic(CUcontext) resident_for; /* the context that was current when it was last made resident */
+  bool can_overlap;
+  char name[];
+} LoadedKernel;
+
+enum { BUCKET_COUNT = 1024, FIRST_OVERLAPPING_PTX = 90 };
+
+/* Lists only grow, at the head, so readers take no lock. */
+static _Atomic(LoadedKernel *) buckets[BUCKET_COUNT];
+static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+
+static uint32_t hash_text(uint32_t hash, const char *text) {
+  for (; *text; text++) hash = 33 * hash + (unsigned char)*text;
+  return hash;
+}
+
+static _Atomic(LoadedKernel *) *bucket_of(const char *image, const char *name) {
+  return &buckets[hash_text(hash_text(0, image), name) % BUCKET_COUNT];
+}
+
+static LoadedKernel *find_loaded(const Device *device, const char *image, const char *name) {
+  LoadedKernel *loaded = atomic_load(bucket_of(image, name));
+  while (loaded && (loaded->device != device || strcmp(loaded->name, name) != 0 ||
+                    strcmp(loaded->image->name, image) != 0))
+    loaded = loaded->next;
+  return loaded;
+}
+
+/* A library belongs to no context or device, so each image is loaded once. The caller holds the lock. */
+static Status load_image(const char *name, const GpuImage **loaded) {
+  GpuImage *image = gpu_images;
+  while (image->name && strcmp(image->name, name) != 0) image++;
+  *loaded = image;
+  if (!image->name) return fail(CUTENSOR_STATUS_INTERNAL_ERROR, "there is no GPU image '%s'", name);
+  if (image->library) return CUTENSOR_STATUS_SUCCESS;
+  return DRIVER_CALL(cuLibraryLoadData, &image->library, image->begin, NULL, NULL, 0, NULL, NULL, 0);
+}
+
+static Status load_kernel(const char *image, LoadedKernel *loaded) {
+  TRY(load_image(image, &loaded->image));
+  CUresult result = driver.cuLibraryGetKernel(&loaded->kernel, loaded->image->library, loaded->name);
+  if (result == CUDA_ERROR_NOT_FOUND)
+    return fail(CUTENSOR_STATUS_INTERNAL_ERROR, "the GPU image '%s' has no kernel '%s' for the %s", image,
+                loaded->name, loaded->device->name);
+  TRY(driver_status(result, "cuLibraryGetKernel"));
+
+  CUfunction function = NULL;
+  int ptx_version = 0, static_bytes = 0;
+  TRY(DRIVER_CALL(cuKernelGetFunction, &function, loaded->kernel));
+  TRY(DRIVER_CALL(cuFuncGetAttribute, &ptx_version, CU_FUNC_ATTRIBUTE_PTX_VERSION, function));
+  TRY(DRIVER_CALL(cuFuncGetAttribute, &static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function));
+  /* Older PTX has no griddepcontrol, whichever card it runs on, so it would not wait for the earlier kernel.
+   */
+  loaded->can_overlap = ptx_version >= FIRST_OVERLAPPING_PTX;
+  return DRIVER_CALL(cuKernelSetAttribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                     loaded->device->gpu.shared_bytes_per_block - static_bytes, loaded->kernel,
+                     loaded->device->ordinal);
+}
+
+static Status add_kernel(const Device *device, const char *image, const char *name, LoadedKernel **added) {
+  size_t name_bytes = strlen(name) + 1;
+  LoadedKernel *loaded = calloc(1, sizeof *loaded + name_bytes);
+  if (!loaded) return fail(CUTENSOR_STATUS_ALLOC_FAILED, "no memory to load the kernel '%s'", name);
+  loaded->device = device;
+  memcpy(loaded->name, name, name_bytes);
+  Status status = load_kernel(image, loaded);
+  if (status != CUTENSOR_STATUS_SUCCESS) {
+    free(loaded);
+    return status;
+  }
+  loaded->next = atomic_load(bucket_of(image, name));
+  atomic_store(bucket_of(image, name), loaded);
+  *added = loaded;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+/* Loads the kernel if need be, and puts its code in the current context. The caller holds the lock. */
+static Status make_resident(const Device *device, const char *image, const char *name,
+                            LoadedKernel **loaded) {
+  *loaded = find_loaded(device, image, name);
+  if (!*loaded) return add_kernel(device, image, name, loaded);
+  CUfunction function = NULL;
+  return DRIVER_CALL(cuKernelGetFunction, &function, (*loaded)->kernel);
+}
+
+Status gpu_kernel_load(const Device *device, const char *image, const char *name, GpuKernel *kernel) {
+  *kernel = (GpuKernel){device, NULL};
+  if (device->ordinal == DEVICE_ORDINAL_ABSENT) return CUTENSOR_STATUS_SUCCESS;
+  CUcontext current = NULL;
+  TRY(DRIVER_CALL(cuCtxGetCurrent, &current));
+  LoadedKernel *loaded = find_loaded(device, image, name);
+  if (!loaded || atomic_load(&loaded->resident_for) != current) {
+    bool borrowed = false;
+    TRY(context_enter(device, &borrowed));
+    pthread_mutex_lock(&loading);
+    Status status = make_resident(device, image, name, &loaded);
+    pthread_mutex_unlock(&loading);
+    context_leave(borrowed);
+    TRY(status);
+    atomic_store(&loaded->resident_for, current);
+  }
+  kernel->handle = loaded;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+/* A CUkernel runs in the stream's context, or in the current one for a default stream. */
+static Status enqueue(const LoadedKernel *loaded, GpuGrid grid, const void *parameters, void *stream) {
+  CUlaunchAttribute overlap = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {.flag = 1}};
+  CUlaunchConfig config = {.grid = {grid.blocks, 1, 1},
+                           .block = {grid.threads, 1, 1},
+                           .shared_bytes = grid.shared_bytes,
+                           .stream = stream,
+                           .attributes = &overlap,
+                           .attribute_count = grid.overlaps_earlier && loaded->can_overlap};
+  void *arguments[] = {(void *)parameters};
+  return DRIVER_CALL(cuLaunchKernelEx, &config, loaded->kernel, arguments, NULL);
+}
+
+Status gpu_launch(const GpuKernel *kernel, GpuGrid grid, const void *parameters, void *stream) {
+  int current = CONTEXT_NONE;
+  if (kernel->handle) TRY(context_current_gpu(&current));
+  if (current != CONTEXT_NONE) {
+    if (current == kernel->device->ordinal) return enqueue(kernel->handle, grid, parameters, stream);
+    return fail(CUTENSOR_STATUS_ARCH_MISMATCH, "the plan is for GPU %d, but GPU %d is current",
+                kernel->device->ordinal, current);
+  }
+  bool borrowed = false;
+  TRY(context_enter(kernel->device, &borrowed));
+  Status status = enqueue(kernel->handle, grid, parameters, stream);
+  context_leave(borrowed);
+  return status;
+}

@@ -1,0 +1,5 @@
+#include "cuda/strategies.h"
+
+const Strategy *const gpu_strategies[] = {
+    NULL,
+};
