@@ -49,6 +49,9 @@ HOST_AND_DEVICE int dtype_bytes(Dtype type) {
 
 HOST_AND_DEVICE bool dtype_is_complex(Dtype type) { return type == DTYPE_C32 || type == DTYPE_C64; }
 HOST_AND_DEVICE bool dtype_is_integer(Dtype type) { return type >= DTYPE_I8; }
+HOST_AND_DEVICE bool dtype_is_unsigned(Dtype type) {
+  return type == DTYPE_U8 || type == DTYPE_U32 || type == DTYPE_U64;
+}
 HOST_AND_DEVICE bool scalar_is_zero(Scalar x) { return x.re == 0 && x.im == 0 && x.integer == 0; }
 HOST_AND_DEVICE bool scalar_is_one(Scalar x) { return x.integer == 1 || (x.re == 1 && x.im == 0); }
 

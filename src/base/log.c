@@ -42,7 +42,7 @@ static void write_line(FILE *file, LogLevel level, const char *message) {
 }
 
 void log_write(LogLevel level, const char *format, ...) {
-  char message[4096];
+  char message[LOG_MESSAGE_BYTES];
   va_list arguments;
   va_start(arguments, format);
   (void)vsnprintf(message, sizeof message, format, arguments);

@@ -10,6 +10,8 @@
 
 typedef enum { LOG_ERROR = 1, LOG_TRACE, LOG_HINT, LOG_HEURISTICS, LOG_API } LogLevel;
 
+enum { LOG_MESSAGE_BYTES = 8192 };
+
 /* Bit n - 1 is set while level n is on. */
 extern atomic_int log_mask __attribute__((visibility("hidden")));
 

@@ -11,6 +11,9 @@ Status fail(Status status, const char *format, ...) __attribute__((format(printf
 
 const char *last_error_message(void);
 
+/* Fails with ALLOC_FAILED, naming what could not be made. */
+Status fail_to_allocate(const char *what) __attribute__((cold));
+
 #define TRY(call)                                                                                            \
   do {                                                                                                       \
     Status tried = (call);                                                                                   \

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void text_append(Text *text, const char *format, ...) {
   size_t room = text->length < text->capacity ? text->capacity - text->length : 0;
@@ -22,4 +23,14 @@ bool text_to_int(const char *text, int *number) {
   while (isspace((unsigned char)*end)) end++;
   *number = (int)value;
   return *end == '\0';
+}
+
+bool text_to_word(const char *text, char *word, size_t capacity) {
+  while (isspace((unsigned char)*text)) text++;
+  size_t length = strlen(text);
+  while (length > 0 && isspace((unsigned char)text[length - 1])) length--;
+  if (length >= capacity) return false;
+  for (size_t i = 0; i < length; i++) word[i] = (char)tolower((unsigned char)text[i]);
+  word[length] = '\0';
+  return true;
 }

@@ -45,4 +45,8 @@ struct Device {
   const DeviceServices *services;
 };
 
+static inline bool device_is_absent(const Device *device) {
+  return device->is_gpu && device->ordinal == DEVICE_ORDINAL_ABSENT;
+}
+
 #endif

@@ -9,6 +9,8 @@
 
 typedef enum { OPERAND_A, OPERAND_B, OPERAND_C, OPERAND_D, OPERAND_COUNT } OperandIndex;
 
+static inline char operand_letter(OperandIndex operand) { return "ABCD"[operand]; }
+
 /* Every loop is at least 2 long and a nest has at most 2^62 iterations. */
 enum { INPUT_COUNT = OPERAND_D, MAX_LOOPS = 62 };
 
@@ -67,7 +69,8 @@ int64_t problem_elements(const Problem *problem, OperandIndex operand);
 /* Real operations, and the bytes of every operand once. A product's C is left out: beta is mostly 0. */
 double problem_flops(const Problem *problem);
 double problem_bytes(const Problem *problem);
-/* Drops unit loops, then sorts and merges the rest, for a strategy that has derived one problem from another. */
+/* Drops unit loops, then sorts and merges the rest, for a strategy that has derived one problem from another.
+ */
 void problem_simplify(Problem *problem);
 void problem_describe(const Problem *problem, Text *text);
 

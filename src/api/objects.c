@@ -1,0 +1,48 @@
+#include "api/objects.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *object_name(ObjectTag tag) {
+  switch (tag) {
+  case OBJECT_HANDLE: return "a handle";
+  case OBJECT_TENSOR: return "a tensor descriptor";
+  case OBJECT_COMPUTE: return "a compute descriptor";
+  case OBJECT_OPERATION: return "an operation descriptor";
+  case OBJECT_PREFERENCE: return "a plan preference";
+  case OBJECT_PLAN: return "a plan";
+  default: return "no live object";
+  }
+}
+
+void *object_create(ObjectTag tag, size_t bytes) {
+  ObjectTag *object = malloc(bytes);
+  if (object)
+    *object = tag;
+  else
+    fail_to_allocate(object_name(tag));
+  return object;
+}
+
+Status object_destroy(void *object, ObjectTag tag, const char *argument, void (*release)(void *)) {
+  if (!object) return CUTENSOR_STATUS_SUCCESS;
+  TRY(check_object(object, tag, argument));
+  if (release) release(object);
+  free(object);
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+void object_report(const void *object, ObjectTag tag, const char *argument) {
+  fail(CUTENSOR_STATUS_INVALID_VALUE, "%s is %s; it must be %s", argument,
+       object ? object_name(*(const ObjectTag *)object) : "NULL", object_name(tag));
+}
+
+Status attribute_copy(void *to, const void *from, size_t given_bytes, size_t bytes) {
+  if (given_bytes != bytes)
+    return fail(CUTENSOR_STATUS_INVALID_VALUE, "sizeInBytes is %zu, but the attribute takes %zu", given_bytes,
+                bytes);
+  if (bytes == 0) return CUTENSOR_STATUS_SUCCESS;
+  if (!to || !from) return fail(CUTENSOR_STATUS_INVALID_VALUE, "buf is NULL");
+  memcpy(to, from, bytes);
+  return CUTENSOR_STATUS_SUCCESS;
+}

@@ -1,0 +1,94 @@
+/* The objects behind the interface's opaque pointers, and the checks that entry points share. */
+#ifndef RICCI_API_OBJECTS_H
+#define RICCI_API_OBJECTS_H
+
+#include <ricci.h>
+
+#include "base/log.h"
+#include "plan/cache.h"
+
+/* Every object starts with one, so that a pointer to another kind is refused. */
+typedef enum {
+  OBJECT_HANDLE = 0x52696300,
+  OBJECT_TENSOR,
+  OBJECT_COMPUTE,
+  OBJECT_OPERATION,
+  OBJECT_PREFERENCE,
+  OBJECT_PLAN
+} ObjectTag;
+
+struct cutensorHandle {
+  ObjectTag tag;
+  const Device *device;
+  bool forbids_tf32;
+  PlanCache cache;
+};
+
+struct cutensorTensorDescriptor {
+  ObjectTag tag;
+  Tensor tensor;
+};
+
+struct cutensorComputeDescriptor {
+  ObjectTag tag;
+  Compute compute;
+};
+
+struct cutensorOperationDescriptor {
+  ObjectTag tag;
+  int32_t reproducible; /* kept only to be read back: dense results always are */
+  double moved_bytes;
+  Operation *operation;
+};
+
+enum { PREFERENCE_COUNT = CUTENSOR_PLAN_PREFERENCE_GPU_ARCH + 1 };
+
+struct cutensorPlanPreference {
+  ObjectTag tag;
+  int32_t value[PREFERENCE_COUNT];
+};
+
+struct cutensorPlan {
+  ObjectTag tag;
+  int rank;
+  Plan *plan;
+};
+
+/* NULL, with the error recorded, if there is no memory. Only the tag is set. */
+void *object_create(ObjectTag tag, size_t bytes);
+
+/* Accepts NULL. `release`, unless NULL, frees what the object owns. */
+Status object_destroy(void *object, ObjectTag tag, const char *argument, void (*release)(void *));
+
+/* Records why the pointer is not an object of that kind. */
+void object_report(const void *object, ObjectTag tag, const char *argument) __attribute__((cold));
+
+static inline Status check_object(const void *object, ObjectTag tag, const char *argument) {
+  if (object && *(const ObjectTag *)object == tag) return CUTENSOR_STATUS_SUCCESS;
+  object_report(object, tag, argument);
+  return CUTENSOR_STATUS_INVALID_VALUE;
+}
+
+static inline Status check_handle(cutensorHandle_t handle) {
+  return check_object(handle, OBJECT_HANDLE, "handle");
+}
+
+static inline Status check_not_null(const void *pointer, const char *argument) {
+  if (pointer) return CUTENSOR_STATUS_SUCCESS;
+  fail(CUTENSOR_STATUS_INVALID_VALUE, "%s is NULL", argument);
+  return CUTENSOR_STATUS_INVALID_VALUE;
+}
+
+/* Copies an attribute's value to or from the caller's buffer, whose size must be the attribute's own. */
+Status attribute_copy(void *to, const void *from, size_t given_bytes, size_t bytes);
+
+/* Refuses a GPU that is only imagined. */
+Status check_device_present(const Device *device);
+
+cudaDataType_t dtype_to_public(Dtype type);
+
+/* What a preference, or NULL for the default one, asks of the planner. The operation and limit are left. */
+Status preference_apply(cutensorHandle_t handle, cutensorPlanPreference_t pref, PlanRequest *request,
+                        bool *cached);
+
+#endif

@@ -1,0 +1,50 @@
+/* Tensor descriptors and data types. */
+#include <stdlib.h>
+
+#include "api/objects.h"
+
+static const cudaDataType_t public_types[DTYPE_COUNT] = {
+    [DTYPE_F16] = CUDA_R_16F, [DTYPE_BF16] = CUDA_R_16BF, [DTYPE_F32] = CUDA_R_32F, [DTYPE_F64] = CUDA_R_64F,
+    [DTYPE_C32] = CUDA_C_32F, [DTYPE_C64] = CUDA_C_64F,   [DTYPE_I8] = CUDA_R_8I,   [DTYPE_U8] = CUDA_R_8U,
+    [DTYPE_I32] = CUDA_R_32I, [DTYPE_U32] = CUDA_R_32U,   [DTYPE_I64] = CUDA_R_64I, [DTYPE_U64] = CUDA_R_64U,
+};
+
+cudaDataType_t dtype_to_public(Dtype type) { return public_types[type]; }
+
+static Status dtype_from_public(cudaDataType_t public_type, Dtype *type) {
+  for (*type = 0; *type < DTYPE_COUNT; ++*type)
+    if (public_types[*type] == public_type) return CUTENSOR_STATUS_SUCCESS;
+  if ((unsigned)public_type > CUDA_C_64U)
+    return fail(CUTENSOR_STATUS_INVALID_VALUE, "dataType is %d, which is no data type of a tensor",
+                (int)public_type);
+  return fail(CUTENSOR_STATUS_NOT_SUPPORTED,
+              "dataType is %d; the supported ones are f16, bf16, real and complex f32 and f64, and real "
+              "integers of 8, 32 and 64 bits",
+              (int)public_type);
+}
+
+Status cutensorCreateTensorDescriptor(cutensorHandle_t handle, cutensorTensorDescriptor_t *desc,
+                                      uint32_t numModes, const int64_t extent[], const int64_t stride[],
+                                      cudaDataType_t dataType, uint32_t alignment) {
+  LOG_CALL("handle=%p numModes=%u dataType=%d alignment=%u", (void *)handle, numModes, (int)dataType,
+           alignment);
+  TRY(check_handle(handle));
+  TRY(check_not_null(desc, "desc"));
+  if (alignment & (alignment - 1))
+    return fail(CUTENSOR_STATUS_INVALID_VALUE, "alignment is %u; it must be 0 or a power of two", alignment);
+  Dtype type;
+  TRY(dtype_from_public(dataType, &type));
+  cutensorTensorDescriptor_t made = object_create(OBJECT_TENSOR, sizeof *made);
+  if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
+  Status status = tensor_init(&made->tensor, type, numModes, extent, stride);
+  if (status == CUTENSOR_STATUS_SUCCESS)
+    *desc = made;
+  else
+    free(made);
+  return status;
+}
+
+Status cutensorDestroyTensorDescriptor(cutensorTensorDescriptor_t desc) {
+  LOG_CALL("desc=%p", (void *)desc);
+  return object_destroy(desc, OBJECT_TENSOR, "desc", NULL);
+}
