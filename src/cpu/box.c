@@ -1,0 +1,142 @@
+#include "cpu/box.h"
+
+#include <string.h>
+
+#include "base/arithmetic.h"
+
+/* Tiles are cut at multiples of the widest vector where that costs no extra tile. */
+enum { WIDEST_CUT = 16, BROKEN_RUN_DISCOUNT = 16 };
+
+void box_start(Box *box, const Problem *problem, const LoopRole roles[ROLE_COUNT]) {
+  box->count = problem->loop_count;
+  for (int i = 0; i < box->count; i++) {
+    const Loop *loop = &problem->loop[i];
+    box->loop[i] = (BoxLoop){.extent = loop->extent, .tile = 1, .role = roles[loop_role(loop)]};
+    memcpy(box->loop[i].stride, loop->stride, sizeof loop->stride);
+  }
+}
+
+/* Loops that the operand lacks come last. */
+static uint64_t distance(const BoxLoop *loop, OperandIndex operand) {
+  return (uint64_t)abs_i64(loop->stride[operand]) - 1;
+}
+
+/* Lists the loops of a role, or all of them for ROLE_COUNT, in the operand's order. */
+static int sort_loops(const Box *box, LoopRole role, OperandIndex operand, int order[MAX_LOOPS]) {
+  int count = 0;
+  for (int i = 0; i < box->count; i++) {
+    if (role != ROLE_COUNT && box->loop[i].role != role) continue;
+    int at = count++;
+    for (; at > 0 && distance(&box->loop[order[at - 1]], operand) > distance(&box->loop[i], operand); at--)
+      order[at] = order[at - 1];
+    order[at] = i;
+  }
+  return count;
+}
+
+void box_order(Box *box, LoopRole role, OperandIndex operand) {
+  int order[MAX_LOOPS];
+  BoxLoop sorted[MAX_LOOPS];
+  int count = sort_loops(box, role, operand, order);
+  for (int i = 0; i < count; i++) sorted[i] = box->loop[order[i]];
+  for (int i = 0, next = 0; next < count; i++)
+    if (box->loop[i].role == role) box->loop[i] = sorted[next++];
+}
+
+LoopRole box_fastest_role(const Box *box, OperandIndex operand) {
+  const BoxLoop *fastest = NULL;
+  for (const BoxLoop *loop = box->loop; loop < box->loop + box->count; loop++)
+    if (loop->stride[operand] && (!fastest || distance(loop, operand) < distance(fastest, operand)))
+      fastest = loop;
+  return fastest ? fastest->role : ROLE_COUNT;
+}
+
+int64_t box_run(const Box *box, LoopRole role, OperandIndex operand) {
+  int64_t run = 1;
+  for (const BoxLoop *loop = box->loop; loop < box->loop + box->count; loop++) {
+    if (loop->role != role) continue;
+    if (loop->stride[operand] != run) break;
+    run *= loop->extent;
+  }
+  return run;
+}
+
+/* Doubles the tile along one loop, if the limit allows. It may pass the limit by a quarter to hold a whole
+ * loop. */
+static bool lengthen(Box *box, BoxLoop *loop, int64_t limit) {
+  int64_t others = box->size[loop->role] / loop->tile, room = limit / others;
+  bool whole = loop->extent <= 3 * loop->tile && loop->extent * others <= limit + limit / 4;
+  int64_t tile = whole ? loop->extent : min_i64(2 * loop->tile, room);
+  if (tile <= loop->tile) return false;
+  loop->tile = tile;
+  box->size[loop->role] = others * tile;
+  return true;
+}
+
+/* An operand's progress through its loops. The gain from a longer run is its traffic over its run. */
+typedef struct {
+  int order[MAX_LOOPS], count, next;
+  double gain; /* leaving out the loop that is next */
+} Growth;
+
+static void grow_once(Box *box, Growth *growth, const int64_t limit[ROLE_COUNT]) {
+  BoxLoop *loop = &box->loop[growth->order[growth->next]];
+  if (loop->tile < loop->extent && lengthen(box, loop, limit[loop->role])) return;
+  growth->gain /= (double)loop->tile * (loop->tile < loop->extent ? BROKEN_RUN_DISCOUNT : 1);
+  growth->next++;
+}
+
+static Growth *neediest(const Box *box, Growth growth[OPERAND_COUNT]) {
+  Growth *best = NULL;
+  double best_gain = 0;
+  for (Growth *each = growth; each < growth + OPERAND_COUNT; each++) {
+    if (each->next == each->count) continue;
+    double gain = each->gain / (double)box->loop[each->order[each->next]].tile;
+    if (best && gain <= best_gain) continue;
+    best = each;
+    best_gain = gain;
+  }
+  return best;
+}
+
+static void even_out(BoxLoop *loop) {
+  loop->tiles = ceil_div(loop->extent, loop->tile);
+  if (loop->tile == 1 || loop->tiles == 1) return;
+  int64_t even = ceil_div(loop->extent, loop->tiles), cut = WIDEST_CUT;
+  while (round_up(even, cut) > loop->tile) cut /= 2;
+  loop->tile = round_up(even, cut);
+}
+
+void box_grow(Box *box, const Problem *problem, const int64_t limit[ROLE_COUNT],
+              const double traffic[OPERAND_COUNT]) {
+  Growth growth[OPERAND_COUNT];
+  for (int i = 0; i < OPERAND_COUNT; i++) {
+    Growth *each = &growth[i];
+    each->next = 0;
+    each->count = traffic[i] > 0 ? sort_loops(box, ROLE_COUNT, i, each->order) : 0;
+    each->gain = traffic[i] / dtype_bytes(problem->operand[i].type);
+  }
+  for (int role = 0; role < ROLE_COUNT; role++) box->size[role] = 1;
+  for (Growth *next; (next = neediest(box, growth));) grow_once(box, next, limit);
+
+  for (int role = 0; role < ROLE_COUNT; role++) box->size[role] = box->tiles[role] = 1;
+  for (BoxLoop *loop = box->loop; loop < box->loop + box->count; loop++) {
+    even_out(loop);
+    box->size[loop->role] *= loop->tile;
+    box->tiles[loop->role] *= loop->tiles;
+  }
+}
+
+Tile box_locate(const Box *box, LoopRole role, int64_t index) {
+  Tile tile = {0};
+  for (int i = 0; index > 0; i++) {
+    const BoxLoop *loop = &box->loop[i];
+    if (loop->role != role || loop->tiles == 1) continue;
+    int64_t start = index % loop->tiles * loop->tile;
+    index /= loop->tiles;
+    for (int operand = 0; operand < OPERAND_COUNT; operand++)
+      tile.offset[operand] += start * loop->stride[operand];
+    if (start + loop->tile > loop->extent) tile.short_loops |= UINT64_C(1) << i;
+  }
+  return tile;
+}

@@ -1,0 +1,245 @@
+/* Contractions. Tiles of A and B become matrices, their products are summed over all of K in a buffer of the
+ * arithmetic type, and that is written to D once. Vectors run along M; variant 1 exchanges A and B first. */
+#include <math.h>
+
+#include "cpu/sweep.h"
+
+enum {
+  PRODUCTS_PER_MICROSECOND = 6000, /* of whole vectors, on one core */
+  ROW_BYTES = 1024,                /* the usual height of a tile */
+  LEAST_ROW_BYTES = 256,
+  COLUMNS = 96,
+  DEPTH = 256,
+  SHALLOW_DEPTH = 64,
+  THIN_TILE_BYTES = 64 << 10,
+  BATCH_TILE_BYTES = 512 << 10,
+  PACKED_B_BYTES = 4 << 20,
+  SUMS_BYTES = 8 << 20,
+  BORROWING_COLUMNS = 24,
+  TERMS_PER_SPLIT = 2048
+};
+
+typedef struct {
+  Sweep sweep;
+  bool exchanged;
+} Contraction;
+
+typedef struct {
+  int64_t m, n, k, batch;
+} Extents;
+
+static Extents extents_of(const Problem *problem) {
+  return (Extents){problem_extent(problem, ROLE_M), problem_extent(problem, ROLE_N),
+                   problem_extent(problem, ROLE_K), problem_extent(problem, ROLE_BATCH)};
+}
+
+static void exchange_factors(Problem *problem) {
+  Operand a = problem->operand[OPERAND_A];
+  problem->operand[OPERAND_A] = problem->operand[OPERAND_B];
+  problem->operand[OPERAND_B] = a;
+  for (Loop *loop = problem->loop; loop < problem->loop + problem->loop_count; loop++) {
+    int64_t stride = loop->stride[OPERAND_A];
+    loop->stride[OPERAND_A] = loop->stride[OPERAND_B];
+    loop->stride[OPERAND_B] = stride;
+  }
+}
+
+static bool is_contiguous_in(const Problem *problem, OperandIndex operand, LoopRole role) {
+  for (const Loop *loop = problem->loop; loop < problem->loop + problem->loop_count; loop++)
+    if (loop->stride[operand] == 1) return loop_role(loop) == role;
+  return false;
+}
+
+/* With vectors along `rows`, which is M or N. Transposing a vector costs about as much as 8 products. */
+static double core_microseconds(const Problem *problem, const Device *device, LoopRole rows) {
+  Extents extent = extents_of(problem);
+  double lanes = (double)isa_arithmetic(cpu_device(device)->isa, problem->arithmetic)->vector_bytes /
+                 dtype_bytes(problem->arithmetic);
+  double vectors = ceil((double)(rows == ROLE_M ? extent.m : extent.n) / lanes), k = (double)extent.k;
+  double columns = (double)(rows == ROLE_M ? extent.n : extent.m);
+  double real_columns = dtype_is_complex(problem->arithmetic) ? 2 * columns : columns;
+  double products = (vectors + (vectors < 3 ? 0.5 : 0)) * (real_columns + 1) * k;
+  if (!is_contiguous_in(problem, rows == ROLE_M ? OPERAND_A : OPERAND_B, rows)) products += 8 * vectors * k;
+  if (!is_contiguous_in(problem, OPERAND_D, rows)) products += 8 * vectors * columns;
+  return products * (double)extent.batch / PRODUCTS_PER_MICROSECOND +
+         problem_bytes(problem) / CORE_BYTES_PER_MICROSECOND;
+}
+
+static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
+  if (problem->kind != PROBLEM_CONTRACT) return;
+  sweep_offer(&cpu_contract_strategy, 0, device, core_microseconds(problem, device, ROLE_M), ranking);
+  sweep_offer(&cpu_contract_strategy, 1, device, core_microseconds(problem, device, ROLE_N), ranking);
+}
+
+static void visit_tile(Worker *worker, const Visit *visit) {
+  const Sweep *sweep = worker->sweep;
+  const ArithmeticKernels *kernels = sweep->tiling.kernels;
+  const Channel *d = &worker->channel[OPERAND_D];
+  View a = channel_read(&worker->channel[OPERAND_A], &visit->tile, 0);
+  View b = channel_read(&worker->channel[OPERAND_B], &visit->tile, sweep_buffer_of_b(sweep, visit));
+  View layout = channel_layout(d, &visit->tile);
+  char *sums = channel_buffer(d, d->port->buffers > 1 ? (int)(visit->m * sweep->block_n + visit->n) : 0);
+  bool b_runs_along_k = sweep->port[OPERAND_B].role[AXIS_LANES] == ROLE_K;
+  ProductTask task = {
+      .is_complex = dtype_is_complex(sweep->tiling.arithmetic),
+      .accumulate = visit->k > 0,
+      .vectors = ceil_div(a.count[AXIS_LANES] * dtype_bytes(sweep->tiling.arithmetic), kernels->vector_bytes),
+      .columns = layout.count[AXIS_LINES],
+      .depth = a.count[AXIS_LINES],
+      .a.line = a.offset[AXIS_LINES],
+      .b_depth = b.offset[b_runs_along_k ? AXIS_LANES : AXIS_LINES],
+      .b_column = b.offset[b_runs_along_k ? AXIS_LINES : AXIS_LANES],
+      .sums_column = layout.offset[AXIS_LINES]};
+  for (int64_t plane = 0; plane < layout.count[AXIS_PLANES]; plane++) {
+    task.a.data = a.data + a.offset[AXIS_PLANES][plane];
+    task.b = b.data + b.offset[AXIS_PLANES][plane];
+    task.sums = sums + layout.offset[AXIS_PLANES][plane];
+    kernels->multiply(&task, &worker->ahead);
+  }
+  if (visit->last) sweep_deliver(worker, visit, sums);
+}
+
+static int64_t clamp(int64_t value, int64_t least, int64_t most) {
+  return max_i64(least, min_i64(value, most));
+}
+
+static bool runs_along(const Box *box, LoopRole role) {
+  return box_fastest_role(box, OPERAND_A) == role || box_fastest_role(box, OPERAND_B) == role ||
+         box_fastest_role(box, OPERAND_D) == role;
+}
+
+/* A tile of A fits the second-level cache. Where little is done with it, it is smaller, and long along its
+ * runs. */
+static void choose_limits(int64_t limit[ROLE_COUNT], const Box *box, Extents extent, int element) {
+  bool thin = extent.n <= COLUMNS / 2;
+  int64_t k = min_i64(extent.k, thin && box_fastest_role(box, OPERAND_A) != ROLE_K ? SHALLOW_DEPTH : DEPTH);
+  int64_t n = min_i64(extent.n, COLUMNS);
+  int64_t row_bytes = THIN_TILE_BYTES / max_i64(k, n) / LEAST_ROW_BYTES * LEAST_ROW_BYTES;
+  int64_t m = min_i64(extent.m, max_i64(row_bytes, thin ? LEAST_ROW_BYTES : ROW_BYTES) / element);
+  int64_t line = LINE_BYTES / element, rows = round_up(m, line);
+  /* A tile with few rows has room for more columns. */
+  n = min_i64(extent.n, max_i64(n, THIN_TILE_BYTES / element / max_i64(rows, k)));
+
+  int64_t batch = runs_along(box, ROLE_BATCH) ? min_i64(extent.batch, 2 * line) : 1;
+  while (batch * element * max_i64(max_i64(rows, n) * k, rows * n) > BATCH_TILE_BYTES) {
+    if (k >= rows && k >= n)
+      k = ceil_div(k, 2);
+    else if (n >= rows)
+      n = ceil_div(n, 2);
+    else
+      m = rows = round_up(rows / 2, line);
+  }
+  limit[ROLE_M] = m;
+  limit[ROLE_N] = n;
+  limit[ROLE_K] = k;
+  limit[ROLE_BATCH] = max_i64(batch, THIN_TILE_BYTES / element / max_i64(max_i64(rows, n) * k, rows * n));
+}
+
+/* Loops are ordered for the operand that has more to gain from contiguous lines. */
+static void choose_tile(Box *box, const Problem *problem, Extents extent) {
+  box_start(box, problem, (LoopRole[]){ROLE_M, ROLE_N, ROLE_K, ROLE_BATCH});
+  bool a_has_rows = box_fastest_role(box, OPERAND_A) == ROLE_M,
+       d_has_rows = box_fastest_role(box, OPERAND_D) == ROLE_M;
+  if (a_has_rows && (!d_has_rows || extent.k > extent.n)) box_order(box, ROLE_M, OPERAND_A);
+  if (box_fastest_role(box, OPERAND_B) == ROLE_N &&
+      (box_fastest_role(box, OPERAND_D) != ROLE_N || extent.k > extent.m))
+    box_order(box, ROLE_N, OPERAND_B);
+  if (box_fastest_role(box, OPERAND_B) == ROLE_K &&
+      (box_fastest_role(box, OPERAND_A) != ROLE_K || extent.n > extent.m))
+    box_order(box, ROLE_K, OPERAND_B);
+
+  int64_t limit[ROLE_COUNT];
+  choose_limits(limit, box, extent, dtype_bytes(problem->arithmetic));
+  double m = (double)extent.m, n = (double)extent.n, k = (double)extent.k;
+  box_grow(box, problem, limit, (double[]){[OPERAND_A] = m * k, [OPERAND_B] = k * n, [OPERAND_D] = m * n});
+}
+
+/* The fewest tiles that give as few blocks as `most` would. */
+static int64_t even_block(int64_t tiles, int64_t most) {
+  return ceil_div(tiles, ceil_div(tiles, clamp(most, 1, tiles)));
+}
+
+/* Blocks are as large as memory allows, since each packs its own tiles, while every thread has its share. */
+static void choose_blocks(Sweep *sweep) {
+  const Box *box = &sweep->tiling.box;
+  const int64_t *size = box->size, *tiles = box->tiles;
+  int element = dtype_bytes(sweep->tiling.arithmetic);
+  int64_t column_count = size[ROLE_N] * size[ROLE_BATCH];
+  int64_t sums_tiles = SUMS_BYTES / (round_up(size[ROLE_M] * element, LINE_BYTES) * column_count);
+  int64_t most_n = PACKED_B_BYTES / (size[ROLE_K] * element * column_count);
+  sweep->block_n = even_block(
+      tiles[ROLE_N], tiles[ROLE_K] > 1 ? min_i64(most_n, sums_tiles / min_i64(tiles[ROLE_M], 8)) : most_n);
+  sweep->block_m = tiles[ROLE_K] > 1 ? even_block(tiles[ROLE_M], sums_tiles / sweep->block_n) : 1;
+  for (;;) {
+    int64_t blocks = sweep_blocks(sweep);
+    if (8 * blocks >= 7 * round_up(blocks, sweep->threads) || sweep->block_m * sweep->block_n == 1) return;
+    if (sweep->block_n == 1 ||
+        (sweep->block_m > 1 && sweep->block_m * size[ROLE_M] >= sweep->block_n * size[ROLE_N]))
+      sweep->block_m = even_block(tiles[ROLE_M], sweep->block_m - 1);
+    else
+      sweep->block_n = even_block(tiles[ROLE_N], sweep->block_n - 1);
+  }
+}
+
+/* A tile that is used only a few times is not worth packing. */
+static void choose_ports(Sweep *sweep, Extents extent) {
+  const Box *box = &sweep->tiling.box;
+  LoopRole b_run = box_fastest_role(box, OPERAND_B);
+  bool b_is_reused = box->tiles[ROLE_M] > 1;
+  sweep->port[OPERAND_A] = (Port){.role = {ROLE_M, ROLE_K, ROLE_BATCH},
+                                  .borrowing = extent.n <= BORROWING_COLUMNS ? BORROW_LINES : BORROW_NEVER,
+                                  .padded = true,
+                                  .skewed = true,
+                                  .buffers = 1};
+  sweep->port[OPERAND_B] =
+      (Port){.role = {b_run == ROLE_K ? ROLE_K : ROLE_N, b_run == ROLE_K ? ROLE_N : ROLE_K, ROLE_BATCH},
+             .borrowing = b_is_reused || b_run == ROLE_BATCH ? BORROW_NEVER : BORROW_ALWAYS,
+             .skewed = true,
+             .lists_lanes = true,
+             .buffers = b_is_reused ? (int)sweep->block_n : 1};
+  Port output = {.role = {ROLE_M, ROLE_N, ROLE_BATCH}, .padded = true, .scaled = true, .buffers = 1};
+  sweep->port[OPERAND_C] = output;
+  if (box->tiles[ROLE_K] > 1) output.buffers = (int)(sweep->block_m * sweep->block_n);
+  sweep->port[OPERAND_D] = output;
+}
+
+static Status build(const Problem *original, const Device *device, const Candidate *candidate, void *state) {
+  Contraction *contraction = state;
+  Sweep *sweep = &contraction->sweep;
+  Problem problem = *original;
+  contraction->exchanged = candidate->variant == 1;
+  if (contraction->exchanged) exchange_factors(&problem);
+  Extents extent = extents_of(&problem);
+  double microseconds = core_microseconds(&problem, device, ROLE_M);
+  sweep_start(sweep, &problem, device, microseconds);
+  sweep->visit = visit_tile;
+  choose_tile(&sweep->tiling.box, &problem, extent);
+  sweep_split(sweep, microseconds, ceil_div(TERMS_PER_SPLIT, sweep->tiling.box.size[ROLE_K]));
+  choose_blocks(sweep);
+  choose_ports(sweep, extent);
+  sweep_finish_plan(sweep, &problem);
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+static Status run(const void *state, const Invocation *call) {
+  const Contraction *contraction = state;
+  Invocation arranged = *call;
+  if (contraction->exchanged) {
+    arranged.input[OPERAND_A] = call->input[OPERAND_B];
+    arranged.input[OPERAND_B] = call->input[OPERAND_A];
+  }
+  return sweep_run_sum(&contraction->sweep, &arranged);
+}
+
+static void describe(const void *state, Text *text) {
+  const Contraction *contraction = state;
+  sweep_describe(&contraction->sweep, text);
+  if (contraction->exchanged) text_append(text, ", A and B exchanged");
+}
+
+const Strategy cpu_contract_strategy = {.name = "cpu-contract",
+                                        .state_bytes = sizeof(Contraction),
+                                        .propose = propose,
+                                        .build = build,
+                                        .run = run,
+                                        .describe = describe};

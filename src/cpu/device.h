@@ -1,0 +1,21 @@
+/* The CPU, as its strategies see it. */
+#ifndef RICCI_CPU_DEVICE_H
+#define RICCI_CPU_DEVICE_H
+
+#include "cpu/isa.h"
+#include "plan/strategy.h"
+
+typedef struct {
+  Device device;
+  const InstructionSet *isa;
+  int threads;
+} CpuDevice;
+
+static inline const CpuDevice *cpu_device(const Device *device) { return (const CpuDevice *)device; }
+
+/* What one core is taken to read and write in a microsecond. */
+enum { CORE_BYTES_PER_MICROSECOND = 25000 };
+
+extern const Strategy cpu_map_strategy, cpu_fold_strategy, cpu_contract_strategy;
+
+#endif

@@ -1,0 +1,126 @@
+/* Folds of one tile, along its lanes or across its lines. */
+#ifndef RICCI_CPU_KERNELS_FOLD_H
+#define RICCI_CPU_KERNELS_FOLD_H
+
+#include "cpu/kernels/vector.h"
+
+/* Independent chains hide the latency of the operator. */
+enum { CHAINS = 4 };
+
+typedef enum { TERM_PLAIN, TERM_PRODUCT, TERM_COMPLEX_PRODUCT } TermKind;
+
+/* What a kernel is specialised for. */
+typedef struct {
+  Combiner combiner;
+  TermKind term;
+} FoldKind;
+
+INLINE Vector load_terms(FoldKind kind, const FoldTask *task, int64_t line, int64_t lane, int64_t count) {
+  Vector a = load_some((const Lane *)(task->a.data + task->a.line[line]) + lane, count);
+  if (kind.term == TERM_PLAIN) return a;
+  Vector b = load_some((const Lane *)(task->b.data + task->b.line[line]) + lane, count);
+  return kind.term == TERM_PRODUCT ? a * b : complex_product(a, b);
+}
+
+/* Lanes that leave a result alone. MAX and MIN can see any term twice, so they take the first. */
+INLINE Vector neutral(FoldKind kind, const FoldTask *task, int64_t line) {
+  switch (kind.combiner) {
+  case COMBINE_ADD: return -splat(0);
+  case COMBINE_MUL: return splat(1);
+  case COMBINE_COMPLEX_MUL: return from_parts(splat(1), splat(0));
+  default: return splat(*(const Lane *)(task->a.data + task->a.line[line]));
+  }
+}
+
+/* Leaves the result in the first element. */
+INLINE Vector fold_vector(Combiner combiner, Vector x, int width) {
+  UNROLLED
+  for (int round = 0; round < __builtin_ctz(VECTOR_BYTES / width); round++) {
+    Zipped halves = zip((Bytes)x, (Bytes)x, width);
+    x = combined(combiner, (Vector)halves.low, (Vector)halves.high);
+  }
+  return x;
+}
+
+INLINE Vector fold_one_line(FoldKind kind, const FoldTask *task, int64_t line, Lookahead *ahead) {
+  Vector none = neutral(kind, task, line), chain[CHAINS] = {none, none, none, none};
+  int64_t i = 0, lanes = task->lanes;
+  for (; i + CHAINS * LANES <= lanes; i += CHAINS * LANES) {
+    look_ahead(ahead, CHAINS * VECTOR_BYTES / LINE_BYTES);
+    UNROLLED
+    for (int c = 0; c < CHAINS; c++)
+      chain[c] = combined(kind.combiner, chain[c], load_terms(kind, task, line, i + c * LANES, LANES));
+  }
+  look_ahead(ahead, CHAINS * VECTOR_BYTES / LINE_BYTES);
+  Vector total = combined(kind.combiner, combined(kind.combiner, chain[0], chain[1]),
+                          combined(kind.combiner, chain[2], chain[3]));
+  for (; i < lanes; i += LANES) {
+    Mask valid = lane_numbers() < (int32_t)(lanes - i);
+    total = combined(kind.combiner, total, choose(valid, load_terms(kind, task, line, i, lanes - i), none));
+  }
+  return total;
+}
+
+INLINE void fold_lanes_as(FoldKind kind, const FoldTask *task, Lookahead *ahead) {
+  Lane *result = task->result;
+  for (int64_t line = 0; line < task->lines; line++) {
+    Vector total = fold_one_line(kind, task, line, ahead);
+    if (LANE_IS_FLOAT && task->is_complex) {
+      total = fold_vector(kind.combiner, total, 2 * LANE_BYTES);
+      result[2 * line] = total[0];
+      result[2 * line + 1] = total[1];
+    } else {
+      result[line] = fold_vector(kind.combiner, total, LANE_BYTES)[0];
+    }
+  }
+}
+
+/* A strip of `vectors` vectors, each of `count` lanes. */
+INLINE void fold_strip(FoldKind kind, const FoldTask *task, int64_t lane, int vectors, int64_t count,
+                       Lookahead *ahead) {
+  Vector chain[CHAINS];
+  UNROLLED
+  for (int c = 0; c < vectors; c++) chain[c] = load_terms(kind, task, 0, lane + c * LANES, count);
+  look_ahead(ahead, 1 + task->lines * vectors * VECTOR_BYTES / LINE_BYTES);
+  for (int64_t line = 1; line < task->lines; line++) {
+    UNROLLED
+    for (int c = 0; c < vectors; c++)
+      chain[c] = combined(kind.combiner, chain[c], load_terms(kind, task, line, lane + c * LANES, count));
+  }
+  UNROLLED
+  for (int c = 0; c < vectors; c++) store_some((Lane *)task->result + lane + c * LANES, chain[c], count);
+}
+
+INLINE void fold_lines_as(FoldKind kind, const FoldTask *task, Lookahead *ahead) {
+  int64_t i = 0;
+  for (; i + CHAINS * LANES <= task->lanes; i += CHAINS * LANES)
+    fold_strip(kind, task, i, CHAINS, LANES, ahead);
+  for (; i < task->lanes; i += LANES) fold_strip(kind, task, i, 1, task->lanes - i, ahead);
+}
+
+INLINE void specialise_fold(void (*fold)(FoldKind, const FoldTask *, Lookahead *), FoldTask task,
+                            Lookahead *ahead) {
+  if (LANE_IS_FLOAT && task.b.data && task.is_complex)
+    fold((FoldKind){COMBINE_ADD, TERM_COMPLEX_PRODUCT}, &task, ahead);
+  else if (task.b.data)
+    fold((FoldKind){COMBINE_ADD, TERM_PRODUCT}, &task, ahead);
+  else if (task.combiner == COMBINE_ADD)
+    fold((FoldKind){COMBINE_ADD, TERM_PLAIN}, &task, ahead);
+  else if (task.combiner == COMBINE_MAX)
+    fold((FoldKind){COMBINE_MAX, TERM_PLAIN}, &task, ahead);
+  else if (task.combiner == COMBINE_MIN)
+    fold((FoldKind){COMBINE_MIN, TERM_PLAIN}, &task, ahead);
+  else if (LANE_IS_FLOAT && task.is_complex)
+    fold((FoldKind){COMBINE_COMPLEX_MUL, TERM_PLAIN}, &task, ahead);
+  else
+    fold((FoldKind){COMBINE_MUL, TERM_PLAIN}, &task, ahead);
+}
+
+static void fold_lanes(const FoldTask *task, Lookahead *ahead) {
+  specialise_fold(fold_lanes_as, *task, ahead);
+}
+static void fold_lines(const FoldTask *task, Lookahead *ahead) {
+  specialise_fold(fold_lines_as, *task, ahead);
+}
+
+#endif

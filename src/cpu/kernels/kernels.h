@@ -1,0 +1,80 @@
+/* The kernels, as the strategies see them. Each is written once and compiled for every instruction set.
+ * Offsets are in bytes. Counts are in lanes, so a complex number counts twice. */
+#ifndef RICCI_CPU_KERNELS_KERNELS_H
+#define RICCI_CPU_KERNELS_KERNELS_H
+
+#include <cutensor/types.h>
+
+#include "cpu/kernels/lookahead.h"
+
+enum { PATTERN_CAPACITY = 256 };
+
+/* Pieces to copy. In a transposition, they form a matrix of single elements instead: row i starts at from[i]
+ * and is contiguous in the source, and column j starts at to[j] and is contiguous in the destination. */
+typedef struct {
+  int64_t piece_bytes;
+  int from_count, to_count;
+  int64_t from[PATTERN_CAPACITY], to[PATTERN_CAPACITY];
+} Pattern;
+
+typedef void MoveKernel(const Pattern *pattern, char *to, const char *from, Lookahead *ahead);
+
+/* Widths are 1, 2, 4 and 8 bytes. */
+enum { WIDTH_COUNT = 4 };
+
+typedef struct {
+  int vector_bytes;
+  MoveKernel *copy;
+  /* Repeats one element over a piece, which is at least a vector long. */
+  MoveKernel *fill[WIDTH_COUNT];
+  /* Rows and columns are at least a vector long. NULL where a block would not fit in registers. */
+  MoveKernel *transpose[WIDTH_COUNT];
+} MoveKernels;
+
+typedef enum { COMBINE_ADD, COMBINE_MUL, COMBINE_COMPLEX_MUL, COMBINE_MAX, COMBINE_MIN } Combiner;
+
+/* Lines of contiguous lanes. */
+typedef struct {
+  const char *data;
+  const int64_t *line;
+} Lines;
+
+/* The terms are a, or a b if b has data. */
+typedef struct {
+  Combiner combiner;
+  bool is_complex;
+  int64_t lanes, lines;
+  Lines a, b;
+  void *result;
+} FoldTask;
+
+/* sums(m, n) = the sum over k of a(m, k) b(k, n). The rows m are lanes, in whole vectors. */
+typedef struct {
+  bool is_complex, accumulate;
+  int64_t vectors, columns, depth;
+  Lines a; /* a line for each k */
+  const char *b;
+  const int64_t *b_depth, *b_column;
+  char *sums;
+  const int64_t *sums_column;
+} ProductTask;
+
+/* Arithmetic on one real or integer type. An output may be an input, except in conversions. */
+typedef struct {
+  int vector_bytes;
+  void (*widen)(void *to, const void *from, Dtype from_type, int64_t count);
+  void (*narrow)(void *to, Dtype to_type, const void *from, int64_t count);
+  /* Turns `count` real numbers into complex ones. */
+  void (*complexify)(void *to, const void *from, int64_t count);
+  /* CONJ takes pairs of lanes. */
+  void (*unary)(cutensorOperator_t op, void *to, const void *from, int64_t count);
+  void (*fill)(void *to, Scalar value, bool is_complex, int64_t count);
+  void (*scale)(void *to, const void *from, Scalar factor, int64_t count);
+  void (*combine)(Combiner combiner, void *to, const void *x, const void *y, int64_t count);
+  /* One result for each line; one result for each lane. */
+  void (*fold_lanes)(const FoldTask *task, Lookahead *ahead);
+  void (*fold_lines)(const FoldTask *task, Lookahead *ahead);
+  void (*multiply)(const ProductTask *task, Lookahead *ahead);
+} ArithmeticKernels;
+
+#endif

@@ -1,0 +1,117 @@
+/* Kernels that move bits. A last piece or block that would be short overlaps the one before it instead. */
+#include "cpu/kernels/kernels.h"
+#include "cpu/kernels/simd.h"
+
+enum { PIECES_PER_LOOK = 16, MAX_SIDE = 16 };
+
+INLINE void copy_chunk(char *to, const char *from, int bytes) {
+  if (bytes == VECTOR_BYTES)
+    store_bytes(to, load_bytes(from));
+  else
+    memmove(to, from, bytes);
+}
+
+INLINE void copy_in_chunks(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int chunk) {
+  int64_t last = pattern->piece_bytes - chunk;
+  int count = pattern->to_count;
+  for (int first = 0; first < count; first += PIECES_PER_LOOK) {
+    int end = (int)min_i64(count, first + PIECES_PER_LOOK);
+    look_ahead(ahead, 1 + (end - first) * (last + chunk) / LINE_BYTES);
+    if (last == 0) {
+      for (int i = first; i < end; i++) copy_chunk(to + pattern->to[i], from + pattern->from[i], chunk);
+      continue;
+    }
+    for (int i = first; i < end; i++) {
+      char *target = to + pattern->to[i];
+      const char *source = from + pattern->from[i];
+      copy_chunk(target, source, chunk);
+      if (chunk == VECTOR_BYTES)
+        for (int64_t at = chunk; at < last; at += chunk) copy_chunk(target + at, source + at, chunk);
+      copy_chunk(target + last, source + last, chunk);
+    }
+  }
+}
+
+static void copy(const Pattern *pattern, char *to, const char *from, Lookahead *ahead) {
+  UNROLLED
+  for (int shift = 0; shift <= __builtin_ctz(VECTOR_BYTES); shift++) {
+    if (pattern->piece_bytes < VECTOR_BYTES >> shift) continue;
+    copy_in_chunks(pattern, to, from, ahead, VECTOR_BYTES >> shift);
+    return;
+  }
+}
+
+INLINE Bytes repeated(const char *element, int width) {
+  uint64_t bits = 0;
+  for (int at = 0; at < (int)sizeof bits; at += width) memcpy((char *)&bits + at, element, width);
+  return (Bytes)((VECTOR_OF(uint64_t)){0} + bits);
+}
+
+INLINE void fill(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int width) {
+  int64_t last = pattern->piece_bytes - VECTOR_BYTES;
+  for (int i = 0; i < pattern->to_count; i++) {
+    Bytes value = repeated(from + pattern->from[i], width);
+    char *target = to + pattern->to[i];
+    look_ahead(ahead, 1 + last / LINE_BYTES);
+    for (int64_t at = 0; at < last; at += VECTOR_BYTES) store_bytes(target + at, value);
+    store_bytes(target + last, value);
+  }
+}
+
+/* Each round of zips turns the bits of (row, column) by one place. */
+INLINE void transpose_block(char *to, const int64_t *column, const char *from, const int64_t *row,
+                            int width) {
+  int side = VECTOR_BYTES / width;
+  Bytes block[MAX_SIDE];
+  UNROLLED
+  for (int i = 0; i < side; i++) block[i] = load_bytes(from + row[i]);
+  UNROLLED
+  for (int round = 0; round < __builtin_ctz(side); round++) {
+    Zipped pairs[MAX_SIDE / 2];
+    UNROLLED
+    for (int i = 0; i < side / 2; i++) pairs[i] = zip(block[i], block[i + side / 2], width);
+    UNROLLED
+    for (int i = 0; i < side; i++) block[i] = i % 2 ? pairs[i / 2].high : pairs[i / 2].low;
+  }
+  UNROLLED
+  for (int j = 0; j < side; j++) store_bytes(to + column[j], block[j]);
+}
+
+INLINE void transpose(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int width) {
+  int64_t side = VECTOR_BYTES / width, rows = pattern->from_count, columns = pattern->to_count;
+  if (side > MAX_SIDE) __builtin_unreachable();
+  for (int64_t next_j = 0; next_j < columns; next_j += side) {
+    int64_t j = min_i64(next_j, columns - side);
+    for (int64_t next_i = 0; next_i < rows; next_i += side) {
+      int64_t i = min_i64(next_i, rows - side);
+      look_ahead(ahead, 2 * side * VECTOR_BYTES / LINE_BYTES);
+      transpose_block(to + i * width, pattern->to + j, from + j * width, pattern->from + i, width);
+    }
+  }
+}
+
+static void fill_1(const Pattern *p, char *to, const char *from, Lookahead *a) { fill(p, to, from, a, 1); }
+static void fill_2(const Pattern *p, char *to, const char *from, Lookahead *a) { fill(p, to, from, a, 2); }
+static void fill_4(const Pattern *p, char *to, const char *from, Lookahead *a) { fill(p, to, from, a, 4); }
+static void fill_8(const Pattern *p, char *to, const char *from, Lookahead *a) { fill(p, to, from, a, 8); }
+
+static void transpose_1(const Pattern *pattern, char *to, const char *from, Lookahead *ahead) {
+  transpose(pattern, to, from, ahead, 1);
+}
+static void transpose_2(const Pattern *pattern, char *to, const char *from, Lookahead *ahead) {
+  transpose(pattern, to, from, ahead, 2);
+}
+static void transpose_4(const Pattern *pattern, char *to, const char *from, Lookahead *ahead) {
+  transpose(pattern, to, from, ahead, 4);
+}
+static void transpose_8(const Pattern *pattern, char *to, const char *from, Lookahead *ahead) {
+  transpose(pattern, to, from, ahead, 8);
+}
+
+const MoveKernels KERNEL_TABLE = {
+    .vector_bytes = VECTOR_BYTES,
+    .copy = copy,
+    .fill = {fill_1, fill_2, fill_4, fill_8},
+    .transpose = {VECTOR_BYTES <= MAX_SIDE ? transpose_1 : NULL,
+                  VECTOR_BYTES <= 2 * MAX_SIDE ? transpose_2 : NULL, transpose_4, transpose_8},
+};

@@ -1,0 +1,125 @@
+/* The matrix product of one tile, in blocks that stay in registers. A complex column of B is two real ones,
+ * its real and its imaginary parts, whose sums meet at the end: four real products, as accuracy needs. */
+#ifndef RICCI_CPU_KERNELS_PRODUCT_H
+#define RICCI_CPU_KERNELS_PRODUCT_H
+
+#include "cpu/kernels/vector.h"
+
+#if VECTOR_BYTES == 64 || defined(__aarch64__)
+enum { BLOCK_VECTORS = 4 }; /* of 32 registers */
+#else
+enum { BLOCK_VECTORS = 2 }; /* of 16 */
+#endif
+enum { BLOCK_PAIRS = 3, BLOCK_COLUMNS = 2 * BLOCK_PAIRS, DEPTH_PER_LOOK = 32, PRODUCTS_PER_LINE = 12 };
+
+/* Columns come in pairs of real ones. An odd last one is computed twice and stored once. */
+typedef struct {
+  int64_t row_bytes;
+  int columns;
+  const char *b[BLOCK_COLUMNS];
+  const int64_t *sums_column;
+} Block;
+
+typedef Vector BlockSums[BLOCK_COLUMNS][BLOCK_VECTORS];
+
+INLINE void store_column(const ProductTask *task, const Block *block, int column, const Vector *sums,
+                         int vectors) {
+  Lane *to = (Lane *)(task->sums + block->sums_column[column] + block->row_bytes);
+  bool accumulate = task->accumulate;
+  UNROLLED
+  for (int v = 0; v < vectors; v++)
+    store(to + v * LANES, accumulate ? sums[v] + load(to + v * LANES) : sums[v]);
+}
+
+INLINE void store_block(const ProductTask *task, const Block *block, BlockSums sums, int vectors,
+                        int columns) {
+  if (LANE_IS_FLOAT && task->is_complex) {
+    UNROLLED
+    for (int j = 0; j < columns; j += 2) {
+      UNROLLED
+      for (int v = 0; v < vectors; v++) sums[j][v] = add_times_i(sums[j][v], sums[j + 1][v]);
+      store_column(task, block, j / 2, sums[j], vectors);
+    }
+    return;
+  }
+  UNROLLED
+  for (int j = 0; j < columns; j++)
+    if (j < columns - 1 || j < block->columns) store_column(task, block, j, sums[j], vectors);
+}
+
+INLINE void multiply_block(const ProductTask *task, const Block *block, Lookahead *ahead, int vectors,
+                           int columns) {
+  BlockSums sums;
+  UNROLLED
+  for (int j = 0; j < columns; j++) {
+    UNROLLED
+    for (int v = 0; v < vectors; v++) sums[j][v] = splat(0);
+  }
+  const char *a = task->a.data + block->row_bytes;
+  int64_t k = 0;
+  do {
+    int64_t end = min_i64(task->depth, k + DEPTH_PER_LOOK);
+    look_ahead(ahead, (end - k + 2) * vectors * columns / PRODUCTS_PER_LINE);
+    do {
+      Vector rows[BLOCK_VECTORS];
+      UNROLLED
+      for (int v = 0; v < vectors; v++) rows[v] = load((const Lane *)(a + task->a.line[k]) + v * LANES);
+      UNROLLED
+      for (int j = 0; j < columns; j++) {
+        Vector b = splat(*(const Lane *)(block->b[j] + task->b_depth[k]));
+        UNROLLED
+        for (int v = 0; v < vectors; v++) sums[j][v] += rows[v] * b;
+      }
+    } while (++k < end);
+  } while (k < task->depth);
+  store_block(task, block, sums, vectors, columns);
+}
+
+INLINE void multiply_block_of_height(const ProductTask *task, const Block *block, Lookahead *ahead,
+                                     int vectors) {
+  if (block->columns > 4)
+    multiply_block(task, block, ahead, vectors, 6);
+  else if (block->columns > 2)
+    multiply_block(task, block, ahead, vectors, 4);
+  else
+    multiply_block(task, block, ahead, vectors, 2);
+}
+
+/* Not inlined, so that the innermost loop has every register to itself. */
+static __attribute__((noinline)) void multiply_any_block(const ProductTask *task, const Block *block,
+                                                         Lookahead *ahead, int64_t vectors) {
+  if (BLOCK_VECTORS >= 4 && vectors == 4)
+    multiply_block_of_height(task, block, ahead, 4);
+  else if (BLOCK_VECTORS >= 3 && vectors == 3)
+    multiply_block_of_height(task, block, ahead, 3);
+  else if (vectors == 2)
+    multiply_block_of_height(task, block, ahead, 2);
+  else
+    multiply_block_of_height(task, block, ahead, 1);
+}
+
+/* The size of the next block. The last two share what is left, since a thin block is slow. */
+INLINE int64_t next_block(int64_t left, int64_t most) {
+  return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
+}
+
+static void multiply(const ProductTask *task, Lookahead *ahead) {
+  int shift = task->is_complex;
+  int64_t columns = task->columns << shift;
+  Block block;
+  for (int64_t j = 0; j < columns; j += block.columns) {
+    block.columns = (int)min_i64(columns - j, 2 * next_block((columns - j + 1) / 2, BLOCK_PAIRS));
+    block.sums_column = task->sums_column + (j >> shift);
+    for (int c = 0; c < BLOCK_COLUMNS; c++) {
+      int64_t column = min_i64(j + c, columns - 1);
+      block.b[c] = task->b + task->b_column[column >> shift] + (column & shift) * LANE_BYTES;
+    }
+    for (int64_t v = 0, vectors; v < task->vectors; v += vectors) {
+      vectors = next_block(task->vectors - v, BLOCK_VECTORS);
+      block.row_bytes = v * VECTOR_BYTES;
+      multiply_any_block(task, &block, ahead, vectors);
+    }
+  }
+}
+
+#endif

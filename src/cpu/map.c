@@ -1,0 +1,69 @@
+/* Maps. Each input's tile is brought into the output's order, and the operators run over contiguous lanes. */
+#include "cpu/sweep.h"
+
+enum { TILE_BYTES = 16 << 10 };
+
+static double core_microseconds(const Problem *problem) {
+  return problem_bytes(problem) / CORE_BYTES_PER_MICROSECOND;
+}
+
+static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
+  if (problem->kind == PROBLEM_MAP)
+    sweep_offer(&cpu_map_strategy, 0, device, core_microseconds(problem), ranking);
+}
+
+static bool copies_bits(const Worker *worker) {
+  const Port *port = worker->sweep->port;
+  Operand a = port[OPERAND_A].operand;
+  return !port[OPERAND_B].operand.present && !port[OPERAND_C].operand.present &&
+         a.type == port[OPERAND_D].operand.type && a.unary == CUTENSOR_OP_IDENTITY &&
+         worker->call->input[OPERAND_A] && scalar_is_one(worker->call->scalar[OPERAND_A]);
+}
+
+static void visit_tile(Worker *worker, const Visit *visit) {
+  const Sweep *sweep = worker->sweep;
+  const Channel *channel = worker->channel, *d = &channel[OPERAND_D];
+  const Tile *tile = &visit->tile;
+  if (copies_bits(worker)) {
+    channel_copy(d, tile, &channel[OPERAND_A]);
+    return;
+  }
+  View result = channel_read(&channel[OPERAND_A], tile, 0);
+  for (int i = OPERAND_B; i <= OPERAND_C; i++) {
+    if (!sweep->port[i].operand.present) continue;
+    /* C may be D, which is therefore written last. */
+    char *to = channel_buffer(d, 0);
+    if (i == OPERAND_C || !sweep->port[OPERAND_C].operand.present) to = channel_target(d, tile, to);
+    sweep->tiling.kernels->combine(i == OPERAND_B ? sweep->inner : sweep->outer, to, result.data,
+                                   channel_read(&channel[i], tile, 0).data, result.lanes);
+    result.data = to;
+  }
+  channel_write(d, tile, result.data);
+}
+
+static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
+  (void)candidate;
+  Sweep *sweep = state;
+  sweep_start(sweep, problem, device, core_microseconds(problem));
+  sweep->visit = visit_tile;
+  double traffic[OPERAND_COUNT];
+  for (int i = 0; i < OPERAND_COUNT; i++) {
+    traffic[i] = (double)problem_elements(problem, i) * dtype_bytes(problem->operand[i].type);
+    sweep->port[i] = (Port){.role = {ROLE_M, ROLE_COUNT, ROLE_COUNT},
+                            .borrowing = i == OPERAND_D ? BORROW_NEVER : BORROW_LINES,
+                            .scaled = true,
+                            .buffers = 1};
+  }
+  int64_t limit[ROLE_COUNT] = {[ROLE_M] = TILE_BYTES / dtype_bytes(problem->operand[OPERAND_D].type)};
+  box_start(&sweep->tiling.box, problem, (LoopRole[]){ROLE_M, ROLE_M, ROLE_M, ROLE_M});
+  box_grow(&sweep->tiling.box, problem, limit, traffic);
+  sweep_finish_plan(sweep, problem);
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+const Strategy cpu_map_strategy = {.name = "cpu-map",
+                                   .state_bytes = sizeof(Sweep),
+                                   .propose = propose,
+                                   .build = build,
+                                   .run = sweep_run,
+                                   .describe = sweep_describe};

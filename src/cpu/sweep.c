@@ -1,0 +1,275 @@
+#include "cpu/sweep.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "cpu/pool.h"
+
+enum {
+  MICROSECONDS_PER_THREAD = 60, /* waking one takes a good part of this */
+  TASKS_PER_THREAD = 8,
+  MAX_PARTS = 64, /* output tiles times splits */
+  MAX_PARTS_BYTES = 8 << 20,
+  CACHED_BYTES = 512 << 10
+};
+
+struct Execution {
+  const Sweep *sweep;
+  const Invocation *call;
+  void (*visit)(Worker *worker, const Visit *visit);
+  int64_t blocks, blocks_per_task, k_tiles, splits;
+  _Atomic int64_t next_block;
+  atomic_int parts_done[MAX_PARTS];
+};
+
+static int threads_for(const Device *device, double core_microseconds) {
+  double useful = core_microseconds / MICROSECONDS_PER_THREAD;
+  int threads = cpu_device(device)->threads;
+  return useful >= threads ? threads : useful < 1 ? 1 : (int)useful;
+}
+
+void sweep_offer(const Strategy *strategy, int64_t variant, const Device *device, double core_microseconds,
+                 Ranking *ranking) {
+  double microseconds = 1 + core_microseconds / threads_for(device, core_microseconds);
+  ranking_offer(ranking, (Candidate){.strategy = strategy, .variant = variant, .microseconds = microseconds});
+}
+
+static Combiner combiner_for(cutensorOperator_t op, Dtype arithmetic) {
+  switch (op) {
+  case CUTENSOR_OP_MUL: return dtype_is_complex(arithmetic) ? COMBINE_COMPLEX_MUL : COMBINE_MUL;
+  case CUTENSOR_OP_MAX: return COMBINE_MAX;
+  case CUTENSOR_OP_MIN: return COMBINE_MIN;
+  default: return COMBINE_ADD;
+  }
+}
+
+void sweep_start(Sweep *sweep, const Problem *problem, const Device *device, double core_microseconds) {
+  sweep->tiling.isa = cpu_device(device)->isa;
+  sweep->tiling.kernels = isa_arithmetic(sweep->tiling.isa, problem->arithmetic);
+  sweep->tiling.arithmetic = problem->arithmetic;
+  sweep->inner = combiner_for(problem->inner, problem->arithmetic);
+  sweep->outer = combiner_for(problem->outer, problem->arithmetic);
+  sweep->threads = threads_for(device, core_microseconds);
+  sweep->prefetches = problem_bytes(problem) > CACHED_BYTES;
+  sweep->block_m = sweep->block_n = sweep->splits = 1;
+}
+
+static int64_t output_tiles(const Box *box) {
+  return box->tiles[ROLE_M] * box->tiles[ROLE_N] * box->tiles[ROLE_BATCH];
+}
+
+void sweep_split(Sweep *sweep, double core_microseconds, int64_t least_tiles) {
+  const Box *box = &sweep->tiling.box;
+  int64_t tile_bytes = round_up(box->size[ROLE_M] * dtype_bytes(sweep->tiling.arithmetic), LINE_BYTES) *
+                       box->size[ROLE_N] * box->size[ROLE_BATCH];
+  int64_t parts = min_i64(MAX_PARTS, MAX_PARTS_BYTES / tile_bytes);
+  if (core_microseconds < (double)parts * MICROSECONDS_PER_THREAD)
+    parts = (int64_t)(core_microseconds / MICROSECONDS_PER_THREAD);
+  sweep->splits = max_i64(1, min_i64(parts / output_tiles(box), box->tiles[ROLE_K] / least_tiles));
+}
+
+int64_t sweep_blocks(const Sweep *sweep) {
+  const Box *box = &sweep->tiling.box;
+  return ceil_div(box->tiles[ROLE_M], sweep->block_m) * ceil_div(box->tiles[ROLE_N], sweep->block_n) *
+         box->tiles[ROLE_BATCH] * sweep->splits;
+}
+
+void sweep_finish_plan(Sweep *sweep, const Problem *problem) {
+  for (int i = 0; i < OPERAND_COUNT; i++) {
+    port_plan(&sweep->port[i], &sweep->tiling, i, problem->operand[i]);
+    sweep->scratch_bytes += sweep->port[i].scratch_bytes;
+  }
+  sweep->threads = (int)min_i64(sweep->threads, sweep_blocks(sweep));
+}
+
+/* A place in the walk. For each role: the block's tiles, the current one, and where that lies. */
+typedef struct {
+  int64_t block, split;
+  int64_t first[ROLE_COUNT], end[ROLE_COUNT], index[ROLE_COUNT];
+  Tile part[ROLE_COUNT];
+} Cursor;
+
+static void seek(Cursor *cursor, const Box *box, LoopRole role, int64_t index) {
+  if (cursor->index[role] != index) cursor->part[role] = box_locate(box, role, index);
+  cursor->index[role] = index;
+}
+
+static void enter_block(Cursor *cursor, const Execution *execution, int64_t block) {
+  static const LoopRole order[] = {ROLE_M, ROLE_N, ROLE_BATCH};
+  const Sweep *sweep = execution->sweep;
+  const Box *box = &sweep->tiling.box;
+  int64_t length[ROLE_COUNT] = {[ROLE_M] = sweep->block_m, [ROLE_N] = sweep->block_n, [ROLE_BATCH] = 1};
+  cursor->block = block;
+  for (int i = 0; i < COUNT_OF(order); i++) {
+    LoopRole role = order[i];
+    int64_t blocks = ceil_div(box->tiles[role], length[role]);
+    cursor->first[role] = block % blocks * length[role];
+    cursor->end[role] = min_i64(cursor->first[role] + length[role], box->tiles[role]);
+    block /= blocks;
+  }
+  cursor->split = block;
+  cursor->first[ROLE_K] = block * execution->k_tiles / execution->splits;
+  cursor->end[ROLE_K] = (block + 1) * execution->k_tiles / execution->splits;
+  for (int role = 0; role < ROLE_COUNT; role++) seek(cursor, box, role, cursor->first[role]);
+}
+
+static bool advance(Cursor *cursor, const Execution *execution, int64_t end_block) {
+  static const LoopRole order[] = {ROLE_N, ROLE_M, ROLE_K};
+  const Box *box = &execution->sweep->tiling.box;
+  for (int i = 0; i < COUNT_OF(order); i++) {
+    LoopRole role = order[i];
+    bool more = cursor->index[role] + 1 < cursor->end[role];
+    seek(cursor, box, role, more ? cursor->index[role] + 1 : cursor->first[role]);
+    if (more) return true;
+  }
+  if (cursor->block + 1 == end_block) return false;
+  enter_block(cursor, execution, cursor->block + 1);
+  return true;
+}
+
+static Visit visit_at(const Cursor *cursor, const Box *box) {
+  const int64_t *index = cursor->index;
+  Visit visit = {.m = index[ROLE_M] - cursor->first[ROLE_M],
+                 .n = index[ROLE_N] - cursor->first[ROLE_N],
+                 .k = index[ROLE_K] - cursor->first[ROLE_K],
+                 .last = index[ROLE_K] + 1 == cursor->end[ROLE_K],
+                 .split = cursor->split,
+                 .output_tile = index[ROLE_M] + box->tiles[ROLE_M] *
+                                                    (index[ROLE_N] + box->tiles[ROLE_N] * index[ROLE_BATCH])};
+  for (const Tile *part = cursor->part; part < cursor->part + ROLE_COUNT; part++) {
+    for (int i = 0; i < OPERAND_COUNT; i++) visit.tile.offset[i] += part->offset[i];
+    visit.tile.short_loops |= part->short_loops;
+  }
+  return visit;
+}
+
+/* The list that is queued last is fetched first. */
+static void prefetch(Worker *worker, const Visit *visit) {
+  const Channel *channel = worker->channel;
+  if (visit->last && worker->execution->splits == 1) {
+    channel_prefetch(&channel[OPERAND_D], &visit->tile, 0);
+    if (channel[OPERAND_C].tensor != channel[OPERAND_D].tensor)
+      channel_prefetch(&channel[OPERAND_C], &visit->tile, 0);
+  }
+  channel_prefetch(&channel[OPERAND_B], &visit->tile, sweep_buffer_of_b(worker->sweep, visit));
+  channel_prefetch(&channel[OPERAND_A], &visit->tile, 0);
+}
+
+static void sweep_task(Worker *worker, int64_t first_block, int64_t end_block) {
+  const Execution *execution = worker->execution;
+  const Box *box = &worker->sweep->tiling.box;
+  Cursor cursor = {0};
+  enter_block(&cursor, execution, first_block);
+  Visit next = visit_at(&cursor, box);
+  for (bool more = true; more;) {
+    Visit visit = next;
+    more = advance(&cursor, execution, end_block);
+    if (more) next = visit_at(&cursor, box);
+    if (more && worker->sweep->prefetches) prefetch(worker, &next);
+    execution->visit(worker, &visit);
+    while (worker->ahead.count > 0) look_ahead(&worker->ahead, INT64_MAX);
+  }
+}
+
+static void work(void *argument, char *own, char *shared) {
+  Execution *execution = argument;
+  const Sweep *sweep = execution->sweep;
+  const Invocation *call = execution->call;
+  Worker worker = {.sweep = sweep, .call = call, .execution = execution, .shared = shared};
+  for (int i = 0; i < OPERAND_COUNT; i++) {
+    const void *tensor = i == OPERAND_D                   ? call->output
+                         : sweep->port[i].operand.present ? call->input[i]
+                                                          : NULL;
+    Scalar scalar = i == OPERAND_D ? (Scalar){0} : call->scalar[i];
+    channel_open(&worker.channel[i], &sweep->tiling, &sweep->port[i], tensor, scalar, own, &worker.ahead);
+    own += sweep->port[i].scratch_bytes;
+  }
+  for (;;) {
+    int64_t first = atomic_fetch_add(&execution->next_block, execution->blocks_per_task);
+    if (first >= execution->blocks) return;
+    sweep_task(&worker, first, min_i64(first + execution->blocks_per_task, execution->blocks));
+  }
+}
+
+static Status execute(Execution *execution) {
+  const Sweep *sweep = execution->sweep;
+  execution->blocks = sweep_blocks(sweep) / sweep->splits * execution->splits;
+  execution->blocks_per_task = sweep->threads == 1
+                                   ? execution->blocks
+                                   : ceil_div(execution->blocks, (int64_t)sweep->threads * TASKS_PER_THREAD);
+  int64_t parts = execution->splits > 1 ? execution->splits * output_tiles(&sweep->tiling.box) : 0;
+  return pool_run(&(Job){.work = work,
+                         .argument = execution,
+                         .threads = sweep->threads,
+                         .own_bytes = sweep->scratch_bytes,
+                         .shared_bytes = parts * sweep->port[OPERAND_D].buffer_bytes});
+}
+
+Status sweep_run(const void *state, const Invocation *call) {
+  const Sweep *sweep = state;
+  return execute(&(Execution){.sweep = sweep,
+                              .call = call,
+                              .visit = sweep->visit,
+                              .k_tiles = sweep->tiling.box.tiles[ROLE_K],
+                              .splits = sweep->splits});
+}
+
+static void visit_without_terms(Worker *worker, const Visit *visit) {
+  const Channel *c = &worker->channel[OPERAND_C], *d = &worker->channel[OPERAND_D];
+  char *zeros = channel_buffer(d, 0);
+  if (!c->tensor)
+    worker->sweep->tiling.kernels->fill(zeros, (Scalar){0}, false, channel_layout(d, &visit->tile).lanes);
+  channel_write(d, &visit->tile, c->tensor ? channel_read(c, &visit->tile, 0).data : zeros);
+}
+
+Status sweep_run_sum(const void *state, const Invocation *call) {
+  if (call->input[OPERAND_A]) return sweep_run(state, call);
+  return execute(
+      &(Execution){.sweep = state, .call = call, .visit = visit_without_terms, .k_tiles = 1, .splits = 1});
+}
+
+/* Whoever brings a tile's last part adds them all, pairwise and in a fixed order. The others get NULL. */
+static char *gather_parts(Worker *worker, const Visit *visit, const char *sums, int64_t lanes) {
+  const Sweep *sweep = worker->sweep;
+  size_t pitch = sweep->port[OPERAND_D].buffer_bytes;
+  char *parts = worker->shared + visit->output_tile * sweep->splits * pitch;
+  memcpy(parts + visit->split * pitch, sums, lanes * dtype_bytes(lane_type(sweep->tiling.arithmetic)));
+  if (atomic_fetch_add(&worker->execution->parts_done[visit->output_tile], 1) + 1 < sweep->splits)
+    return NULL;
+  for (int64_t gap = 1; gap < sweep->splits; gap *= 2)
+    for (int64_t i = 0; i + gap < sweep->splits; i += 2 * gap)
+      sweep->tiling.kernels->combine(sweep->outer, parts + i * pitch, parts + i * pitch,
+                                     parts + (i + gap) * pitch, lanes);
+  return parts;
+}
+
+void sweep_deliver(Worker *worker, const Visit *visit, char *sums) {
+  const ArithmeticKernels *kernels = worker->sweep->tiling.kernels;
+  const Channel *c = &worker->channel[OPERAND_C], *d = &worker->channel[OPERAND_D];
+  int64_t lanes = channel_layout(d, &visit->tile).lanes;
+  if (worker->sweep->splits > 1) sums = gather_parts(worker, visit, sums, lanes);
+  if (!sums) return;
+  Scalar alpha = worker->call->scalar[OPERAND_A];
+  if (!scalar_is_one(alpha)) kernels->scale(sums, sums, alpha, lanes);
+  if (c->tensor) kernels->combine(COMBINE_ADD, sums, sums, channel_read(c, &visit->tile, 0).data, lanes);
+  channel_write(d, &visit->tile, sums);
+}
+
+void sweep_describe(const void *state, Text *text) {
+  static const char *const role_names[ROLE_COUNT] = {"m", "n", "k", "batch"};
+  const Sweep *sweep = state;
+  const Box *box = &sweep->tiling.box;
+  text_append(text, "%s, tile", sweep->tiling.isa->name);
+  for (int role = 0; role < ROLE_COUNT; role++) {
+    if (box->size[role] == 1 && role != ROLE_M) continue;
+    text_append(text, " %s=", role_names[role]);
+    int listed = 0;
+    for (const BoxLoop *loop = box->loop; loop < box->loop + box->count; loop++)
+      if (loop->role == (LoopRole)role && loop->tile > 1)
+        text_append(text, "%s%lld", listed++ ? "x" : "", (long long)loop->tile);
+    if (listed == 0) text_append(text, "1");
+  }
+  if (sweep->splits > 1) text_append(text, ", sum in %lld parts", (long long)sweep->splits);
+  text_append(text, ", %d thread%s with %zu KiB", sweep->threads, sweep->threads == 1 ? "" : "s",
+              (sweep->scratch_bytes + 1023) / 1024);
+}
