@@ -63,14 +63,25 @@ class Plan:
         preference = lib.create("cutensorCreatePlanPreference", algorithm, jit)
         limit, needed, kind = ct.c_uint64(), ct.c_uint64(), ct.c_int()
         start = time.perf_counter()
-        lib.call("cutensorEstimateWorkspaceSize", lib.handle, op, preference,
-                 workspace, ct.byref(limit))
+        lib.call("cutensorEstimateWorkspaceSize", lib.handle, op, preference, workspace, ct.byref(limit))
         self.plan = lib.create("cutensorCreatePlan", op, preference, limit)
         self.seconds = time.perf_counter() - start
-        lib.call("cutensorPlanGetAttribute", lib.handle, self.plan, ATTR_REQUIRED_WORKSPACE,
-                 ct.byref(needed), ct.c_size_t(8))
-        lib.call("cutensorOperationDescriptorGetAttribute", lib.handle, op, ATTR_SCALAR_TYPE,
-                 ct.byref(kind), ct.c_size_t(4))
+        lib.call(
+            "cutensorPlanGetAttribute",
+            lib.handle,
+            self.plan,
+            ATTR_REQUIRED_WORKSPACE,
+            ct.byref(needed),
+            ct.c_size_t(8),
+        )
+        lib.call(
+            "cutensorOperationDescriptorGetAttribute",
+            lib.handle,
+            op,
+            ATTR_SCALAR_TYPE,
+            ct.byref(kind),
+            ct.c_size_t(4),
+        )
         self.workspace_bytes = needed.value
         self.scalar_type = kind.value
 
@@ -79,16 +90,26 @@ class Plan:
         if case.op == "sparse":
             blocks = case.blocks(modes)
             tensor = self.lib.create(
-                "cutensorCreateBlockSparseTensorDescriptor", len(modes), ct.c_uint64(len(blocks)),
+                "cutensorCreateBlockSparseTensorDescriptor",
+                len(modes),
+                ct.c_uint64(len(blocks)),
                 array(ct.c_uint32, (case.sectors[m] for m in modes)),
                 array(ct.c_int64, (n for m in modes for n in case.sections(m))),
-                array(ct.c_int32, (i for at in blocks for i in at)), None, kind)
+                array(ct.c_int32, (i for at in blocks for i in at)),
+                None,
+                kind,
+            )
         else:
             strides = array(ct.c_int64, case.strides(modes)) if case.is_view else None
             unaligned = {"slice", "offset", "align"} & case.options.keys()
             tensor = self.lib.create(
-                "cutensorCreateTensorDescriptor", len(modes),
-                array(ct.c_int64, (case.extents[m] for m in modes)), strides, kind, ITEM_BYTES[dtype] if unaligned else 256)
+                "cutensorCreateTensorDescriptor",
+                len(modes),
+                array(ct.c_int64, (case.extents[m] for m in modes)),
+                strides,
+                kind,
+                ITEM_BYTES[dtype] if unaligned else 256,
+            )
         return [tensor, array(ct.c_int32, map(ord, modes))]
 
     def _describe(self) -> Pointer:
@@ -111,7 +132,9 @@ class Plan:
         compute = Pointer.in_dll(self.lib.dll, f"CUTENSOR_COMPUTE_DESC_{case.compute}")
         return self.lib.create(f"cutensorCreate{name}", *inputs, *rest, compute)
 
-    def bind(self, alpha: float, inputs: list[object], output: object, workspace: int) -> Callable[[int], None]:
+    def bind(
+        self, alpha: float, inputs: list[object], output: object, workspace: int
+    ) -> Callable[[int], None]:
         """Returns run(stream). Operands are pointers, or pointer arrays if block-sparse."""
         a, beta, one = (scalar(self.scalar_type, x) for x in (alpha, self.case.beta, 1))
         scratch = [Pointer(workspace), ct.c_uint64(self.workspace_bytes)]

@@ -65,7 +65,10 @@ def microseconds(case: Case, run: Run) -> float:
 
 def with_torch(case: Case, data: Operands) -> Result:
     """The case as a PyTorch user would write it, result in the layout asked for."""
-    plain = case.op in ("contract", "contract3", "permute", "reduce") and not {"red", "unary", "out"} & case.options.keys()
+    plain = (
+        case.op in ("contract", "contract3", "permute", "reduce")
+        and not {"red", "unary", "out"} & case.options.keys()
+    )
     if not plain or not isinstance(data, Dense):
         raise RefusedError("no such einsum")
     torch.backends.cuda.matmul.allow_tf32 = case.compute == "TF32"
@@ -115,8 +118,12 @@ def main() -> None:
     cases = [case for case in read_cases(args.cases) if re.search(args.only, case.id)]
     jit = args.prefer == "jit"  # compiling takes seconds a plan, so do it side by side
     pool = ThreadPoolExecutor(12, initializer=lambda: torch.zeros(1, device=CACHE_SWEEP.device))
-    early = {(name, case.id): pool.submit(Plan, lib, case, "jit")
-             for case in cases for name, lib in libraries.items() if jit}
+    early = {
+        (name, case.id): pool.submit(Plan, lib, case, "jit")
+        for case in cases
+        for name, lib in libraries.items()
+        if jit
+    }
     pool.shutdown()
     print("id\tlibrary\tus\terror\tplan_us\tworkspace\tnote")
     for case in cases:

@@ -9,8 +9,14 @@ import torch
 from binding import Pointer, array
 from cases import Block, Case
 
-TORCH_TYPE = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32,
-              "f64": torch.float64, "c32": torch.complex64, "c64": torch.complex128}
+TORCH_TYPE = {
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+    "c32": torch.complex64,
+    "c64": torch.complex128,
+}
 
 
 def draw(count: int, dtype: str) -> torch.Tensor:
@@ -81,7 +87,9 @@ class Dense(Operands):
         return flat.as_strided(shape, self.case.strides(modes)[::-1], self.case.offset)
 
     def views(self) -> list[torch.Tensor]:
-        return self.with_operators([self.view(t, m) for t, m in zip(self.inputs, self.case.inputs, strict=True)])
+        return self.with_operators(
+            [self.view(t, m) for t, m in zip(self.inputs, self.case.inputs, strict=True)]
+        )
 
     def _offsets(self, index: torch.Tensor, over: str, modes: str) -> torch.Tensor:
         offset = torch.zeros_like(index)
@@ -100,10 +108,12 @@ class Dense(Operands):
         inner = [case.offset + self._offsets(summed, case.summed, m) for m in case.inputs]
         parts = []
         for some in torch.split(where, max(1, 2**24 // len(inner[0]))):
-            terms = self.with_operators([
-                widen(flat[self._offsets(some, case.output, m)[:, None] + k])
-                for flat, m, k in zip(self.inputs, case.inputs, inner, strict=True)
-            ])
+            terms = self.with_operators(
+                [
+                    widen(flat[self._offsets(some, case.output, m)[:, None] + k])
+                    for flat, m, k in zip(self.inputs, case.inputs, inner, strict=True)
+                ]
+            )
             term = terms[0] * terms[1] if case.op == "contract" else sum(terms[1:], terms[0])
             parts.append(term.amax(1) if case.options.get("red") == "max" else term.sum(1))
         return torch.cat(parts)

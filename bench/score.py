@@ -58,8 +58,13 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--library", default="ricci")
     parser.add_argument("--baseline", default="cutensor", help="the library to quote speed against")
     parser.add_argument("--cases", help="default: cases.tsv, with the recorded peers")
-    parser.add_argument("--require", nargs="*", default=[], metavar="FAMILY",
-                        help="fail unless these ran whole, reach their must, and trail no peer")
+    parser.add_argument(
+        "--require",
+        nargs="*",
+        default=[],
+        metavar="FAMILY",
+        help="fail unless these ran whole, reach their must, and trail no peer",
+    )
     parser.add_argument("--share", type=float, default=1, help="of the must, for --require")
     args = parser.parse_args()
     if not args.cases:
@@ -83,13 +88,16 @@ def main() -> int:
         took = times[args.library]
         best = min((us for name, us in times.items() if not name.startswith(args.library)), default=took)
         families[case.family].append(
-            Score(case.id, (times.get(args.baseline, best) / took, best / took, floor_us(case) / took)))
+            Score(case.id, (times.get(args.baseline, best) / took, best / took, floor_us(case) / took))
+        )
     if not families:
         sys.exit(f"no right result from {args.library}: {faults[:3]}")
 
     targets = {row["family"]: (row["must"], row["goal"]) for row in read_rows(HERE / "targets.tsv")}
-    means = {name: [geometric_mean(s.ratios[i] for s in scores) for i in range(3)]
-             for name, scores in families.items()}
+    means = {
+        name: [geometric_mean(s.ratios[i] for s in scores) for i in range(3)]
+        for name, scores in families.items()
+    }
     means["all"] = [geometric_mean(column) for column in zip(*means.values(), strict=True)]
     families["all"] = [s for scores in families.values() for s in scores]
     print(f"family\tcases\tx {args.baseline}\tx best peer\tof H100 floor\tlowest x best\tmust\tgoal")
@@ -100,7 +108,9 @@ def main() -> int:
             faults.append(f"{name} {means[name][0]:.2f} of {target[0]}, lowest {lowest:.2f}")
     for title, column in ("behind a peer", 1), ("far from the floor", 2):
         worst = sorted(families["all"], key=lambda s: s.ratios[column])[:12]
-        print(f"{title}:", *(f"{s.id} {s.ratios[column]:.2f}" for s in worst if s.ratios[column] < 1), sep="  ")
+        print(
+            f"{title}:", *(f"{s.id} {s.ratios[column]:.2f}" for s in worst if s.ratios[column] < 1), sep="  "
+        )
     print(f"faults: {len(faults)}", *faults, sep="; ")
     return bool(faults)
 
