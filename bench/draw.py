@@ -17,8 +17,11 @@ ATTEMPTS = 2000
 
 
 def with_other_orders(case: Case, rng: random.Random) -> Case:
-    """Operands that had one layout, as an accumulated input and the output do, still share one."""
-    order = {modes: "".join(rng.sample(modes, len(modes))) for modes in [*case.inputs, case.output]}
+    """Operands share a layout exactly where they did before, so a transpose never becomes a copy."""
+    layouts = dict.fromkeys([*case.inputs, case.output])
+    order: dict[str, str] = {}
+    while len(set(order.values())) < len(layouts):
+        order = {modes: "".join(rng.sample(modes, len(modes))) for modes in layouts}
     return replace(case, inputs=[order[modes] for modes in case.inputs], output=order[case.output])
 
 

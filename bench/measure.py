@@ -35,7 +35,8 @@ def once(run: Run) -> float:
         began = time.perf_counter()
         run()
         return (time.perf_counter() - began) * 1e6
-    start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    event: Callable[..., torch.cuda.Event] = torch.cuda.Event  # its constructor has no annotations
+    start, stop = (event(enable_timing=True) for _ in range(2))
     start.record()
     run()
     stop.record()

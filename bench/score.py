@@ -47,7 +47,7 @@ def fault_in(case: Case, rows: dict[str, dict[str, str]], library: str) -> str |
     """Why the library's row for the case does not count, if it does not."""
     mine = rows[library]
     limit = allowed_error(case, rows.get("cutensor", {}).get("error", ""))
-    if mine["us"] and float(mine["error"]) <= limit:
+    if mine["us"] and float(mine["error"] or "nan") <= limit:
         return None
     return f"{case.id} {mine['note'] or mine['error']} (allowed {limit:.1e})"
 
