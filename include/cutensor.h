@@ -51,6 +51,16 @@ cutensorStatus_t cutensorDestroy(cutensorHandle_t handle);
 /* Empties the plan cache and sets how many problems it keeps (64 at first). 0 turns it off. */
 cutensorStatus_t cutensorHandleResizePlanCache(cutensorHandle_t handle, uint32_t numEntries);
 
+/* Saves the plan cache, with what autotuning has found. The file is replaced whole, or not at all. */
+cutensorStatus_t cutensorHandleWritePlanCacheToFile(cutensorHandle_t handle, const char *filename);
+
+/* Replaces the plan cache's entries with the file's; after a failure the handle is as it was. A missing,
+ * damaged or foreign file is IO_ERROR. If the cache is too small, the status is INSUFFICIENT_WORKSPACE and
+ * *numCachelinesRead (which may be NULL) is the size needed. Another release's or device's entries are tuned
+ * anew. */
+cutensorStatus_t cutensorHandleReadPlanCacheFromFile(cutensorHandle_t handle, const char *filename,
+                                                     uint32_t *numCachelinesRead);
+
 /* ---- Tensors ---- */
 
 /* Up to 64 modes. Strides count elements and may be negative, or 0 in an input; NULL means packed, with the
@@ -180,7 +190,7 @@ const char *cutensorGetErrorString(cutensorStatus_t error);
 /* CUTENSOR_VERSION */
 size_t cutensorGetVersion(void);
 
-/* 1000 major + 10 minor of the CUDA release that compiled the kernels. */
+/* 1000 major + 10 minor of the CUDA release that compiled the kernels; 12000 in a build with none. */
 size_t cutensorGetCudartVersion(void);
 
 /* ---- The logger: one for the process ----

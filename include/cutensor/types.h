@@ -132,7 +132,7 @@ typedef enum {
 
 /* Hints: every value plans every problem. */
 typedef enum {
-  CUTENSOR_ALGO_DEFAULT_PATIENT = -6,
+  CUTENSOR_ALGO_DEFAULT_PATIENT = -6, /* planning times the candidates, on scratch tensors */
   CUTENSOR_ALGO_GETT = -4,
   CUTENSOR_ALGO_TGETT = -3,
   CUTENSOR_ALGO_TTGT = -2,

@@ -5,7 +5,7 @@
 
 static void log_trace(cutensorPlan_t plan, const Arguments *arguments) {
   if (plan->plan->candidate_count == 0) return;
-  const Step *step = &plan->plan->step[plan->rank];
+  const Step *step = &plan->plan->step[plan->choice.rank];
   char description[512] = "";
   step_describe(step, &(Text){description, sizeof description, 0});
   log_write(LOG_TRACE, "%s: %s; predicted %.2f us; output=%p stream=%p", step->candidate.strategy->name,
@@ -25,7 +25,7 @@ static Status execute(cutensorHandle_t handle, cutensorPlan_t plan, OperationKin
                 shared->device->name, handle->device->name);
   TRY(check_device_present(shared->device));
   if (log_wants(LOG_TRACE)) log_trace(plan, arguments);
-  return plan_execute(shared, plan->rank, arguments);
+  return plan_execute(shared, plan->choice, arguments);
 }
 
 Status cutensorPermute(cutensorHandle_t handle, cutensorPlan_t plan, const void *alpha, const void *A,

@@ -5,6 +5,7 @@
 #include "api/objects.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
+#include "plan/cache_file.h"
 
 enum { DEFAULT_CACHE_ENTRIES = 64 };
 
@@ -86,4 +87,21 @@ Status cutensorHandleResizePlanCache(cutensorHandle_t handle, uint32_t numEntrie
   TRY(check_handle(handle));
   cache_resize(&handle->cache, numEntries);
   return CUTENSOR_STATUS_SUCCESS;
+}
+
+Status cutensorHandleWritePlanCacheToFile(cutensorHandle_t handle, const char *filename) {
+  LOG_CALL("handle=%p filename=%s", (void *)handle, filename ? filename : "NULL");
+  TRY(check_handle(handle));
+  TRY(check_not_null(filename, "filename"));
+  return cache_file_write(&handle->cache, (CacheOwner){RICCI_VERSION, handle->device}, filename);
+}
+
+Status cutensorHandleReadPlanCacheFromFile(cutensorHandle_t handle, const char *filename,
+                                           uint32_t *numCachelinesRead) {
+  LOG_CALL("handle=%p filename=%s", (void *)handle, filename ? filename : "NULL");
+  TRY(check_handle(handle));
+  TRY(check_not_null(filename, "filename"));
+  uint32_t unwanted = 0;
+  return cache_file_read(&handle->cache, (CacheOwner){RICCI_VERSION, handle->device}, filename,
+                         numCachelinesRead ? numCachelinesRead : &unwanted);
 }

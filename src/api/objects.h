@@ -50,7 +50,7 @@ struct cutensorPlanPreference {
 
 struct cutensorPlan {
   ObjectTag tag;
-  int rank;
+  Choice choice;
   Plan *plan;
 };
 

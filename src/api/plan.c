@@ -47,15 +47,12 @@ static void log_choice(Plan *plan, int rank) {
 
 /* On success the object has taken over the reference. */
 static Status wrap_plan(Plan *shared, cutensorPlan_t *plan) {
-  int rank = shared->selection.first;
-  pthread_mutex_lock(&shared->lock);
-  Status status = plan_build(shared, rank);
-  pthread_mutex_unlock(&shared->lock);
-  TRY(status);
+  Choice choice;
+  TRY(tuning_choose(shared, &choice));
   cutensorPlan_t made = object_create(OBJECT_PLAN, sizeof *made);
   if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
-  *made = (struct cutensorPlan){OBJECT_PLAN, rank, shared};
-  if (log_wants(LOG_HEURISTICS)) log_choice(shared, rank);
+  *made = (struct cutensorPlan){OBJECT_PLAN, choice, shared};
+  if (log_wants(LOG_HEURISTICS)) log_choice(shared, choice.rank);
   *plan = made;
   return CUTENSOR_STATUS_SUCCESS;
 }
@@ -86,7 +83,7 @@ Status cutensorPlanGetAttribute(cutensorHandle_t handle, cutensorPlan_t plan, cu
   TRY(check_object(plan, OBJECT_PLAN, "plan"));
   if (attr != CUTENSOR_PLAN_REQUIRED_WORKSPACE)
     return fail(CUTENSOR_STATUS_INVALID_VALUE, "attr is %d, which is no attribute of a plan", (int)attr);
-  uint64_t required = plan_workspace(plan->plan, plan->rank);
+  uint64_t required = plan_workspace(plan->plan, plan->choice.rank);
   return attribute_copy(buf, &required, sizeInBytes, sizeof required);
 }
 
@@ -95,7 +92,7 @@ Status ricciDescribePlan(cutensorPlan_t plan, char *buffer, size_t capacity, siz
   TRY(check_object(plan, OBJECT_PLAN, "plan"));
   if (capacity > 0) TRY(check_not_null(buffer, "buffer"));
   Text text = {buffer, capacity, 0};
-  plan_describe(plan->plan, plan->rank, &text);
+  plan_describe(plan->plan, plan->choice.rank, &text);
   if (length) *length = text.length;
   return CUTENSOR_STATUS_SUCCESS;
 }

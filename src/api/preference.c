@@ -104,6 +104,16 @@ Status preference_apply(cutensorHandle_t handle, cutensorPlanPreference_t pref, 
       max_i64(value[CUTENSOR_PLAN_PREFERENCE_ALGO], 0) + value[CUTENSOR_PLAN_PREFERENCE_KERNEL_RANK];
   request->selection.first = (int32_t)min_i64(rank, RANKING_CAPACITY - 1);
 
+  /* Incremental tuning keeps its results in the cache, so it needs one. */
+  if (value[CUTENSOR_PLAN_PREFERENCE_AUTOTUNE_MODE] == CUTENSOR_AUTOTUNE_MODE_INCREMENTAL && *cached &&
+      handle->cache.capacity > 0) {
+    request->selection.tuning = TUNING_INCREMENTAL;
+    request->selection.count = value[CUTENSOR_PLAN_PREFERENCE_INCREMENTAL_COUNT];
+  } else if (value[CUTENSOR_PLAN_PREFERENCE_ALGO] == CUTENSOR_ALGO_DEFAULT_PATIENT && rank == 0) {
+    request->selection.tuning = TUNING_PATIENT;
+    request->selection.count = RANKING_CAPACITY;
+  }
+
   int32_t architecture = value[CUTENSOR_PLAN_PREFERENCE_GPU_ARCH];
   if (handle->device->is_gpu && architecture != OWN_ARCHITECTURE &&
       architecture != handle->device->gpu.architecture)

@@ -6,7 +6,12 @@
 
 size_t cutensorGetVersion(void) { return CUTENSOR_VERSION; }
 
-size_t cutensorGetCudartVersion(void) { return (size_t)gpu_toolkit_version(); }
+size_t cutensorGetCudartVersion(void) {
+  /* Clients take 0 for a broken library, so a build with no kernels names the oldest release that suits it.
+   */
+  enum { CUDA_12_0 = 12000 };
+  return gpu_toolkit_version() > 0 ? (size_t)gpu_toolkit_version() : CUDA_12_0;
+}
 
 const char *ricciGetVersion(void) { return RICCI_VERSION; }
 

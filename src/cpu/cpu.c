@@ -40,7 +40,8 @@ static Status time_work(const Device *device, void *stream, Status (*work)(void 
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static const DeviceServices services = {allocate, release, copy, time_work};
+static const DeviceServices services = {
+    .allocate = allocate, .release = release, .copy = copy, .time = time_work};
 static const Strategy *const strategies[] = {&cpu_map_strategy, &cpu_fold_strategy, &cpu_contract_strategy,
                                              NULL};
 

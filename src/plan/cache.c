@@ -11,6 +11,13 @@ static void evict(PlanCache *cache, CacheEntry *entry) {
   free(entry);
 }
 
+static void evict_all(PlanCache *cache) {
+  for (CacheEntry *entry = TAILQ_FIRST(&cache->oldest_first), *next; entry; entry = next) {
+    next = TAILQ_NEXT(entry, by_age);
+    evict(cache, entry);
+  }
+}
+
 void cache_init(PlanCache *cache, uint32_t capacity) {
   *cache = (PlanCache){.lock = PTHREAD_MUTEX_INITIALIZER, .capacity = capacity};
   TAILQ_INIT(&cache->oldest_first);
@@ -18,10 +25,7 @@ void cache_init(PlanCache *cache, uint32_t capacity) {
 
 void cache_resize(PlanCache *cache, uint32_t capacity) {
   pthread_mutex_lock(&cache->lock);
-  for (CacheEntry *entry = TAILQ_FIRST(&cache->oldest_first), *next; entry; entry = next) {
-    next = TAILQ_NEXT(entry, by_age);
-    evict(cache, entry);
-  }
+  evict_all(cache);
   cache->capacity = capacity;
   pthread_mutex_unlock(&cache->lock);
 }
@@ -46,7 +50,7 @@ static CacheEntry *find(PlanCache *cache, const PlanRequest *request) {
   return entry;
 }
 
-static CacheEntry *entry_create(const Device *device, CacheKey key, const Operation *operation) {
+CacheEntry *cache_entry_create(const Device *device, CacheKey key, const Operation *operation) {
   CacheEntry *entry = malloc(sizeof(CacheEntry) + operation_bytes(operation));
   if (!entry) return NULL;
   *entry = (CacheEntry){
@@ -62,21 +66,39 @@ static void insert(PlanCache *cache, CacheEntry *entry) {
   cache->count++;
 }
 
+void cache_replace(PlanCache *cache, CacheQueue *entries) {
+  pthread_mutex_lock(&cache->lock);
+  evict_all(cache);
+  while (!TAILQ_EMPTY(entries)) {
+    CacheEntry *entry = TAILQ_FIRST(entries);
+    TAILQ_REMOVE(entries, entry, by_age);
+    insert(cache, entry);
+  }
+  pthread_mutex_unlock(&cache->lock);
+}
+
 static Status obtain(PlanCache *cache, const PlanRequest *request, Plan **plan) {
   CacheEntry *entry = find(cache, request);
   if (entry) {
     TAILQ_REMOVE(&cache->oldest_first, entry, by_age);
     TAILQ_INSERT_TAIL(&cache->oldest_first, entry, by_age);
+  }
+  if (entry && entry->plan) {
     *plan = plan_retain(entry->plan);
     return CUTENSOR_STATUS_SUCCESS;
   }
+
   TRY(plan_create(request, plan));
   CacheKey key = {request->selection, plan_workspace_estimate(*plan), request->workspace_limit};
-  entry = cache->capacity > 0 ? entry_create(request->device, key, request->operation) : NULL;
   if (entry) {
-    entry->plan = plan_retain(*plan);
+    entry->key = key;
+    tuning_adopt(*plan, &entry->winner);
+  } else {
+    entry = cache->capacity > 0 ? cache_entry_create(request->device, key, request->operation) : NULL;
+    if (!entry) return CUTENSOR_STATUS_SUCCESS;
     insert(cache, entry);
   }
+  entry->plan = plan_retain(*plan);
   return CUTENSOR_STATUS_SUCCESS;
 }
 

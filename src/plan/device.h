@@ -31,6 +31,10 @@ typedef struct {
   /* Calls `work`, which enqueues on the stream, waits for it, and gives the time that it took there. */
   Status (*time)(const Device *device, void *stream, Status (*work)(void *), void *argument,
                  double *microseconds);
+  /* Calls `work`, which may allocate and wait, unless the stream is being captured into a graph. A capture on
+   * another stream is left unharmed. NULL for a device that has no graphs. */
+  Status (*unless_capturing)(const Device *device, void *stream, Status (*work)(void *), void *argument,
+                             bool *called);
 } DeviceServices;
 
 enum { DEVICE_ORDINAL_ABSENT = -1 };

@@ -83,19 +83,20 @@ static Status fill_border(const Plan *plan, const Arguments *arguments) {
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-Status plan_execute(Plan *plan, int rank, const Arguments *arguments) {
+Status plan_execute(Plan *plan, Choice choice, const Arguments *arguments) {
   const Task *task = &plan->task;
   bool has_data = task->form != TASK_EMPTY_OUTPUT;
   Invocation call;
   TRY(bind_scalars(task, arguments, &call));
-  TRY(bind_workspace(plan_workspace(plan, rank), arguments, &call));
+  TRY(bind_workspace(plan_workspace(plan, choice.rank), arguments, &call));
   if (has_data || plan->border_count > 0)
     TRY(check_pointer(plan, OPERAND_D, task->problem.operand[OPERAND_D].type, arguments->output));
   if (has_data) {
     TRY(bind_inputs(plan, arguments, &call));
     call.output = (char *)arguments->output + task->offset_bytes[OPERAND_D];
     call.stream = arguments->stream;
-    TRY(step_run(&plan->step[rank], &call));
+    TRY(choice.on_trial ? tuning_run_trial(plan, choice.rank, &call)
+                        : step_run(&plan->step[choice.rank], &call));
   }
   return fill_border(plan, arguments);
 }

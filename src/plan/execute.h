@@ -2,7 +2,7 @@
 #ifndef RICCI_PLAN_EXECUTE_H
 #define RICCI_PLAN_EXECUTE_H
 
-#include "plan/plan.h"
+#include "plan/tuning.h"
 
 /* As the caller passed them. A contraction's B has no scalar of its own. */
 typedef struct {
@@ -13,6 +13,6 @@ typedef struct {
 } Arguments;
 
 /* Checks every argument before it writes anything. The candidate has been built. */
-Status plan_execute(Plan *plan, int rank, const Arguments *arguments);
+Status plan_execute(Plan *plan, Choice choice, const Arguments *arguments);
 
 #endif

@@ -132,8 +132,8 @@ Status operation_create(const OperationRequest *request, Operation **operation) 
 /* It covers what most often differs, at one dependent multiplication a mode. */
 uint64_t operation_hash(const Operation *operation) {
   const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-  uint64_t hash =
-      (uint64_t)operation->tag << 16 | operation->expression.kind << 8 | operation->expression.arithmetic;
+  uint64_t hash = (uint64_t)operation->tag << 16 | (uint64_t)operation->expression.kind << 8 |
+                  operation->expression.arithmetic;
   for (int i = 0; i < operation->mode_count; i++) {
     const Loop *loop = &operation->mode[i].loop;
     uint64_t word = (uint64_t)loop->extent;
