@@ -1,0 +1,97 @@
+/* The mock driver's contexts, memory and events. Work is done as soon as it is enqueued. */
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "block.h"
+#include "card.h"
+
+enum { MAX_NESTED_CONTEXTS = 8, MEMORY_ALIGNMENT = 256 };
+
+/* A context is the address of its device's ordinal. */
+static CUdevice primary_contexts[CARD_COUNT] = {0, 1};
+static _Thread_local CUcontext stack[MAX_NESTED_CONTEXTS];
+static _Thread_local int depth;
+
+static CUresult no_context(void) { return refuse(CUDA_ERROR_INVALID_CONTEXT, "no context is current"); }
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+  if (device < 0 || device >= CARD_COUNT) return refuse(CUDA_ERROR_INVALID_VALUE, "no device %d", device);
+  *context = &primary_contexts[device];
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context) {
+  *context = depth ? stack[depth - 1] : NULL;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device) {
+  if (!depth) return no_context();
+  *device = *(CUdevice *)stack[depth - 1];
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext context) {
+  if (depth == MAX_NESTED_CONTEXTS)
+    return refuse(CUDA_ERROR_INVALID_VALUE, "contexts are pushed and not popped");
+  stack[depth++] = context;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent_v2(CUcontext *context) {
+  if (!depth) return no_context();
+  *context = stack[--depth];
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize(void) { return depth ? CUDA_SUCCESS : no_context(); }
+
+CUresult cuMemAlloc_v2(void **memory, size_t bytes) {
+  if (!depth) return no_context();
+  if (bytes == 0) return refuse(CUDA_ERROR_INVALID_VALUE, "an allocation of 0 bytes");
+  if (posix_memalign(memory, MEMORY_ALIGNMENT, bytes) != 0)
+    return refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
+  if (!card.dry_run) memset(*memory, POISON_BYTE, bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree_v2(void *memory) {
+  if (!depth) return no_context();
+  free(memory);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpy(void *to, const void *from, size_t bytes) {
+  if (!depth) return no_context();
+  memcpy(to, from, bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+  (void)flags;
+  if (!depth) return no_context();
+  *event = calloc(1, sizeof(struct timespec));
+  return *event ? CUDA_SUCCESS : refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  (void)stream;
+  clock_gettime(CLOCK_MONOTONIC, event);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  return event ? CUDA_SUCCESS : refuse(CUDA_ERROR_INVALID_VALUE, "a NULL event");
+}
+
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
+  const struct timespec *from = start, *to = end;
+  *milliseconds = (float)(to->tv_sec - from->tv_sec) * 1e3F + (float)(to->tv_nsec - from->tv_nsec) / 1e6F;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy_v2(CUevent event) {
+  free(event);
+  return CUDA_SUCCESS;
+}
