@@ -23,9 +23,6 @@ static Status primary_context(int ordinal, CUcontext *context) {
 
 Status context_enter(const Device *device, bool *borrowed) {
   *borrowed = false;
-  if (device->ordinal == DEVICE_ORDINAL_ABSENT)
-    return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "the %s is only imagined: nothing can run on it",
-                device->name);
   int current = CONTEXT_NONE;
   TRY(context_current_gpu(&current));
   if (current == device->ordinal) return CUTENSOR_STATUS_SUCCESS;

@@ -9,7 +9,8 @@ enum { CONTEXT_NONE = -1 };
 /* The GPU of this thread's current context, or CONTEXT_NONE. */
 Status context_current_gpu(int *ordinal);
 
-/* Keeps the current context if it is on that device; otherwise borrows the device's primary one. */
+/* Keeps the current context if it is on that device, which must be there; otherwise borrows its primary one.
+ */
 Status context_enter(const Device *device, bool *borrowed);
 void context_leave(bool borrowed);
 

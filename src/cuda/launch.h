@@ -15,8 +15,8 @@ typedef struct {
   bool overlaps_earlier;
 } GpuGrid;
 
-/* Finds a kernel in an image of kernels/images.cmake and makes it resident, allowed all the shared memory that
- * a block may have. Cheap after the first time. Does nothing for a device that is absent. */
+/* Finds a kernel in an image of kernels/images.cmake and makes it resident, allowed all the shared memory
+ * that a block may have. Cheap after the first time. Does nothing for a device that is absent. */
 Status gpu_kernel_load(const Device *device, const char *image, const char *name, GpuKernel *kernel);
 
 /* Every kernel takes one structure, by value. */

@@ -4,7 +4,6 @@
 
 #include "base/arithmetic.h"
 #include "cuda/gpu.h"
-#include "cuda/services.h"
 #include "cuda/strategies.h"
 
 typedef struct {
@@ -15,8 +14,7 @@ typedef struct {
 
 enum { H100, A100, RTX3090, RTX4090, KIB = 1 << 10, MIB = 1 << 20 };
 
-#define ABSENT_GPU                                                                                           \
-  .is_gpu = true, .ordinal = DEVICE_ORDINAL_ABSENT, .strategies = gpu_strategies, .services = &gpu_services
+#define ABSENT_GPU .is_gpu = true, .ordinal = DEVICE_ORDINAL_ABSENT, .strategies = gpu_strategies
 
 /* Each `gpu` lists: architecture, multiprocessors, their threads, shared memory for a block and for a
  * multiprocessor, L2; then the rates of f32, f64, and the tensor cores' f64, tf32 and half. */

@@ -6,8 +6,7 @@
 static Status allocate(const Device *device, size_t bytes, void **memory) {
   bool borrowed = false;
   TRY(context_enter(device, &borrowed));
-  /* The driver refuses 0 bytes. */
-  Status status = DRIVER_CALL(cuMemAlloc_v2, memory, bytes ? bytes : 1);
+  Status status = DRIVER_CALL(cuMemAlloc_v2, memory, bytes);
   context_leave(borrowed);
   return status;
 }
@@ -15,7 +14,7 @@ static Status allocate(const Device *device, size_t bytes, void **memory) {
 static Status release(const Device *device, void *memory) {
   bool borrowed = false;
   TRY(context_enter(device, &borrowed));
-  Status status = memory ? DRIVER_CALL(cuMemFree_v2, memory) : CUTENSOR_STATUS_SUCCESS;
+  Status status = DRIVER_CALL(cuMemFree_v2, memory);
   context_leave(borrowed);
   return status;
 }
@@ -25,7 +24,7 @@ static Status synchronize(void) { return driver_status(driver.cuCtxSynchronize()
 /* Alone, cuMemcpy would ignore non-blocking streams, and could return before the data has arrived. */
 static Status copy_and_wait(void *to, const void *from, size_t bytes) {
   TRY(synchronize());
-  if (bytes) TRY(DRIVER_CALL(cuMemcpy, to, from, bytes));
+  TRY(DRIVER_CALL(cuMemcpy, to, from, bytes));
   return synchronize();
 }
 

@@ -8,6 +8,9 @@
 
 enum { MAX_NESTED_CONTEXTS = 8, MEMORY_ALIGNMENT = 256 };
 
+/* An allocation so large is not poisoned, so that its unused pages cost nothing. */
+enum { UNTOUCHED_BYTES = 1 << 28 };
+
 /* A context is the address of its device's ordinal. */
 static CUdevice primary_contexts[CARD_COUNT] = {0, 1};
 static _Thread_local CUcontext stack[MAX_NESTED_CONTEXTS];
@@ -52,7 +55,7 @@ CUresult cuMemAlloc_v2(void **memory, size_t bytes) {
   if (bytes == 0) return refuse(CUDA_ERROR_INVALID_VALUE, "an allocation of 0 bytes");
   if (posix_memalign(memory, MEMORY_ALIGNMENT, bytes) != 0)
     return refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
-  if (!card.dry_run) memset(*memory, POISON_BYTE, bytes);
+  if (bytes < UNTOUCHED_BYTES) memset(*memory, POISON_BYTE, bytes);
   return CUDA_SUCCESS;
 }
 
