@@ -11,3 +11,7 @@ endfunction()
 
 add_subdirectory(emulator)
 add_dependencies(tests emulator)
+
+file(GLOB suite_sources CONFIGURE_DEPENDS support/*.c suite/*.c)
+ricci_test_program(ricci-tests ${suite_sources})
+target_link_libraries(ricci-tests PRIVATE cutensor Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,115 @@
+/* The suite: one program for every device, which uses the public interface alone. */
+#include <getopt.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "suite/suite.h"
+
+enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
+
+static const struct {
+  const char *name;
+  int (*run)(void);
+  bool by_default;
+  const char *summary;
+} groups[] = {
+    {"random", run_random, true, "seeded random problems"},
+    {"far", run_far, true, "the same, with one tensor spread over 2^31 elements or more"},
+};
+
+Options options = {.seed = 1, .count = 300, .ranks = 3, .max_failures = 8, .wishes = {ANY, ANY, 1, false}};
+cutensorHandle_t handle;
+ricciDeviceInfo_t device;
+
+static void print_usage(void) {
+  printf("Usage: %s [OPTION...] [GROUP...]\n"
+         "RICCI_DEVICE chooses the device. With LD_LIBRARY_PATH=build/emulator, the GPU is the emulator.\n\n"
+         "Groups (with none named, those with a star):\n",
+         options.program);
+  for (int i = 0; i < COUNT_OF(groups); i++)
+    printf("  %c %-9s %s\n", groups[i].by_default ? '*' : ' ', groups[i].name, groups[i].summary);
+  puts("\nOptions for random problems:\n"
+       "  --seed N          (1)\n"
+       "  --first N         the number of the first problem (0)\n"
+       "  --count N         how many (300; a tenth of that in 'far')\n"
+       "  --scale X         multiplies the limits of 2^18 elements and 2^24 products (1)\n"
+       "  --operation NAME  permutation, binary, trinary, reduction or contraction\n"
+       "  --type NAME       of the output: f16, bf16, f32, f64, c32, c64, i8, u8, i32, u32, i64 or u64\n"
+       "  --ranks N         candidates to run for each: the best, and others at random (3; 99 for all)\n"
+       "  --threads N       problems at a time (1; on a real GPU, one for each core)\n"
+       "  --max-failures N  stop after that many (8)\n"
+       "  --verbose         print each problem before it runs");
+}
+
+static void reject(const char *what, const char *text) {
+  fprintf(stderr, "%s: '%s' is not %s; see --help\n", options.program, text, what);
+  exit(EXIT_USAGE);
+}
+
+static double parse_number(const char *text, double least) {
+  char *end = NULL;
+  double number = strtod(text, &end);
+  if (end == text || *end || !(number >= least && number < 1e15)) reject("a number in range", text);
+  return number;
+}
+
+static const char *kind_name(int i) { return kind_names[i]; }
+static const char *type_name(int i) { return type_facts[i].name; }
+static const char *group_name(int i) { return groups[i].name; }
+
+static int parse_name(const char *text, const char *(*name)(int), int count, const char *what) {
+  for (int i = 0; i < count; i++)
+    if (strcasecmp(text, name(i)) == 0) return i;
+  reject(what, text);
+  return 0;
+}
+
+static void parse_options(int argc, char **argv) {
+  static const struct option known[] = {
+      {"seed", 1, NULL, 's'},    {"first", 1, NULL, 'f'},     {"count", 1, NULL, 'c'},
+      {"scale", 1, NULL, 'x'},   {"operation", 1, NULL, 'o'}, {"type", 1, NULL, 't'},
+      {"ranks", 1, NULL, 'r'},   {"threads", 1, NULL, 'j'},   {"max-failures", 1, NULL, 'm'},
+      {"verbose", 0, NULL, 'v'}, {"help", 0, NULL, 'h'},      {NULL, 0, NULL, 0}};
+  options.program = argv[0];
+  for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) switch (option) {
+    case 's': options.seed = (long)parse_number(optarg, 0); break;
+    case 'f': options.first = (long)parse_number(optarg, 0); break;
+    case 'c': options.count = (long)parse_number(optarg, 1); break;
+    case 'x': options.wishes.scale = parse_number(optarg, 1e-6); break;
+    case 'o': options.wishes.kind = parse_name(optarg, kind_name, KIND_COUNT, "an operation"); break;
+    case 't': options.wishes.type = parse_name(optarg, type_name, TYPE_COUNT, "a type"); break;
+    case 'r': options.ranks = (long)parse_number(optarg, 1); break;
+    case 'j': options.threads = (long)parse_number(optarg, 1); break;
+    case 'm': options.max_failures = (long)parse_number(optarg, 1); break;
+    case 'v': options.verbose = true; break;
+    case 'h': print_usage(); exit(EXIT_SUCCESS);
+    default: exit(EXIT_USAGE);
+    }
+}
+
+/* Only a GPU that is not there, or has no kernels in this build, is a reason to skip. */
+static void open_device(void) {
+  cutensorStatus_t status = cutensorCreate(&handle);
+  if (status) {
+    bool skipped = status == CUTENSOR_STATUS_NOT_SUPPORTED;
+    printf("%s: %s\n", skipped ? "Skipped" : "Failed", ricciGetLastError());
+    exit(skipped ? EXIT_SKIPPED : EXIT_FAILURE);
+  }
+  ricciGetDeviceInfo(handle, &device);
+  printf("Device: %s\n", device.name);
+}
+
+int main(int argc, char **argv) {
+  setvbuf(stdout, NULL, _IOLBF, 0);
+  parse_options(argc, argv);
+  bool named[COUNT_OF(groups)] = {false};
+  for (int i = optind; i < argc; i++)
+    named[parse_name(argv[i], group_name, COUNT_OF(groups), "a group")] = true;
+  open_device();
+  int failed = 0;
+  for (int i = 0; i < COUNT_OF(groups); i++)
+    if (optind == argc ? groups[i].by_default : named[i]) failed += groups[i].run();
+  cutensorDestroy(handle);
+  printf("%d tests failed\n", failed);
+  return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

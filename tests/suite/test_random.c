@@ -1,0 +1,161 @@
+/* Runs random cases, several at a time where the reference is the slow part. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "suite/suite.h"
+
+enum { MAX_WORKERS = 16, MAX_STRATEGIES = 64, FAR_SHARE = 10 };
+
+typedef struct {
+  Wishes wishes;
+  long end;
+  atomic_long next, passed, failed, skipped;
+  pthread_mutex_t lock; /* of the output and the tally */
+  struct {
+    char name[32];
+    long runs;
+  } tally[MAX_STRATEGIES];
+} Campaign;
+
+/* Kept ready for a crash. */
+static _Thread_local char rerun[512];
+
+static void write_rerun(const Wishes *wishes, long number) {
+  snprintf(rerun, sizeof rerun,
+           "Rerun on this device with: %s %s --seed %ld --first %ld --count 1 --scale %.9g --ranks "
+           "%ld%s%s%s%s --verbose\n",
+           options.program, wishes->far ? "far" : "random", options.seed, number, wishes->scale,
+           options.ranks, wishes->kind == ANY ? "" : " --operation ",
+           wishes->kind == ANY ? "" : kind_names[wishes->kind], wishes->type == ANY ? "" : " --type ",
+           wishes->type == ANY ? "" : type_facts[wishes->type].name);
+}
+
+static void say_where(void) {
+  if (write(STDOUT_FILENO, rerun, strlen(rerun)) < 0) _exit(EXIT_FAILURE);
+}
+
+/* The handler is gone once it has run, so the signal then ends the process. */
+static void on_crash(int signal) {
+  say_where();
+  raise(signal);
+}
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#endif
+
+/* cmocka's handlers would jump out of a worker, with the library's locks held. */
+static void catch_crashes(void) {
+  static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTERM};
+  struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_RESETHAND};
+  for (int i = 0; i < COUNT_OF(signals); i++) sigaction(signals[i], &action, NULL);
+#ifdef __SANITIZE_ADDRESS__
+  __sanitizer_set_death_callback(say_where);
+#endif
+}
+
+static void count_strategy(Campaign *campaign, const char *description) {
+  char name[sizeof campaign->tally[0].name] = "";
+  const char *chosen = strstr(description, "chosen: ");
+  if (!chosen || sscanf(chosen, "chosen: %31[^:]", name) != 1) return;
+  pthread_mutex_lock(&campaign->lock);
+  int i = 0;
+  while (i < MAX_STRATEGIES - 1 && campaign->tally[i].runs && strcmp(campaign->tally[i].name, name) != 0) i++;
+  memcpy(campaign->tally[i].name, name, sizeof name);
+  campaign->tally[i].runs++;
+  pthread_mutex_unlock(&campaign->lock);
+}
+
+/* The best candidate, and a sample of the others. */
+static bool run_candidates(Campaign *campaign, Trial *trial) {
+  Random random = {trial->problem.seed};
+  int candidates = call_count_candidates(handle, &trial->problem);
+  long wanted = options.ranks;
+  for (int rank = 0; rank == 0 || rank < candidates; rank++) {
+    if (rank > 0 && random_int(&random, 1, candidates - rank) > wanted) continue;
+    wanted--;
+    if (options.verbose) printf("  rank %d of %d\n", rank, candidates);
+    if (!trial_run(trial, rank)) return false;
+    count_strategy(campaign, trial->description);
+  }
+  return true;
+}
+
+static void run_case(Campaign *campaign, long number) {
+  Random seeds = {(uint64_t)options.seed << 32 ^ (uint64_t)number};
+  Case problem = generate_case(random_bits(&seeds), &campaign->wishes);
+  write_rerun(&campaign->wishes, number);
+  if (options.verbose) {
+    printf("Problem %ld: ", number);
+    case_print(stdout, &problem);
+  }
+  Trial trial;
+  cutensorStatus_t status = trial_begin(&trial, handle, &problem);
+  if (status == CUTENSOR_STATUS_ALLOC_FAILED && campaign->wishes.far) {
+    campaign->skipped++;
+  } else if (!status && run_candidates(campaign, &trial)) {
+    campaign->passed++;
+  } else if (campaign->failed++ < options.max_failures) {
+    pthread_mutex_lock(&campaign->lock);
+    printf("\nFAILED problem %ld: ", number);
+    trial_report(&trial, stdout);
+    fputs(rerun, stdout);
+    pthread_mutex_unlock(&campaign->lock);
+  }
+  trial_end(&trial);
+}
+
+static void *work(void *argument) {
+  Campaign *campaign = argument;
+  for (long number; campaign->failed < options.max_failures && (number = campaign->next++) < campaign->end;)
+    run_case(campaign, number);
+  return NULL;
+}
+
+static void run_campaign(bool far, long count, long workers) {
+  Campaign campaign = {options.wishes, options.first + count, options.first,
+                       .lock = PTHREAD_MUTEX_INITIALIZER};
+  campaign.wishes.far = far;
+  catch_crashes();
+  pthread_t threads[MAX_WORKERS];
+  int started = 0;
+  while (started < workers && started < MAX_WORKERS &&
+         pthread_create(&threads[started], NULL, work, &campaign) == 0)
+    started++;
+  for (int i = 0; i < started; i++) pthread_join(threads[i], NULL);
+
+  printf("\n%ld problems passed, %ld failed, %ld skipped for lack of memory. Runs by strategy:",
+         campaign.passed, campaign.failed, campaign.skipped);
+  for (int i = 0; i < MAX_STRATEGIES && campaign.tally[i].runs; i++)
+    printf(" %s %ld;", campaign.tally[i].name, campaign.tally[i].runs);
+  puts(campaign.failed && started > 1
+           ? "\nA fault on a GPU fails every problem in flight: --threads 1 finds the first."
+           : "");
+  assert_int_equal(campaign.failed, 0);
+  assert_int_equal(campaign.passed + campaign.skipped, count);
+  if (campaign.passed == 0) skip();
+}
+
+static void random_problems_match_the_reference(void **state) {
+  (void)state;
+  long usual = device.kind == RICCI_DEVICE_GPU && !on_emulator() ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
+  run_campaign(false, options.count, options.threads ? options.threads : usual);
+}
+
+static void offsets_past_32_bits_do_not_wrap(void **state) {
+  (void)state;
+  run_campaign(true, (options.count + FAR_SHARE - 1) / FAR_SHARE, 1);
+}
+
+int run_random(void) {
+  const struct CMUnitTest random[] = {cmocka_unit_test(random_problems_match_the_reference)};
+  return cmocka_run_group_tests(random, NULL, NULL);
+}
+
+int run_far(void) {
+  const struct CMUnitTest far[] = {cmocka_unit_test(offsets_past_32_bits_do_not_wrap)};
+  return cmocka_run_group_tests(far, NULL, NULL);
+}

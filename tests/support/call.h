@@ -1,0 +1,31 @@
+/* A case, put to the library. */
+#ifndef RICCI_TESTS_CALL_H
+#define RICCI_TESTS_CALL_H
+
+#include "support/case.h"
+
+/* The tensor descriptors are gone by the time it returns. */
+cutensorStatus_t call_describe(cutensorHandle_t handle, const Case *problem,
+                               cutensorOperationDescriptor_t *operation);
+
+/* So are the operation's descriptor and the preference. */
+cutensorStatus_t call_plan(cutensorHandle_t handle, const Case *problem, int32_t kernel_rank,
+                           cutensorPlan_t *plan);
+
+typedef struct {
+  void *tensor[TENSOR_COUNT];
+  void *workspace;
+  uint64_t workspace_bytes;
+  cudaStream_t stream;
+} Pointers;
+
+cutensorStatus_t call_execute(cutensorHandle_t handle, const Case *problem, cutensorPlan_t plan,
+                              const Pointers *pointers);
+
+uint64_t plan_workspace(cutensorHandle_t handle, cutensorPlan_t plan);
+/* The caller frees it. */
+char *plan_description(cutensorPlan_t plan);
+/* How many candidates the planner keeps; 0 if it refuses the problem. */
+int call_count_candidates(cutensorHandle_t handle, const Case *problem);
+
+#endif
