@@ -4,8 +4,12 @@
 
 #include "base/arithmetic.h"
 
-/* Tiles are cut at multiples of the widest vector where that costs no extra tile. */
-enum { WIDEST_CUT = 16, BROKEN_RUN_DISCOUNT = 16 };
+enum {
+  WIDEST_CUT = 16, /* tiles are cut at multiples of the widest vector where that costs no extra tile */
+  LONG_RUN_BYTES = 1024,
+  BROKEN_RUN_DISCOUNT = 16,
+  LARGE_OPERAND_SHARE = 16 /* one with less than this fraction of the traffic is small */
+};
 
 void box_start(Box *box, const Problem *problem, const LoopRole roles[ROLE_COUNT]) {
   box->count = problem->loop_count;
@@ -76,13 +80,24 @@ static bool lengthen(Box *box, BoxLoop *loop, int64_t limit) {
 /* An operand's progress through its loops. The gain from a longer run is its traffic over its run. */
 typedef struct {
   int order[MAX_LOOPS], count, next;
-  double gain; /* leaving out the loop that is next */
+  double traffic;
+  int64_t run_bytes; /* leaving out the loop that is next */
+  bool may_stretch;
 } Growth;
 
-static void grow_once(Box *box, Growth *growth, const int64_t limit[ROLE_COUNT]) {
+static int64_t run_bytes(const Box *box, const Growth *growth) {
+  return growth->run_bytes * box->loop[growth->order[growth->next]].tile;
+}
+
+static void grow_once(Box *box, Growth *growth, const TileLimit limit[ROLE_COUNT]) {
   BoxLoop *loop = &box->loop[growth->order[growth->next]];
-  if (loop->tile < loop->extent && lengthen(box, loop, limit[loop->role])) return;
-  growth->gain /= (double)loop->tile * (loop->tile < loop->extent ? BROKEN_RUN_DISCOUNT : 1);
+  bool stretches = growth->may_stretch && run_bytes(box, growth) < LONG_RUN_BYTES;
+  if (loop->tile < loop->extent) {
+    if (lengthen(box, loop, stretches ? limit[loop->role].stretched : limit[loop->role].usual)) return;
+    growth->traffic /= BROKEN_RUN_DISCOUNT;
+    growth->may_stretch = false;
+  }
+  growth->run_bytes *= loop->tile;
   growth->next++;
 }
 
@@ -91,7 +106,7 @@ static Growth *neediest(const Box *box, Growth growth[OPERAND_COUNT]) {
   double best_gain = 0;
   for (Growth *each = growth; each < growth + OPERAND_COUNT; each++) {
     if (each->next == each->count) continue;
-    double gain = each->gain / (double)box->loop[each->order[each->next]].tile;
+    double gain = each->traffic / (double)run_bytes(box, each);
     if (best && gain <= best_gain) continue;
     best = each;
     best_gain = gain;
@@ -107,14 +122,35 @@ static void even_out(BoxLoop *loop) {
   loop->tile = round_up(even, cut);
 }
 
-void box_grow(Box *box, const Problem *problem, const int64_t limit[ROLE_COUNT],
+/* The walk takes short steps first, so that it finishes a page of memory while the TLB still has it. */
+static void order_walk(Box *box, const double traffic[OPERAND_COUNT]) {
+  double nearness[MAX_LOOPS];
+  box->cut_count = 0;
+  for (int i = 0; i < box->count; i++) {
+    const BoxLoop *loop = &box->loop[i];
+    if (loop->tiles == 1) continue;
+    nearness[i] = 0;
+    for (int operand = 0; operand < OPERAND_COUNT; operand++)
+      if (loop->stride[operand])
+        nearness[i] += traffic[operand] / (double)(abs_i64(loop->stride[operand]) * loop->tile);
+    int at = box->cut_count++;
+    for (; at > 0 && nearness[box->cut[at - 1]] < nearness[i]; at--) box->cut[at] = box->cut[at - 1];
+    box->cut[at] = i;
+  }
+}
+
+void box_grow(Box *box, const Problem *problem, const TileLimit limit[ROLE_COUNT],
               const double traffic[OPERAND_COUNT]) {
   Growth growth[OPERAND_COUNT];
+  double total = 0;
+  for (int i = 0; i < OPERAND_COUNT; i++) total += traffic[i];
   for (int i = 0; i < OPERAND_COUNT; i++) {
     Growth *each = &growth[i];
     each->next = 0;
     each->count = traffic[i] > 0 ? sort_loops(box, ROLE_COUNT, i, each->order) : 0;
-    each->gain = traffic[i] / dtype_bytes(problem->operand[i].type);
+    each->traffic = traffic[i];
+    each->run_bytes = dtype_bytes(problem->operand[i].type);
+    each->may_stretch = traffic[i] * LARGE_OPERAND_SHARE >= total;
   }
   for (int role = 0; role < ROLE_COUNT; role++) box->size[role] = 1;
   for (Growth *next; (next = neediest(box, growth));) grow_once(box, next, limit);
@@ -125,18 +161,19 @@ void box_grow(Box *box, const Problem *problem, const int64_t limit[ROLE_COUNT],
     box->size[loop->role] *= loop->tile;
     box->tiles[loop->role] *= loop->tiles;
   }
+  order_walk(box, traffic);
 }
 
 Tile box_locate(const Box *box, LoopRole role, int64_t index) {
   Tile tile = {0};
-  for (int i = 0; index > 0; i++) {
-    const BoxLoop *loop = &box->loop[i];
-    if (loop->role != role || loop->tiles == 1) continue;
+  for (const int *cut = box->cut; index > 0; cut++) {
+    const BoxLoop *loop = &box->loop[*cut];
+    if (loop->role != role) continue;
     int64_t start = index % loop->tiles * loop->tile;
     index /= loop->tiles;
     for (int operand = 0; operand < OPERAND_COUNT; operand++)
       tile.offset[operand] += start * loop->stride[operand];
-    if (start + loop->tile > loop->extent) tile.short_loops |= UINT64_C(1) << i;
+    if (start + loop->tile > loop->extent) tile.short_loops |= UINT64_C(1) << *cut;
   }
   return tile;
 }

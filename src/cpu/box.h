@@ -15,6 +15,7 @@ typedef struct {
   BoxLoop loop[MAX_LOOPS];  /* within a role, the fastest comes first */
   int64_t size[ROLE_COUNT]; /* of a whole tile */
   int64_t tiles[ROLE_COUNT];
+  int cut_count, cut[MAX_LOOPS]; /* the loops that have several tiles, in the order of the walk */
 } Box;
 
 typedef struct {
@@ -22,12 +23,17 @@ typedef struct {
   uint64_t short_loops; /* a bit for each loop along which this tile is shorter than the rest */
 } Tile;
 
+typedef struct {
+  int64_t usual;
+  int64_t stretched; /* if a large operand's runs would otherwise be short */
+} TileLimit;
+
 /* Starts with tiles of one element. A loop with the role r in the problem takes the role roles[r]. */
 void box_start(Box *box, const Problem *problem, const LoopRole roles[ROLE_COUNT]);
 /* Puts the loops of one role in the order that they have in the operand. */
 void box_order(Box *box, LoopRole role, OperandIndex operand);
-/* Grows the tile to about `limit` in each role, lengthening the runs of the operands with most traffic. */
-void box_grow(Box *box, const Problem *problem, const int64_t limit[ROLE_COUNT],
+/* Grows the tile to about the limit in each role, lengthening the runs of the operands with most traffic. */
+void box_grow(Box *box, const Problem *problem, const TileLimit limit[ROLE_COUNT],
               const double traffic[OPERAND_COUNT]);
 
 /* The role of the loop with the operand's least stride, or ROLE_COUNT if it has no loop. */

@@ -6,16 +6,21 @@
 
 enum {
   PRODUCTS_PER_MICROSECOND = 6000, /* of whole vectors, on one core */
-  ROW_BYTES = 1024,                /* the usual height of a tile */
-  LEAST_ROW_BYTES = 256,
+  /* The usual tile. A strip of A, one block high, stays in the first-level cache. */
+  ROW_BYTES = 1024,
   COLUMNS = 96,
-  DEPTH = 256,
-  SHALLOW_DEPTH = 64,
-  THIN_TILE_BYTES = 64 << 10,
+  DEPTH = 144,
+  /* With few columns or little depth, memory sets the pace. */
+  THIN_DEPTH = 64,
+  THIN_TILE_BYTES = 32 << 10,
+  STRETCHED_TILE_BYTES = 192 << 10,
+  SHORT_RUN_BYTES = 256,
+  BORROWING_COLUMNS = 24,
   BATCH_TILE_BYTES = 512 << 10,
+  /* A block. */
+  BLOCK_ROWS = 1536,
   PACKED_B_BYTES = 4 << 20,
   SUMS_BYTES = 8 << 20,
-  BORROWING_COLUMNS = 24,
   TERMS_PER_SPLIT = 2048
 };
 
@@ -58,7 +63,8 @@ static double core_microseconds(const Problem *problem, const Device *device, Lo
   double vectors = ceil((double)(rows == ROLE_M ? extent.m : extent.n) / lanes), k = (double)extent.k;
   double columns = (double)(rows == ROLE_M ? extent.n : extent.m);
   double real_columns = dtype_is_complex(problem->arithmetic) ? 2 * columns : columns;
-  double products = (vectors + (vectors < 3 ? 0.5 : 0)) * (real_columns + 1) * k;
+  double products =
+      (vectors + (vectors < 3 ? 0.5 : 0)) * (real_columns + 1) * k + (4 * vectors + 8) * columns;
   if (!is_contiguous_in(problem, rows == ROLE_M ? OPERAND_A : OPERAND_B, rows)) products += 8 * vectors * k;
   if (!is_contiguous_in(problem, OPERAND_D, rows)) products += 8 * vectors * columns;
   return products * (double)extent.batch / PRODUCTS_PER_MICROSECOND +
@@ -108,31 +114,52 @@ static bool runs_along(const Box *box, LoopRole role) {
          box_fastest_role(box, OPERAND_D) == role;
 }
 
-/* A tile of A fits the second-level cache. Where little is done with it, it is smaller, and long along its
- * runs. */
-static void choose_limits(int64_t limit[ROLE_COUNT], const Box *box, Extents extent, int element) {
+/* The lengths of a tile of one plane. With few rows, it has room for more columns. */
+static Extents usual_tile(const Box *box, Extents extent, int element) {
   bool thin = extent.n <= COLUMNS / 2;
-  int64_t k = min_i64(extent.k, thin && box_fastest_role(box, OPERAND_A) != ROLE_K ? SHALLOW_DEPTH : DEPTH);
-  int64_t n = min_i64(extent.n, COLUMNS);
-  int64_t row_bytes = THIN_TILE_BYTES / max_i64(k, n) / LEAST_ROW_BYTES * LEAST_ROW_BYTES;
-  int64_t m = min_i64(extent.m, max_i64(row_bytes, thin ? LEAST_ROW_BYTES : ROW_BYTES) / element);
-  int64_t line = LINE_BYTES / element, rows = round_up(m, line);
-  /* A tile with few rows has room for more columns. */
-  n = min_i64(extent.n, max_i64(n, THIN_TILE_BYTES / element / max_i64(rows, k)));
+  Extents tile = {.n = min_i64(extent.n, COLUMNS), .batch = 1};
+  tile.k = min_i64(extent.k, thin && box_fastest_role(box, OPERAND_A) != ROLE_K ? THIN_DEPTH : DEPTH);
+  int64_t row_bytes = THIN_TILE_BYTES / max_i64(tile.k, tile.n) / SHORT_RUN_BYTES * SHORT_RUN_BYTES;
+  tile.m = min_i64(extent.m, max_i64(row_bytes, thin ? SHORT_RUN_BYTES : ROW_BYTES) / element);
+  tile.m = round_up(tile.m, LINE_BYTES / element);
+  tile.n = min_i64(extent.n, max_i64(tile.n, THIN_TILE_BYTES / element / max_i64(tile.m, tile.k)));
+  return tile;
+}
 
-  int64_t batch = runs_along(box, ROLE_BATCH) ? min_i64(extent.batch, 2 * line) : 1;
-  while (batch * element * max_i64(max_i64(rows, n) * k, rows * n) > BATCH_TILE_BYTES) {
-    if (k >= rows && k >= n)
-      k = ceil_div(k, 2);
-    else if (n >= rows)
-      n = ceil_div(n, 2);
+/* Of the largest operand. */
+static int64_t tile_bytes(Extents tile, int element) {
+  return max_i64(max_i64(tile.m, tile.n) * tile.k, tile.m * tile.n) * tile.batch * element;
+}
+
+/* Where an operand is contiguous along the batch, a tile holds whole cache lines of planes, and so smaller
+ * planes. */
+static Extents with_planes(Extents tile, int64_t batch, int element) {
+  int64_t line = LINE_BYTES / element;
+  tile.batch = min_i64(batch, 2 * line);
+  while (tile_bytes(tile, element) > BATCH_TILE_BYTES) {
+    if (tile.k >= tile.m && tile.k >= tile.n)
+      tile.k = ceil_div(tile.k, 2);
+    else if (tile.n >= tile.m)
+      tile.n = ceil_div(tile.n, 2);
     else
-      m = rows = round_up(rows / 2, line);
+      tile.m = round_up(tile.m / 2, line);
   }
-  limit[ROLE_M] = m;
-  limit[ROLE_N] = n;
-  limit[ROLE_K] = k;
-  limit[ROLE_BATCH] = max_i64(batch, THIN_TILE_BYTES / element / max_i64(max_i64(rows, n) * k, rows * n));
+  return tile;
+}
+
+static void choose_limits(TileLimit limit[ROLE_COUNT], const Box *box, Extents extent, int element) {
+  Extents tile = usual_tile(box, extent, element);
+  LoopRole stretching = extent.m >= extent.n ? ROLE_M : ROLE_N;
+  if (runs_along(box, ROLE_BATCH)) {
+    tile = with_planes(tile, extent.batch, element);
+    stretching = ROLE_BATCH;
+  }
+  tile.batch = min_i64(extent.batch, tile.batch * max_i64(1, THIN_TILE_BYTES / tile_bytes(tile, element)));
+  limit[ROLE_M] = (TileLimit){tile.m, tile.m};
+  limit[ROLE_N] = (TileLimit){tile.n, tile.n};
+  limit[ROLE_K] = (TileLimit){tile.k, tile.k};
+  limit[ROLE_BATCH] = (TileLimit){tile.batch, tile.batch};
+  limit[stretching].stretched *= max_i64(1, STRETCHED_TILE_BYTES / tile_bytes(tile, element));
 }
 
 /* Loops are ordered for the operand that has more to gain from contiguous lines. */
@@ -148,7 +175,7 @@ static void choose_tile(Box *box, const Problem *problem, Extents extent) {
       (box_fastest_role(box, OPERAND_A) != ROLE_K || extent.n > extent.m))
     box_order(box, ROLE_K, OPERAND_B);
 
-  int64_t limit[ROLE_COUNT];
+  TileLimit limit[ROLE_COUNT];
   choose_limits(limit, box, extent, dtype_bytes(problem->arithmetic));
   double m = (double)extent.m, n = (double)extent.n, k = (double)extent.k;
   box_grow(box, problem, limit, (double[]){[OPERAND_A] = m * k, [OPERAND_B] = k * n, [OPERAND_D] = m * n});
@@ -169,7 +196,10 @@ static void choose_blocks(Sweep *sweep) {
   int64_t most_n = PACKED_B_BYTES / (size[ROLE_K] * element * column_count);
   sweep->block_n = even_block(
       tiles[ROLE_N], tiles[ROLE_K] > 1 ? min_i64(most_n, sums_tiles / min_i64(tiles[ROLE_M], 8)) : most_n);
-  sweep->block_m = tiles[ROLE_K] > 1 ? even_block(tiles[ROLE_M], sums_tiles / sweep->block_n) : 1;
+  sweep->block_m =
+      tiles[ROLE_K] > 1
+          ? even_block(tiles[ROLE_M], min_i64(sums_tiles / sweep->block_n, BLOCK_ROWS / size[ROLE_M]))
+          : 1;
   for (;;) {
     int64_t blocks = sweep_blocks(sweep);
     if (8 * blocks >= 7 * round_up(blocks, sweep->threads) || sweep->block_m * sweep->block_n == 1) return;
@@ -184,7 +214,10 @@ static void choose_blocks(Sweep *sweep) {
 /* A tile that is used only a few times is not worth packing. */
 static void choose_ports(Sweep *sweep, Extents extent) {
   const Box *box = &sweep->tiling.box;
+  int element = dtype_bytes(sweep->tiling.arithmetic);
   LoopRole b_run = box_fastest_role(box, OPERAND_B);
+  bool b_is_compact = extent.n * extent.k * extent.batch * element <= THIN_TILE_BYTES ||
+                      (b_run != ROLE_BATCH && box_run(box, b_run, OPERAND_B) * element >= SHORT_RUN_BYTES);
   bool b_is_reused = box->tiles[ROLE_M] > 1;
   sweep->port[OPERAND_A] = (Port){.role = {ROLE_M, ROLE_K, ROLE_BATCH},
                                   .borrowing = extent.n <= BORROWING_COLUMNS ? BORROW_LINES : BORROW_NEVER,
@@ -193,7 +226,7 @@ static void choose_ports(Sweep *sweep, Extents extent) {
                                   .buffers = 1};
   sweep->port[OPERAND_B] =
       (Port){.role = {b_run == ROLE_K ? ROLE_K : ROLE_N, b_run == ROLE_K ? ROLE_N : ROLE_K, ROLE_BATCH},
-             .borrowing = b_is_reused || b_run == ROLE_BATCH ? BORROW_NEVER : BORROW_ALWAYS,
+             .borrowing = b_is_reused || !b_is_compact ? BORROW_NEVER : BORROW_ALWAYS,
              .skewed = true,
              .lists_lanes = true,
              .buffers = b_is_reused ? (int)sweep->block_n : 1};

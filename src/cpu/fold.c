@@ -3,9 +3,10 @@
 #include "cpu/sweep.h"
 
 enum {
-  TILE_BYTES = 32 << 10,
+  TILE_BYTES = 16 << 10,
+
   LONG_RUN_BYTES = 256, /* enough to be read where it lies */
-  MAX_LINE_BYTES = 16 << 10,
+
   FEW_LINES = 16,
   MAX_FOLDED_LINES = 64, /* which are combined one after another */
   TILES_PER_SPLIT = 8
@@ -43,7 +44,7 @@ static void visit_tile(Worker *worker, const Visit *visit) {
   int64_t lanes = along_terms ? task.lines << is_complex : task.lanes;
   for (int merges = visit->last ? top : __builtin_ctzll(~visit->k); merges > 0; merges--, top--) {
     char *below = channel_buffer(d, top - 1);
-    kernels->combine(sweep->outer, below, below, channel_buffer(d, top), lanes);
+    kernels->combine(sweep->outer, below, below, channel_buffer(d, top), lanes, &worker->ahead);
   }
   if (visit->last) sweep_deliver(worker, visit, channel_buffer(d, 0));
 }
@@ -52,7 +53,8 @@ static void visit_tile(Worker *worker, const Visit *visit) {
 static LoopRole choose_lanes(const Box *box, const Problem *problem, int64_t outputs, int64_t terms) {
   int64_t long_run = LONG_RUN_BYTES / dtype_bytes(problem->arithmetic);
   if (2 * box_run(box, ROLE_K, OPERAND_A) >= long_run) return ROLE_K;
-  return 2 * outputs < long_run && terms > outputs ? ROLE_K : ROLE_M;
+  if (2 * outputs < long_run && terms > outputs) return ROLE_K;
+  return 8 * box_run(box, ROLE_M, OPERAND_A) < long_run && terms >= 4 * long_run ? ROLE_K : ROLE_M;
 }
 
 static LoopRole choose_tile(Box *box, const Problem *problem) {
@@ -64,13 +66,14 @@ static LoopRole choose_tile(Box *box, const Problem *problem) {
   LoopRole lanes = choose_lanes(box, problem, extent[ROLE_M], extent[ROLE_K]);
   LoopRole lines = lanes == ROLE_K ? ROLE_M : ROLE_K;
 
-  int64_t limit[ROLE_COUNT] = {0}, run = box_run(box, lanes, OPERAND_A);
+  int64_t run = box_run(box, lanes, OPERAND_A);
   bool borrows = run * element >= LONG_RUN_BYTES;
   int64_t least_lines = min_i64(extent[lines], borrows && lanes == ROLE_K ? 1 : FEW_LINES);
-  limit[lanes] =
-      min_i64(min_i64(TILE_BYTES / least_lines, MAX_LINE_BYTES) / element, borrows ? run : extent[lanes]);
-  limit[lines] = TILE_BYTES / element / limit[lanes];
-  if (lines == ROLE_K) limit[lines] = min_i64(limit[lines], MAX_FOLDED_LINES);
+  int64_t length = min_i64(TILE_BYTES / least_lines / element, borrows ? run : extent[lanes]);
+  int64_t count = min_i64(TILE_BYTES / element / length, lines == ROLE_K ? MAX_FOLDED_LINES : INT64_MAX);
+  TileLimit limit[ROLE_COUNT] = {0};
+  limit[lanes] = (TileLimit){length, length};
+  limit[lines] = (TileLimit){count, count};
   double traffic[OPERAND_COUNT] = {[OPERAND_A] = (double)extent[ROLE_K],
                                    [OPERAND_B] =
                                        (double)problem_elements(problem, OPERAND_B) / (double)extent[ROLE_M],

@@ -1,7 +1,7 @@
 /* Maps. Each input's tile is brought into the output's order, and the operators run over contiguous lanes. */
 #include "cpu/sweep.h"
 
-enum { TILE_BYTES = 16 << 10 };
+enum { TILE_BYTES = 16 << 10, STRETCH = 4 };
 
 static double core_microseconds(const Problem *problem) {
   return problem_bytes(problem) / CORE_BYTES_PER_MICROSECOND;
@@ -35,10 +35,17 @@ static void visit_tile(Worker *worker, const Visit *visit) {
     char *to = channel_buffer(d, 0);
     if (i == OPERAND_C || !sweep->port[OPERAND_C].operand.present) to = channel_target(d, tile, to);
     sweep->tiling.kernels->combine(i == OPERAND_B ? sweep->inner : sweep->outer, to, result.data,
-                                   channel_read(&channel[i], tile, 0).data, result.lanes);
+                                   channel_read(&channel[i], tile, 0).data, result.lanes, &worker->ahead);
     result.data = to;
   }
   channel_write(d, tile, result.data);
+}
+
+/* The processor fetches ahead best by itself when every tensor is walked straight through. */
+static bool is_streamed(const Problem *problem, int64_t tile) {
+  for (int i = 0; i < OPERAND_COUNT && problem->loop_count > 0; i++)
+    if (abs_i64(problem->loop[0].stride[i]) > 1) return false;
+  return problem->loop_count == 0 || problem->loop[0].extent >= tile;
 }
 
 static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
@@ -54,9 +61,12 @@ static Status build(const Problem *problem, const Device *device, const Candidat
                             .scaled = true,
                             .buffers = 1};
   }
-  int64_t limit[ROLE_COUNT] = {[ROLE_M] = TILE_BYTES / dtype_bytes(problem->operand[OPERAND_D].type)};
+  traffic[OPERAND_D] *= 2; /* a line is read before it is written */
+  int64_t tile = TILE_BYTES / dtype_bytes(problem->operand[OPERAND_D].type);
+  TileLimit limit[ROLE_COUNT] = {[ROLE_M] = {tile, STRETCH * tile}};
   box_start(&sweep->tiling.box, problem, (LoopRole[]){ROLE_M, ROLE_M, ROLE_M, ROLE_M});
   box_grow(&sweep->tiling.box, problem, limit, traffic);
+  sweep->prefetches &= !is_streamed(problem, tile);
   sweep_finish_plan(sweep, problem);
   return CUTENSOR_STATUS_SUCCESS;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { CALL_COST = 40, SHUFFLED_LANE_BYTES = 2 };
+
 static void remove_loop(MoveNest *nest, int index) {
   nest->count--;
   memmove(&nest->loop[index], &nest->loop[index + 1], (nest->count - index) * sizeof(MoveLoop));
@@ -34,82 +36,137 @@ int64_t repeat_offsets(int64_t *offsets, int64_t count, int64_t extent, int64_t 
 }
 
 /* As much of a loop as fits in a table that has `count` entries already, in even parts. */
-static int64_t part_that_fits(int64_t extent, int64_t count) {
-  if (extent * count <= PATTERN_CAPACITY) return extent;
-  return ceil_div(extent, ceil_div(extent, PATTERN_CAPACITY / count));
+static int64_t part_that_fits(int64_t extent, int64_t count, int64_t capacity) {
+  if (extent * count <= capacity) return extent;
+  return ceil_div(extent, ceil_div(extent, capacity / count));
 }
 
-/* The loops that make up the rows or the columns of a transposition. */
+/* Loops, or parts of loops, that a table lists. */
 typedef struct {
   int count, loop[MOVE_MAX_LOOPS];
   int64_t length;
   bool closed;
 } Side;
 
-/* Adds the loop that continues the side in the source or in the destination, if the other has not taken it.
- */
-static void extend_side(Side *side, bool in_source, const MoveNest *nest, int64_t width, int64_t *step) {
+/* A way to do the innermost loops. */
+typedef struct {
+  MoveKernel *kernel;
+  double cost; /* in instructions an element */
+  int64_t step[MOVE_MAX_LOOPS];
+} Choice;
+
+static void start_choice(Choice *choice, const MoveNest *nest) {
+  choice->kernel = NULL;
+  for (int i = 0; i < nest->count; i++) choice->step[i] = 1;
+}
+
+/* Adds the loop that continues the side in the source or in the destination, unless it is taken. */
+static void extend_side(Side *side, bool in_source, const MoveNest *nest, int64_t width, int64_t capacity,
+                        int64_t *step) {
   side->closed = true;
   for (int i = 0; i < nest->count; i++) {
     const MoveLoop *loop = &nest->loop[i];
     if (step[i] > 1 || (in_source ? loop->from : loop->to) != side->length * width) continue;
-    step[i] = part_that_fits(loop->extent, side->length);
+    step[i] = part_that_fits(loop->extent, side->length, capacity);
     side->loop[side->count++] = i;
     side->length *= step[i];
-    side->closed = step[i] < loop->extent || 2 * side->length > PATTERN_CAPACITY;
+    side->closed = step[i] < loop->extent || 2 * side->length > capacity;
     return;
   }
 }
 
-/* The kernel that takes fewest instructions, or NULL if none fits. Blocks overlap at the edges. */
-static MoveKernel *best_transposition(const InstructionSet *isa, int width, int64_t rows, int64_t columns) {
-  MoveKernel *best = NULL;
-  int64_t least = 2 * rows * columns;
-  for (; isa; isa = isa->narrower) {
-    MoveKernel *kernel = isa->move->transpose[__builtin_ctz(width)];
-    int side = isa->move->vector_bytes / width;
-    if (!kernel || side > rows || side > columns) continue;
-    int64_t cost = ceil_div(rows, side) * ceil_div(columns, side) * (side * (2 + __builtin_ctz(side)) + 4);
-    if (cost >= least) continue;
-    best = kernel;
-    least = cost;
-  }
-  return best;
-}
-
-static int list_side(int64_t *offsets, const Side *side, bool in_source, const Move *move) {
+static int list_side(int64_t *offsets, const Side *side, bool in_source, const MoveNest *nest,
+                     const int64_t *step) {
   int64_t count = 1;
   offsets[0] = 0;
-  for (const int *i = side->loop; i < side->loop + side->count; i++) {
-    const MoveLoop *loop = &move->outer.loop[*i];
-    count = repeat_offsets(offsets, count, move->step[*i], in_source ? loop->from : loop->to);
-  }
+  for (const int *i = side->loop; i < side->loop + side->count; i++)
+    count = repeat_offsets(offsets, count, step[*i], in_source ? nest->loop[*i].from : nest->loop[*i].to);
   return (int)count;
 }
 
-static bool plan_transposition(Move *move, const InstructionSet *isa, int width) {
-  Side rows = {.length = 1}, columns = {.length = 1};
-  while (!rows.closed || !columns.closed) {
-    bool in_source = rows.closed || (!columns.closed && columns.length < rows.length);
-    extend_side(in_source ? &columns : &rows, in_source, &move->outer, width, move->step);
+/* Blocks overlap at the edges, so a narrower vector may waste less. */
+static void try_transposition(Choice *choice, Side *rows, Side *columns, const MoveNest *nest,
+                              const InstructionSet *isa, int64_t width) {
+  start_choice(choice, nest);
+  *rows = *columns = (Side){.length = 1};
+  while (!rows->closed || !columns->closed) {
+    bool in_source = rows->closed || (!columns->closed && columns->length < rows->length);
+    extend_side(in_source ? columns : rows, in_source, nest, width, PATTERN_CAPACITY, choice->step);
   }
-  move->kernel = best_transposition(isa, width, rows.length, columns.length);
-  if (!move->kernel) return false;
-  move->pattern.from_count = list_side(move->pattern.from, &rows, true, move);
-  move->pattern.to_count = list_side(move->pattern.to, &columns, false, move);
+  for (; isa; isa = isa->narrower) {
+    MoveKernel *kernel = isa->move->transpose[__builtin_ctzll(width)];
+    int64_t side = isa->move->vector_bytes / width;
+    if (!kernel || side > rows->length || side > columns->length) continue;
+    int64_t blocks = ceil_div(rows->length, side) * ceil_div(columns->length, side);
+    double cost = (double)(blocks * (side * (4 + __builtin_ctzll(side)) + 8) + CALL_COST) /
+                  (double)(rows->length * columns->length);
+    if (choice->kernel && cost >= choice->cost) continue;
+    choice->kernel = kernel;
+    choice->cost = cost;
+  }
+}
+
+/* Covers the offsets with as few vectors as it can. Returns false if that is too many. */
+static bool place_windows(Shuffle *shuffle, const int64_t *offsets, int count, int64_t width) {
+  int lanes = (int)width / SHUFFLED_LANE_BYTES;
+  uint32_t element = UINT32_MAX >> (MAX_SHUFFLED_LANES - lanes);
+  uint64_t left = (UINT64_C(1) << count) - 1;
+  for (shuffle->count = 0; left; shuffle->count++) {
+    if (shuffle->count == MAX_WINDOWS) return false;
+    int64_t start = INT64_MAX;
+    uint32_t read = 0, supplied = 0;
+    for (uint64_t rest = left; rest; rest &= rest - 1) start = min_i64(start, offsets[__builtin_ctzll(rest)]);
+    for (uint64_t rest = left; rest; rest &= rest - 1) {
+      int i = __builtin_ctzll(rest);
+      int64_t place = (offsets[i] - start) / SHUFFLED_LANE_BYTES;
+      if (place + lanes > MAX_SHUFFLED_LANES) continue;
+      left -= UINT64_C(1) << i;
+      read |= element << place;
+      supplied |= element << i * lanes;
+      for (int lane = 0; lane < lanes; lane++) shuffle->place[i * lanes + lane] = (uint16_t)(place + lane);
+    }
+    shuffle->window[shuffle->count] = (Window){start, read, supplied};
+  }
   return true;
 }
 
-static void plan_pieces(Move *move, MoveKernel *kernel) {
-  Side pieces = {.length = 1};
+/* For layouts whose runs are too short to transpose, or share their loops. Returns the elements in a piece.
+ */
+static int64_t try_shuffle(Choice *choice, Shuffle *shuffle, const MoveNest *nest, const InstructionSet *isa,
+                           int64_t width) {
+  start_choice(choice, nest);
+  int64_t capacity = isa->move->vector_bytes / width, offsets[MAX_SHUFFLED_LANES];
+  if (!isa->move->shuffle || capacity < 2) return 0;
+  Side piece = {.length = 1};
+  while (!piece.closed) extend_side(&piece, false, nest, width, capacity, choice->step);
+  if (!place_windows(shuffle, offsets, list_side(offsets, &piece, true, nest, choice->step), width)) return 0;
+  choice->kernel = isa->move->shuffle;
+  choice->cost = (4.0 * shuffle->count + 6) / (double)piece.length;
+  return piece.length;
+}
+
+/* Lists the pieces over as many of the remaining steps as fit. */
+static void list_pieces(Move *move) {
+  Pattern *pattern = &move->pattern;
+  int64_t count = 1;
+  pattern->from[0] = pattern->to[0] = 0;
   for (int i = 0; i < move->outer.count; i++) {
-    move->step[i] = part_that_fits(move->outer.loop[i].extent, pieces.length);
-    pieces.loop[pieces.count++] = i;
-    pieces.length *= move->step[i];
+    const MoveLoop *loop = &move->outer.loop[i];
+    int64_t step = move->step[i];
+    if (step == loop->extent) continue;
+    int64_t steps = part_that_fits(ceil_div(loop->extent, step), count, PATTERN_CAPACITY);
+    move->step[i] = min_i64(steps * step, loop->extent);
+    repeat_offsets(pattern->from, count, steps, step * loop->from);
+    repeat_offsets(pattern->to, count, steps, step * loop->to);
+    /* A last step that would be short overlaps the one before it. */
+    int64_t excess = steps * step - move->step[i];
+    for (int64_t j = (steps - 1) * count; j < steps * count && excess > 0; j++) {
+      pattern->from[j] -= excess * loop->from;
+      pattern->to[j] -= excess * loop->to;
+    }
+    count *= steps;
   }
-  move->kernel = kernel;
-  move->pattern.from_count = list_side(move->pattern.from, &pieces, true, move);
-  move->pattern.to_count = list_side(move->pattern.to, &pieces, false, move);
+  pattern->from_count = pattern->to_count = (int)count;
 }
 
 /* Takes the first loop out of the nest if it is contiguous in the destination and has that stride in the
@@ -123,22 +180,50 @@ static int64_t take_run(MoveNest *nest, int64_t element_bytes, int64_t from, int
   return first.extent * element_bytes;
 }
 
+static bool improves(Choice *best, const Choice *other) {
+  if (!other->kernel || other->cost >= best->cost) return false;
+  *best = *other;
+  return true;
+}
+
+/* A run that both layouts share counts as one wide element. */
 static void plan_kernel(Move *move, const InstructionSet *isa, int element_bytes) {
-  int64_t piece = move->pattern.piece_bytes = take_run(&move->outer, element_bytes, element_bytes, 0);
-  if (piece <= (int64_t)sizeof(uint64_t) && (piece & (piece - 1)) == 0) {
-    move->pattern.piece_bytes = take_run(&move->outer, piece, 0, isa->move->vector_bytes);
-    if (move->pattern.piece_bytes > piece) {
-      plan_pieces(move, isa->move->fill[__builtin_ctzll(piece)]);
-      return;
-    }
-    if (plan_transposition(move, isa, (int)piece)) return;
+  MoveNest *nest = &move->outer;
+  Pattern *pattern = &move->pattern;
+  int64_t width = take_run(nest, element_bytes, element_bytes, 0);
+  bool power_of_two = (width & (width - 1)) == 0,
+       is_word = power_of_two && width <= (int64_t)sizeof(uint64_t);
+  pattern->piece_bytes = is_word ? take_run(nest, width, 0, isa->move->vector_bytes) : width;
+
+  Choice best, other;
+  Side rows, columns;
+  bool transposes = false;
+  start_choice(&best, nest);
+  best.kernel = pattern->piece_bytes > width ? isa->move->fill[__builtin_ctzll(width)] : isa->move->copy;
+  best.cost = power_of_two ? 3 : 6;
+  if (pattern->piece_bytes == width && is_word) {
+    try_transposition(&other, &rows, &columns, nest, isa, width);
+    transposes = improves(&best, &other);
   }
-  plan_pieces(move, isa->move->copy);
+  if (pattern->piece_bytes == width && element_bytes >= SHUFFLED_LANE_BYTES) {
+    int64_t elements = try_shuffle(&other, &pattern->shuffle, nest, isa, width);
+    if (improves(&best, &other)) {
+      pattern->piece_bytes *= elements;
+      transposes = false;
+    }
+  }
+  move->kernel = best.kernel;
+  memcpy(move->step, best.step, nest->count * sizeof *move->step);
+  if (transposes) {
+    pattern->from_count = list_side(pattern->from, &rows, true, nest, move->step);
+    pattern->to_count = list_side(pattern->to, &columns, false, nest, move->step);
+  } else {
+    list_pieces(move);
+  }
 }
 
 void move_plan(Move *move, const InstructionSet *isa, const MoveNest *nest, int element_bytes) {
   move->outer = *nest;
-  for (int i = 0; i < nest->count; i++) move->step[i] = 1;
   plan_kernel(move, isa, element_bytes);
   int kept = 0;
   for (int i = 0; i < move->outer.count; i++) {
@@ -177,6 +262,7 @@ int64_t move_list_lines(const MoveNest *nest, int element_bytes, int64_t *lines,
     span += (loop->extent - 1) * abs_i64(loop->to);
     start += (loop->extent - 1) * min_i64(loop->to, 0);
   }
+
   for (int64_t at = 0; at < span && count < capacity; at += LINE_BYTES) lines[count++] = start + at;
   /* A run that does not start on a line ends in one more. */
   if (count < capacity && span > element_bytes) lines[count++] = start + span - 1;

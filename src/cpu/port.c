@@ -4,7 +4,13 @@
 
 #include "cpu/complex_unary.h"
 
-enum { MAX_SHAPES = 8, MAX_PREFETCHED_LINES = 8192, COLLIDING_PITCH_BYTES = 512 };
+enum {
+  MAX_SHAPES = 8,
+  MAX_PREFETCHED_LINES = 8192,
+  COLLIDING_PITCH_BYTES = 512,
+  CONVERTED_AT_ONCE = 512,
+  CONVERSION_CYCLES = 64
+};
 
 /* Tiles differ only in where they start and in which loops are short, so their tables are made once. */
 typedef struct {
@@ -244,7 +250,7 @@ static void convert(const Channel *channel, char *buffer, const char *from, int6
     from = buffer;
   }
   if (channel->port->scaled && !scalar_is_one(channel->scalar))
-    kernels->scale(buffer, from, channel->scalar, lanes_in(arithmetic, elements));
+    kernels->scale(buffer, from, channel->scalar, lanes_in(arithmetic, elements), channel->ahead);
 }
 
 static void pack(const Channel *channel, Shape *shape, char *buffer, const char *from, bool first) {
@@ -256,7 +262,11 @@ static void pack(const Channel *channel, Shape *shape, char *buffer, const char 
     move_run(move_of(channel, shape, OPERAND_COUNT, port->index), to, from, channel->ahead);
     from = to;
   }
-  if (channel->converts) convert(channel, buffer, from, shape->elements);
+  for (int64_t i = 0; i < shape->elements && channel->converts; i += CONVERTED_AT_ONCE) {
+    look_ahead(channel->ahead, CONVERSION_CYCLES);
+    convert(channel, buffer + i * dtype_bytes(channel->tiling->arithmetic),
+            from + i * dtype_bytes(port->operand.type), min_i64(CONVERTED_AT_ONCE, shape->elements - i));
+  }
 }
 
 static Content content_for(const Channel *channel, const Tile *tile) {
@@ -294,7 +304,12 @@ void channel_write(const Channel *channel, const Tile *tile, const char *result)
   if (channel->converts) {
     Dtype type = channel->port->operand.type;
     char *to = shape->dense ? start : staging_buffer(channel);
-    channel->tiling->kernels->narrow(to, lane_type(type), result, lanes_in(type, shape->elements));
+    for (int64_t i = 0; i < shape->elements; i += CONVERTED_AT_ONCE) {
+      look_ahead(channel->ahead, CONVERSION_CYCLES);
+      channel->tiling->kernels->narrow(to + i * dtype_bytes(type), lane_type(type),
+                                       result + i * dtype_bytes(channel->tiling->arithmetic),
+                                       lanes_in(type, min_i64(CONVERTED_AT_ONCE, shape->elements - i)));
+    }
     result = to;
   }
   if (result != start)
@@ -312,9 +327,11 @@ void channel_prefetch(const Channel *channel, const Tile *tile, int buffer) {
   Shape *shape = shape_of(channel, tile);
   if (shape->line_count == 0) {
     MoveNest nest = nest_of(channel, shape, port->index, port->index);
+
     shape->line_count =
         move_list_lines(&nest, dtype_bytes(port->operand.type), shape->lines, line_capacity(port));
   }
+
   channel->ahead->list[channel->ahead->count++] =
       (LineList){tile_start(channel, tile), shape->lines, shape->lines + shape->line_count};
 }

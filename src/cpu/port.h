@@ -30,6 +30,7 @@ typedef struct {
   bool skewed;      /* lines keep out of each other's cache sets */
   bool scaled;      /* the operand's scalar is applied as it is read */
   bool lists_lanes; /* views have a table for lanes too */
+
   int buffers;
   /* Set by port_plan. */
   OperandIndex index;

@@ -166,8 +166,9 @@ static void sweep_task(Worker *worker, int64_t first_block, int64_t end_block) {
     more = advance(&cursor, execution, end_block);
     if (more) next = visit_at(&cursor, box);
     if (more && worker->sweep->prefetches) prefetch(worker, &next);
+    lookahead_start(&worker->ahead);
     execution->visit(worker, &visit);
-    while (worker->ahead.count > 0) look_ahead(&worker->ahead, INT64_MAX);
+    lookahead_finish(&worker->ahead);
   }
 }
 
@@ -239,7 +240,7 @@ static char *gather_parts(Worker *worker, const Visit *visit, const char *sums, 
   for (int64_t gap = 1; gap < sweep->splits; gap *= 2)
     for (int64_t i = 0; i + gap < sweep->splits; i += 2 * gap)
       sweep->tiling.kernels->combine(sweep->outer, parts + i * pitch, parts + i * pitch,
-                                     parts + (i + gap) * pitch, lanes);
+                                     parts + (i + gap) * pitch, lanes, &worker->ahead);
   return parts;
 }
 
@@ -250,8 +251,9 @@ void sweep_deliver(Worker *worker, const Visit *visit, char *sums) {
   if (worker->sweep->splits > 1) sums = gather_parts(worker, visit, sums, lanes);
   if (!sums) return;
   Scalar alpha = worker->call->scalar[OPERAND_A];
-  if (!scalar_is_one(alpha)) kernels->scale(sums, sums, alpha, lanes);
-  if (c->tensor) kernels->combine(COMBINE_ADD, sums, sums, channel_read(c, &visit->tile, 0).data, lanes);
+  if (!scalar_is_one(alpha)) kernels->scale(sums, sums, alpha, lanes, &worker->ahead);
+  if (c->tensor)
+    kernels->combine(COMBINE_ADD, sums, sums, channel_read(c, &visit->tile, 0).data, lanes, &worker->ahead);
   channel_write(d, &visit->tile, sums);
 }
 

@@ -15,32 +15,38 @@ static void fill(void *to, Scalar value, bool is_complex, int64_t count) {
 }
 
 /* With a step of 0, y is one vector that is used throughout. */
-INLINE void combine_with(Combiner combiner, Lane *to, const Lane *x, const Lane *y, int y_step,
-                         int64_t count) {
+INLINE void combine_with(Combiner combiner, Lane *to, const Lane *x, const Lane *y, int y_step, int64_t count,
+                         Lookahead *ahead) {
+  enum { VECTORS_PER_LOOK = 8 };
   int64_t i = 0;
-  for (; i + LANES <= count; i += LANES) store(to + i, combined(combiner, load(x + i), load(y + i * y_step)));
+  while (i + LANES <= count) {
+    int64_t end = min_i64(count, i + VECTORS_PER_LOOK * LANES);
+    look_ahead(ahead, (int64_t)3 * VECTORS_PER_LOOK);
+    for (; i + LANES <= end; i += LANES) store(to + i, combined(combiner, load(x + i), load(y + i * y_step)));
+  }
   int64_t left = count - i;
   if (left > 0)
     store_some(to + i, combined(combiner, load_some(x + i, left), load_some(y + i * y_step, left)), left);
 }
 
 /* A real factor scales each part alone, so an infinite part never meets a 0. */
-static void scale(void *to, const void *from, Scalar factor, int64_t count) {
+static void scale(void *to, const void *from, Scalar factor, int64_t count, Lookahead *ahead) {
   Lane factors[LANES];
   store(factors, splat_scalar(factor, factor.im != 0));
   if (LANE_IS_FLOAT && factor.im != 0)
-    combine_with(COMBINE_COMPLEX_MUL, to, from, factors, 0, count);
+    combine_with(COMBINE_COMPLEX_MUL, to, from, factors, 0, count, ahead);
   else
-    combine_with(COMBINE_MUL, to, from, factors, 0, count);
+    combine_with(COMBINE_MUL, to, from, factors, 0, count, ahead);
 }
 
-static void combine(Combiner combiner, void *to, const void *x, const void *y, int64_t count) {
+static void combine(Combiner combiner, void *to, const void *x, const void *y, int64_t count,
+                    Lookahead *ahead) {
   switch (combiner) {
-  case COMBINE_ADD: combine_with(COMBINE_ADD, to, x, y, 1, count); break;
-  case COMBINE_MUL: combine_with(COMBINE_MUL, to, x, y, 1, count); break;
-  case COMBINE_MAX: combine_with(COMBINE_MAX, to, x, y, 1, count); break;
-  case COMBINE_MIN: combine_with(COMBINE_MIN, to, x, y, 1, count); break;
-  case COMBINE_COMPLEX_MUL: combine_with(COMBINE_COMPLEX_MUL, to, x, y, 1, count); break;
+  case COMBINE_ADD: combine_with(COMBINE_ADD, to, x, y, 1, count, ahead); break;
+  case COMBINE_MUL: combine_with(COMBINE_MUL, to, x, y, 1, count, ahead); break;
+  case COMBINE_MAX: combine_with(COMBINE_MAX, to, x, y, 1, count, ahead); break;
+  case COMBINE_MIN: combine_with(COMBINE_MIN, to, x, y, 1, count, ahead); break;
+  case COMBINE_COMPLEX_MUL: combine_with(COMBINE_COMPLEX_MUL, to, x, y, 1, count, ahead); break;
   }
 }
 

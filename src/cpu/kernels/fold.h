@@ -46,12 +46,12 @@ INLINE Vector fold_one_line(FoldKind kind, const FoldTask *task, int64_t line, L
   Vector none = neutral(kind, task, line), chain[CHAINS] = {none, none, none, none};
   int64_t i = 0, lanes = task->lanes;
   for (; i + CHAINS * LANES <= lanes; i += CHAINS * LANES) {
-    look_ahead(ahead, CHAINS * VECTOR_BYTES / LINE_BYTES);
+    look_ahead(ahead, 2 * CHAINS);
     UNROLLED
     for (int c = 0; c < CHAINS; c++)
       chain[c] = combined(kind.combiner, chain[c], load_terms(kind, task, line, i + c * LANES, LANES));
   }
-  look_ahead(ahead, CHAINS * VECTOR_BYTES / LINE_BYTES);
+  look_ahead(ahead, 4 * CHAINS);
   Vector total = combined(kind.combiner, combined(kind.combiner, chain[0], chain[1]),
                           combined(kind.combiner, chain[2], chain[3]));
   for (; i < lanes; i += LANES) {
@@ -81,8 +81,8 @@ INLINE void fold_strip(FoldKind kind, const FoldTask *task, int64_t lane, int ve
   Vector chain[CHAINS];
   UNROLLED
   for (int c = 0; c < vectors; c++) chain[c] = load_terms(kind, task, 0, lane + c * LANES, count);
-  look_ahead(ahead, 1 + task->lines * vectors * VECTOR_BYTES / LINE_BYTES);
   for (int64_t line = 1; line < task->lines; line++) {
+    look_ahead(ahead, 2 * vectors);
     UNROLLED
     for (int c = 0; c < vectors; c++)
       chain[c] = combined(kind.combiner, chain[c], load_terms(kind, task, line, lane + c * LANES, count));

@@ -7,7 +7,19 @@
 
 #include "cpu/kernels/lookahead.h"
 
-enum { PATTERN_CAPACITY = 256 };
+enum { PATTERN_CAPACITY = 256, MAX_WINDOWS = 8, MAX_SHUFFLED_LANES = 32 };
+
+typedef struct {
+  int64_t offset;
+  uint32_t read, supplied; /* masks of its own lanes, and of the piece's */
+} Window;
+
+/* A piece of at most one vector, made of 2-byte lanes that are picked from a few vectors of the source. */
+typedef struct {
+  int count;
+  Window window[MAX_WINDOWS];
+  uint16_t place[MAX_SHUFFLED_LANES]; /* of each lane of the piece in its window */
+} Shuffle;
 
 /* Pieces to copy. In a transposition, they form a matrix of single elements instead: row i starts at from[i]
  * and is contiguous in the source, and column j starts at to[j] and is contiguous in the destination. */
@@ -15,6 +27,7 @@ typedef struct {
   int64_t piece_bytes;
   int from_count, to_count;
   int64_t from[PATTERN_CAPACITY], to[PATTERN_CAPACITY];
+  Shuffle shuffle;
 } Pattern;
 
 typedef void MoveKernel(const Pattern *pattern, char *to, const char *from, Lookahead *ahead);
@@ -25,6 +38,8 @@ enum { WIDTH_COUNT = 4 };
 typedef struct {
   int vector_bytes;
   MoveKernel *copy;
+  /* NULL without masks and permutes of 2-byte lanes. */
+  MoveKernel *shuffle;
   /* Repeats one element over a piece, which is at least a vector long. */
   MoveKernel *fill[WIDTH_COUNT];
   /* Rows and columns are at least a vector long. NULL where a block would not fit in registers. */
@@ -69,8 +84,8 @@ typedef struct {
   /* CONJ takes pairs of lanes. */
   void (*unary)(cutensorOperator_t op, void *to, const void *from, int64_t count);
   void (*fill)(void *to, Scalar value, bool is_complex, int64_t count);
-  void (*scale)(void *to, const void *from, Scalar factor, int64_t count);
-  void (*combine)(Combiner combiner, void *to, const void *x, const void *y, int64_t count);
+  void (*scale)(void *to, const void *from, Scalar factor, int64_t count, Lookahead *ahead);
+  void (*combine)(Combiner combiner, void *to, const void *x, const void *y, int64_t count, Lookahead *ahead);
   /* One result for each line; one result for each lane. */
   void (*fold_lanes)(const FoldTask *task, Lookahead *ahead);
   void (*fold_lines)(const FoldTask *task, Lookahead *ahead);

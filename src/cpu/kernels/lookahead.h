@@ -5,7 +5,7 @@
 
 #include "base/arithmetic.h"
 
-enum { LINE_BYTES = 64, LOOKAHEAD_LISTS = 4 };
+enum { LINE_BYTES = 64, LOOKAHEAD_LISTS = 4, PACE_BITS = 16 };
 
 /* Cache lines, as offsets from a base. */
 typedef struct {
@@ -16,16 +16,36 @@ typedef struct {
 typedef struct {
   int count;
   LineList list[LOOKAHEAD_LISTS];
+  int64_t cycles; /* of work on this tile so far */
+  int64_t pace;   /* lines a cycle, with PACE_BITS bits of fraction */
+  int64_t fetched;
 } Lookahead;
 
-/* Kernels ask for about as many lines as memory delivers in the time of the work that they do next. */
-static inline __attribute__((always_inline)) void look_ahead(Lookahead *ahead, int64_t lines) {
-  if (ahead->count == 0) return;
+static inline __attribute__((always_inline)) void fetch_lines(Lookahead *ahead, int64_t lines) {
   LineList *list = &ahead->list[ahead->count - 1];
   const int64_t *stop = list->next + min_i64(lines, list->end - list->next);
   for (const int64_t *line = list->next; line < stop; line++) __builtin_prefetch(list->base + *line, 0, 2);
+  ahead->fetched += stop - list->next;
   list->next = stop;
   if (stop == list->end) ahead->count--;
+}
+
+/* Kernels report roughly how many cycles their next piece of work takes. */
+static inline __attribute__((always_inline)) void look_ahead(Lookahead *ahead, int64_t cycles) {
+  ahead->cycles += cycles;
+  if (ahead->count > 0) fetch_lines(ahead, (ahead->cycles * ahead->pace >> PACE_BITS) - ahead->fetched);
+}
+
+/* Spreads the queued lines over as much work as the last tile took. */
+static inline void lookahead_start(Lookahead *ahead) {
+  int64_t lines = 0;
+  for (int i = 0; i < ahead->count; i++) lines += ahead->list[i].end - ahead->list[i].next;
+  if (lines > 0) ahead->pace = (lines << PACE_BITS) / max_i64(ahead->cycles, lines) + 1;
+  ahead->cycles = ahead->fetched = 0;
+}
+
+static inline void lookahead_finish(Lookahead *ahead) {
+  while (ahead->count > 0) fetch_lines(ahead, INT64_MAX);
 }
 
 #endif

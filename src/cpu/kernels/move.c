@@ -2,26 +2,49 @@
 #include "cpu/kernels/kernels.h"
 #include "cpu/kernels/simd.h"
 
-enum { PIECES_PER_LOOK = 16, MAX_SIDE = 16 };
+enum { CHUNKS_PER_LOOK = 16, LONG_PIECE_BYTES = 256, MAX_SIDE = 16 };
 
+/* All of it is read before any is written, since a copy may be in place. */
 INLINE void copy_chunk(char *to, const char *from, int bytes) {
+  typedef uint8_t Bytes32 __attribute__((vector_size(32), aligned(1), may_alias));
+  typedef uint8_t Bytes16 __attribute__((vector_size(16), aligned(1), may_alias));
   if (bytes == VECTOR_BYTES)
     store_bytes(to, load_bytes(from));
+  else if (bytes == sizeof(Bytes32))
+    *(Bytes32 *)to = *(const Bytes32 *)from;
+  else if (bytes == sizeof(Bytes16))
+    *(Bytes16 *)to = *(const Bytes16 *)from;
   else
     memmove(to, from, bytes);
 }
 
+static void copy_long_pieces(const Pattern *pattern, char *to, const char *from, Lookahead *ahead) {
+  int64_t last = pattern->piece_bytes - LONG_PIECE_BYTES;
+  for (int i = 0; i < pattern->to_count; i++) {
+    char *target = to + pattern->to[i];
+    const char *source = from + pattern->from[i];
+    for (int64_t next = 0; next < last + LONG_PIECE_BYTES; next += LONG_PIECE_BYTES) {
+      int64_t start = min_i64(next, last);
+      look_ahead(ahead, 3 * LONG_PIECE_BYTES / VECTOR_BYTES);
+      UNROLLED
+      for (int at = 0; at < LONG_PIECE_BYTES; at += VECTOR_BYTES)
+        copy_chunk(target + start + at, source + start + at, VECTOR_BYTES);
+    }
+  }
+}
+
 INLINE void copy_in_chunks(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int chunk) {
   int64_t last = pattern->piece_bytes - chunk;
-  int count = pattern->to_count;
-  for (int first = 0; first < count; first += PIECES_PER_LOOK) {
-    int end = (int)min_i64(count, first + PIECES_PER_LOOK);
-    look_ahead(ahead, 1 + (end - first) * (last + chunk) / LINE_BYTES);
+  int64_t count = pattern->to_count, chunks = last ? 2 + (last - 1) / chunk : 1;
+  int64_t pieces_per_look = chunks == 1 ? CHUNKS_PER_LOOK : chunks <= 4 ? CHUNKS_PER_LOOK / 4 : 1;
+  for (int64_t first = 0; first < count; first += pieces_per_look) {
+    int64_t end = min_i64(count, first + pieces_per_look);
+    look_ahead(ahead, (end - first) * chunks * (chunk == LINE_BYTES ? 3 : 1));
     if (last == 0) {
-      for (int i = first; i < end; i++) copy_chunk(to + pattern->to[i], from + pattern->from[i], chunk);
+      for (int64_t i = first; i < end; i++) copy_chunk(to + pattern->to[i], from + pattern->from[i], chunk);
       continue;
     }
-    for (int i = first; i < end; i++) {
+    for (int64_t i = first; i < end; i++) {
       char *target = to + pattern->to[i];
       const char *source = from + pattern->from[i];
       copy_chunk(target, source, chunk);
@@ -33,6 +56,10 @@ INLINE void copy_in_chunks(const Pattern *pattern, char *to, const char *from, L
 }
 
 static void copy(const Pattern *pattern, char *to, const char *from, Lookahead *ahead) {
+  if (pattern->piece_bytes >= 4 * LONG_PIECE_BYTES) {
+    copy_long_pieces(pattern, to, from, ahead);
+    return;
+  }
   UNROLLED
   for (int shift = 0; shift <= __builtin_ctz(VECTOR_BYTES); shift++) {
     if (pattern->piece_bytes < VECTOR_BYTES >> shift) continue;
@@ -52,7 +79,7 @@ INLINE void fill(const Pattern *pattern, char *to, const char *from, Lookahead *
   for (int i = 0; i < pattern->to_count; i++) {
     Bytes value = repeated(from + pattern->from[i], width);
     char *target = to + pattern->to[i];
-    look_ahead(ahead, 1 + last / LINE_BYTES);
+    look_ahead(ahead, 2 + last / VECTOR_BYTES);
     for (int64_t at = 0; at < last; at += VECTOR_BYTES) store_bytes(target + at, value);
     store_bytes(target + last, value);
   }
@@ -84,11 +111,37 @@ INLINE void transpose(const Pattern *pattern, char *to, const char *from, Lookah
     int64_t j = min_i64(next_j, columns - side);
     for (int64_t next_i = 0; next_i < rows; next_i += side) {
       int64_t i = min_i64(next_i, rows - side);
-      look_ahead(ahead, 2 * side * VECTOR_BYTES / LINE_BYTES);
+      look_ahead(ahead, 4 * side);
       transpose_block(to + i * width, pattern->to + j, from + j * width, pattern->from + i, width);
     }
   }
 }
+
+#if VECTOR_BYTES == 64
+/* Several pieces at a time share the loads of the masks. Those past the end repeat the last. */
+static void shuffle(const Pattern *pattern, char *to, const char *from, Lookahead *ahead) {
+  enum { GROUP = 4 };
+  const Shuffle *plan = &pattern->shuffle;
+  __m512i place = _mm512_loadu_si512(plan->place);
+  __mmask32 written = UINT32_MAX >> (MAX_SHUFFLED_LANES - pattern->piece_bytes / 2);
+  int64_t last = pattern->to_count - 1;
+  for (int64_t first = 0; first <= last; first += GROUP) {
+    __m512i piece[GROUP] = {0};
+    look_ahead(ahead, (int64_t)GROUP * (plan->count + 2));
+    for (int w = 0; w < plan->count; w++) {
+      UNROLLED
+      for (int i = 0; i < GROUP; i++) {
+        const char *window = from + pattern->from[min_i64(first + i, last)] + plan->window[w].offset;
+        piece[i] = _mm512_mask_permutexvar_epi16(piece[i], plan->window[w].supplied, place,
+                                                 _mm512_maskz_loadu_epi16(plan->window[w].read, window));
+      }
+    }
+    UNROLLED
+    for (int i = 0; i < GROUP; i++)
+      _mm512_mask_storeu_epi16(to + pattern->to[min_i64(first + i, last)], written, piece[i]);
+  }
+}
+#endif
 
 static void fill_1(const Pattern *p, char *to, const char *from, Lookahead *a) { fill(p, to, from, a, 1); }
 static void fill_2(const Pattern *p, char *to, const char *from, Lookahead *a) { fill(p, to, from, a, 2); }
@@ -111,6 +164,10 @@ static void transpose_8(const Pattern *pattern, char *to, const char *from, Look
 const MoveKernels KERNEL_TABLE = {
     .vector_bytes = VECTOR_BYTES,
     .copy = copy,
+#if VECTOR_BYTES == 64
+    .shuffle = shuffle,
+#endif
+
     .fill = {fill_1, fill_2, fill_4, fill_8},
     .transpose = {VECTOR_BYTES <= MAX_SIDE ? transpose_1 : NULL,
                   VECTOR_BYTES <= 2 * MAX_SIDE ? transpose_2 : NULL, transpose_4, transpose_8},

@@ -10,7 +10,12 @@ enum { BLOCK_VECTORS = 4 }; /* of 32 registers */
 #else
 enum { BLOCK_VECTORS = 2 }; /* of 16 */
 #endif
-enum { BLOCK_PAIRS = 3, BLOCK_COLUMNS = 2 * BLOCK_PAIRS, DEPTH_PER_LOOK = 32, PRODUCTS_PER_LINE = 12 };
+enum {
+  BLOCK_PAIRS = 3,
+  BLOCK_COLUMNS = 2 * BLOCK_PAIRS,
+  DEPTH_PER_LOOK = 8,
+  SLOW_PACE = (1 << PACE_BITS) / 256
+};
 
 /* Columns come in pairs of real ones. An odd last one is computed twice and stored once. */
 typedef struct {
@@ -55,15 +60,24 @@ INLINE void multiply_block(const ProductTask *task, const Block *block, Lookahea
     UNROLLED
     for (int v = 0; v < vectors; v++) sums[j][v] = splat(0);
   }
+  if (task->accumulate)
+    for (int j = 0; j < block->columns >> task->is_complex; j++) {
+      UNROLLED
+      for (int at = 0; at < vectors * VECTOR_BYTES; at += LINE_BYTES)
+        __builtin_prefetch(task->sums + block->sums_column[j] + block->row_bytes + at, 1, 2);
+    }
   const char *a = task->a.data + block->row_bytes;
   int64_t k = 0;
   do {
-    int64_t end = min_i64(task->depth, k + DEPTH_PER_LOOK);
-    look_ahead(ahead, (end - k + 2) * vectors * columns / PRODUCTS_PER_LINE);
+    int64_t end =
+        ahead->pace > SLOW_PACE && ahead->count ? min_i64(task->depth, k + DEPTH_PER_LOOK) : task->depth;
+    look_ahead(ahead, (end - k + 2) * vectors * columns / 2);
     do {
       Vector rows[BLOCK_VECTORS];
+      const Lane *line = (const Lane *)(a + task->a.line[k]);
+      __asm__("" : "+r"(line)); /* or GCC spends a register on each vector's offset */
       UNROLLED
-      for (int v = 0; v < vectors; v++) rows[v] = load((const Lane *)(a + task->a.line[k]) + v * LANES);
+      for (int v = 0; v < vectors; v++) rows[v] = load(line + v * LANES);
       UNROLLED
       for (int j = 0; j < columns; j++) {
         Vector b = splat(*(const Lane *)(block->b[j] + task->b_depth[k]));
@@ -107,16 +121,16 @@ static void multiply(const ProductTask *task, Lookahead *ahead) {
   int shift = task->is_complex;
   int64_t columns = task->columns << shift;
   Block block;
-  for (int64_t j = 0; j < columns; j += block.columns) {
-    block.columns = (int)min_i64(columns - j, 2 * next_block((columns - j + 1) / 2, BLOCK_PAIRS));
-    block.sums_column = task->sums_column + (j >> shift);
-    for (int c = 0; c < BLOCK_COLUMNS; c++) {
-      int64_t column = min_i64(j + c, columns - 1);
-      block.b[c] = task->b + task->b_column[column >> shift] + (column & shift) * LANE_BYTES;
-    }
-    for (int64_t v = 0, vectors; v < task->vectors; v += vectors) {
-      vectors = next_block(task->vectors - v, BLOCK_VECTORS);
-      block.row_bytes = v * VECTOR_BYTES;
+  for (int64_t v = 0, vectors; v < task->vectors; v += vectors) {
+    vectors = next_block(task->vectors - v, BLOCK_VECTORS);
+    block.row_bytes = v * VECTOR_BYTES;
+    for (int64_t j = 0; j < columns; j += block.columns) {
+      block.columns = (int)min_i64(columns - j, 2 * next_block((columns - j + 1) / 2, BLOCK_PAIRS));
+      block.sums_column = task->sums_column + (j >> shift);
+      for (int c = 0; c < BLOCK_COLUMNS; c++) {
+        int64_t column = min_i64(j + c, columns - 1);
+        block.b[c] = task->b + task->b_column[column >> shift] + (column & shift) * LANE_BYTES;
+      }
       multiply_any_block(task, &block, ahead, vectors);
     }
   }

@@ -3,6 +3,8 @@
 #ifndef RICCI_CPU_KERNELS_VECTOR_H
 #define RICCI_CPU_KERNELS_VECTOR_H
 
+#include <math.h>
+
 #include "cpu/kernels/kernels.h"
 #include "cpu/kernels/simd.h"
 
@@ -66,9 +68,18 @@ INLINE Vector complex_product(Vector x, Vector y) {
   return add_times_i(x * re, x * im);
 }
 
-INLINE Mask is_nan(Vector x) {
-  Vector same = x;
-  return x != same;
+/* The greater or the lesser in each lane, or NaN if either is. */
+INLINE Vector extreme(bool greater, Vector x, Vector y) {
+  Lane xs[LANES], ys[LANES];
+  store(xs, x);
+  store(ys, y);
+#pragma omp simd
+  for (int i = 0; i < LANES; i++) {
+    Lane old = xs[i], new = ys[i];
+    Lane ordered = (greater ? new > old : new < old) ? new : old;
+    xs[i] = LANE_IS_FLOAT && isnan((double)new) ? new : ordered;
+  }
+  return load(xs);
 }
 
 INLINE Vector combined(Combiner combiner, Vector x, Vector y) {
@@ -76,8 +87,8 @@ INLINE Vector combined(Combiner combiner, Vector x, Vector y) {
   case COMBINE_ADD: return x + y;
   case COMBINE_MUL: return x * y;
   case COMBINE_COMPLEX_MUL: return complex_product(x, y);
-  case COMBINE_MAX: return choose((x > y) | is_nan(x), x, y);
-  default: return choose((x < y) | is_nan(x), x, y);
+  case COMBINE_MAX: return extreme(true, x, y);
+  default: return extreme(false, x, y);
   }
 }
 
