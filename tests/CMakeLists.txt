@@ -9,6 +9,7 @@ function(ricci_test_program name)
   add_dependencies(tests ${name})
 endfunction()
 
+add_subdirectory(planner)
 add_subdirectory(emulator)
 add_dependencies(tests emulator)
 

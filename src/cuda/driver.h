@@ -27,6 +27,8 @@
   X(cuMemAlloc_v2)                                                                                           \
   X(cuMemFree_v2)                                                                                            \
   X(cuMemcpy)                                                                                                \
+  X(cuStreamIsCapturing)                                                                                     \
+  X(cuThreadExchangeStreamCaptureMode)                                                                       \
   X(cuEventCreate)                                                                                           \
   X(cuEventRecord)                                                                                           \
   X(cuEventSynchronize)                                                                                      \

@@ -7,7 +7,7 @@ target_include_directories(emulator_core PUBLIC .. ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(emulator_core PRIVATE -O3 -fopenmp-simd -fno-math-errno)
 target_link_libraries(emulator_core PUBLIC m)
 
-add_library(mock_driver SHARED card.c context.c kernels.c)
+add_library(mock_driver SHARED capture.c card.c context.c kernels.c)
 target_link_libraries(mock_driver PRIVATE emulator_core gpu_images Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
