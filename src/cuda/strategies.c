@@ -1,5 +1,7 @@
 #include "cuda/strategies.h"
 
 const Strategy *const gpu_strategies[] = {
+    &gpu_map_strategy,
+    &gpu_fold_strategy,
     NULL,
 };

@@ -4,6 +4,8 @@
 
 #include "plan/strategy.h"
 
+extern const Strategy gpu_map_strategy, gpu_fold_strategy;
+
 /* Ends with NULL. */
 extern const Strategy *const gpu_strategies[];
 

@@ -7,6 +7,8 @@ template <typename Real>
 struct alignas(2 * sizeof(Real)) Complex {
   Real re, im;
 };
+using ComplexFloat = Complex<float>;
+using ComplexDouble = Complex<double>;
 
 template <typename T>
 struct NumberTraits {

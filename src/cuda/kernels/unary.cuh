@@ -10,7 +10,7 @@
 
 /* The elementary functions of a real number. */
 template <typename Real>
-DEVICE_OUTLINED Real elementary(cutensorOperator_t op, Real x) {
+DEVICE Real inline_elementary(cutensorOperator_t op, Real x) {
   switch (op) {
   case CUTENSOR_OP_SQRT: return sqrt(x);
   case CUTENSOR_OP_RCP: return 1 / x;
@@ -34,6 +34,12 @@ DEVICE_OUTLINED Real elementary(cutensorOperator_t op, Real x) {
 }
 
 template <typename Real>
+DEVICE_OUTLINED Real elementary(cutensorOperator_t op, Real x) {
+  return inline_elementary(op, x);
+}
+
+/* Inline throughout only for an operator that is known when compiling. */
+template <bool INLINE, typename Real>
 DEVICE Real real_unary(cutensorOperator_t op, Real x) {
   switch (op) {
   case CUTENSOR_OP_NEG: return -x;
@@ -45,7 +51,7 @@ DEVICE Real real_unary(cutensorOperator_t op, Real x) {
   case CUTENSOR_OP_SWISH: return x / (1 + exp(-x));
   case CUTENSOR_OP_SOFT_SIGN: return x / (1 + fabs(x));
   case CUTENSOR_OP_MISH: return x * elementary(CUTENSOR_OP_TANH, elementary(CUTENSOR_OP_SOFT_PLUS, x));
-  default: return elementary(op, x);
+  default: return INLINE ? inline_elementary(op, x) : elementary(op, x);
   }
 }
 
@@ -183,5 +189,5 @@ DEVICE_OUTLINED T apply_unary(cutensorOperator_t op, T value) {
   else if constexpr (is_complex<T>)
     return complex_unary(op, value);
   else
-    return real_unary(op, value);
+    return real_unary<false>(op, value);
 }

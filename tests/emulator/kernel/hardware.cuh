@@ -49,6 +49,10 @@ DEVICE void copy_async(void *to, const void *from, bool wanted) {
   static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16);
   emulator_copy_async(to, from, BYTES, wanted);
 }
+template <int BYTES>
+DEVICE void copy_async_if(void *to, const void *from, bool wanted) {
+  if (wanted) copy_async<BYTES>(to, from, true);
+}
 DEVICE void copy_async_commit() { emulator_copy_commit(); }
 template <int PENDING>
 DEVICE void copy_async_wait() {
@@ -96,6 +100,14 @@ template <bool TRANSPOSED>
 DEVICE void load_matrices(uint32_t (&words)[4], const void *row) {
   emulator_load_matrices(words, row, TRANSPOSED);
 }
+
+template <typename Byte>
+DEVICE Byte *displaced(Byte *address, int32_t count, int32_t size) {
+  return address + (int64_t)count * size;
+}
+
+DEVICE float max_or_nan(float a, float b) { return a > b || isnan(a) ? a : b; }
+DEVICE float min_or_nan(float a, float b) { return a < b || isnan(a) ? a : b; }
 
 DEVICE float f16_to_float(uint16_t bits) { return (float)narrow_decode(bits, NARROW_F16); }
 DEVICE float bf16_to_float(uint16_t bits) { return __uint_as_float((uint32_t)bits << 16); }

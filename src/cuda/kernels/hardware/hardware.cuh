@@ -58,6 +58,18 @@ DEVICE void copy_async(void *to, const void *from, bool wanted) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(to)), "l"(from),
                  "n"(BYTES), "r"(wanted ? BYTES : 0));
 }
+/* The same, but unless wanted it does nothing, and takes no branch either. */
+template <int BYTES>
+DEVICE void copy_async_if(void *to, const void *from, bool wanted) {
+  if constexpr (BYTES == 16)
+    asm volatile("{ .reg .pred w; setp.ne.u32 w, %2, 0; @w cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(
+                     shared_address(to)),
+                 "l"(from), "r"((int)wanted));
+  else
+    asm volatile("{ .reg .pred w; setp.ne.u32 w, %2, 0; @w cp.async.ca.shared.global [%0], [%1], %3; }" ::"r"(
+                     shared_address(to)),
+                 "l"(from), "r"((int)wanted), "n"(BYTES));
+}
 DEVICE void copy_async_commit() { asm volatile("cp.async.commit_group;"); }
 /* Waits until at most that many of this thread's committed groups are unfinished. */
 template <int PENDING>
@@ -87,8 +99,8 @@ DEVICE void barrier_wait(Barrier *barrier, uint32_t parity) {
 #else
 #define BARRIER_PROBE "mbarrier.test_wait.parity.shared.b64"
 #endif
-  asm volatile("{ .reg .pred over; again: " BARRIER_PROBE " over, [%0], %1; @!over bra again; }" ::"r"(
-                   shared_address(barrier)),
+  asm volatile("{ .reg .pred over; again: " BARRIER_PROBE
+               " over, [%0], %1; @!over bra again; }" ::"r"(shared_address(barrier)),
                "r"(parity)
                : "memory");
 }
@@ -148,8 +160,9 @@ DEVICE uint32_t round_to_tf32(float value) {
   return bits;
 }
 
-/* Loads four 8 x 8 matrices of 16-bit elements from shared memory. Lane 8i + r gives the address of the 16-byte
- * row r of matrix i. Word i gets elements 2t and 2t + 1 of its row g, or of its column g if transposed. */
+/* Loads four 8 x 8 matrices of 16-bit elements from shared memory. Lane 8i + r gives the address of the
+ * 16-byte row r of matrix i. Word i gets elements 2t and 2t + 1 of its row g, or of its column g if
+ * transposed. */
 template <bool TRANSPOSED>
 DEVICE void load_matrices(uint32_t (&words)[4], const void *row) {
   if constexpr (TRANSPOSED)
@@ -162,6 +175,25 @@ DEVICE void load_matrices(uint32_t (&words)[4], const void *row) {
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "r"(shared_address(row))
                  : "memory");
+}
+
+/* An address in global memory plus `count * size` bytes, in one instruction, which the compiler would undo.
+ */
+template <typename Byte>
+DEVICE Byte *displaced(Byte *address, int32_t count, int32_t size) {
+  asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(address) : "r"(count), "r"(size));
+  __builtin_assume(__isGlobal(address));
+  return address;
+}
+
+/* NaN if either is. */
+DEVICE float max_or_nan(float a, float b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+DEVICE float min_or_nan(float a, float b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
 }
 
 /* 16-bit floating point, as bits. Narrowing rounds to nearest even. */
