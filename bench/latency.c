@@ -8,21 +8,19 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define FUNCTIONS(X)                                                                                         \
-  X(Create)                                                                                                  \
-  X(Destroy) X(CreateTensorDescriptor) X(DestroyTensorDescriptor) X(CreateContraction)                       \
-      X(DestroyOperationDescriptor) X(CreatePlanPreference) X(DestroyPlanPreference)                         \
-          X(EstimateWorkspaceSize) X(CreatePlan) X(DestroyPlan) X(Contract)
-#define DECLARE(name) static int (*name)();
-#define LOAD(name) name = (int (*)())dlsym(library, "cutensor" #name);
-#define OK(call)                                                                                             \
-  do {                                                                                                       \
-    if (call) {                                                                                              \
-      fprintf(stderr, "failed: %s\n", #call);                                                                \
-      exit(1);                                                                                               \
-    }                                                                                                        \
-  } while (0)
-FUNCTIONS(DECLARE)
+#define OK(call) require(!(call), #call)
+#define LOAD(name) name = (Function)dlsym(library, "cutensor" #name)
+
+typedef int (*Function)();
+static Function Create, Destroy, CreateTensorDescriptor, DestroyTensorDescriptor, CreateContraction,
+    DestroyOperationDescriptor, CreatePlanPreference, DestroyPlanPreference, EstimateWorkspaceSize,
+    CreatePlan, DestroyPlan, Contract;
+
+static void require(int succeeded, const char *call) {
+  if (succeeded) return;
+  fprintf(stderr, "failed: %s\n", call);
+  exit(1);
+}
 
 enum { BUFFER = 64 << 20, ROUNDS = 200, F64 = 1, IDENTITY = 1 };
 static void *handle, *compute, *a, *b, *d, *workspace;
@@ -99,7 +97,18 @@ int main(int argc, char **argv) {
   double start = now_us();
   void *library = dlopen(argv[1], RTLD_NOW);
   OK(!library);
-  FUNCTIONS(LOAD)
+  LOAD(Create);
+  LOAD(Destroy);
+  LOAD(CreateTensorDescriptor);
+  LOAD(DestroyTensorDescriptor);
+  LOAD(CreateContraction);
+  LOAD(DestroyOperationDescriptor);
+  LOAD(CreatePlanPreference);
+  LOAD(DestroyPlanPreference);
+  LOAD(EstimateWorkspaceSize);
+  LOAD(CreatePlan);
+  LOAD(DestroyPlan);
+  LOAD(Contract);
   compute = *(void **)dlsym(library, "CUTENSOR_COMPUTE_DESC_64F");
   OK(Create(&handle));
   whole_call(16, 5);

@@ -90,7 +90,7 @@ static Status check_iterations(const Labels *labels) {
 
 static Status gather_labels(const OperationRequest *request, Labels *labels) {
   labels->kind = request->kind;
-  labels->count = 0;
+  labels->count = labels->output_rank = 0;
   TRY(add_output(labels, &request->operand[OPERAND_D]));
   for (OperandIndex i = 0; i < OPERAND_D; i++)
     if (request->operand[i].tensor) TRY(add_input(labels, &request->operand[i], i));
