@@ -73,7 +73,7 @@ static Status check_input(Expression *expression, OperandIndex index) {
   if (clash)
     return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "%c is %s and the output is %s: %s", operand_letter(index),
                 dtype_name(input->type), dtype_name(output), clash);
-  TRY(check_operator(arguments[index], input->unary, 1, output));
+  TRY(check_operator(arguments[index], input->unary, 1, input->type));
   input->unary = operator_simplified(input->unary, input->type);
   return CUTENSOR_STATUS_SUCCESS;
 }

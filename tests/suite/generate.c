@@ -48,7 +48,7 @@ static void choose_types(Draft *draft, Type output) {
 
 static bool suits(const Case *problem, TensorIndex index, const Unary *unary) {
   Type output = problem->tensor[D].type;
-  if (is_complex(output) && !unary->takes_complex) return false;
+  if (is_complex(problem->tensor[index].type) && !unary->takes_complex) return false;
   if (is_integer(output))
     return unary->exact &&
            !(unary->op == CUTENSOR_OP_NEG && compares(problem) && is_unsigned(problem->tensor[index].type));

@@ -149,6 +149,10 @@ DEVICE Complex<Real> complex_unary(cutensorOperator_t op, Complex<Real> z) {
   switch (op) {
   case CUTENSOR_OP_CONJ: return conjugate(z);
   case CUTENSOR_OP_NEG: return -z;
+  /* Only real inputs get these three. */
+  case CUTENSOR_OP_RELU: return {z.re < 0 ? 0 : z.re, 0};
+  case CUTENSOR_OP_CEIL: return {ceil(z.re), 0};
+  case CUTENSOR_OP_FLOOR: return {floor(z.re), 0};
   case CUTENSOR_OP_ABS: return {magnitude(z), 0};
   case CUTENSOR_OP_SQRT: return complex_sqrt(z);
   case CUTENSOR_OP_RCP: return complex_reciprocal(z);
