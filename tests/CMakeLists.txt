@@ -10,6 +10,7 @@ function(ricci_test_program name)
 endfunction()
 
 add_subdirectory(planner)
+add_subdirectory(tools)
 add_subdirectory(emulator)
 add_dependencies(tests emulator)
 
