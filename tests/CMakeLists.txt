@@ -1,6 +1,7 @@
 # Nothing here is built by default: the target `tests` builds it all.
 add_custom_target(tests)
 add_compile_definitions(_GNU_SOURCE)
+set(emulator_folder ${PROJECT_BINARY_DIR}/emulator)
 
 function(ricci_test_program name)
   add_executable(${name} ${ARGN})
@@ -9,11 +10,10 @@ function(ricci_test_program name)
   add_dependencies(tests ${name})
 endfunction()
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_subdirectory(emulator)
+  add_dependencies(tests emulator)
+endif()
 add_subdirectory(planner)
-add_subdirectory(tools)
-add_subdirectory(emulator)
-add_dependencies(tests emulator)
-
-file(GLOB suite_sources CONFIGURE_DEPENDS support/*.c suite/*.c)
-ricci_test_program(ricci-tests ${suite_sources})
-target_link_libraries(ricci-tests PRIVATE cutensor Threads::Threads ${CMAKE_DL_LIBS})
+add_subdirectory(programs)
+add_subdirectory(suite)

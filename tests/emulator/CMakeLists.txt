@@ -1,6 +1,6 @@
 # The target `emulator`: a mock CUDA driver, and every image compiled for the host. To run a program on it:
 #   LD_LIBRARY_PATH=build/emulator PROGRAM
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulator)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${emulator_folder})
 
 add_library(emulator_core OBJECT alignment.c async.c block.c fiber.c mma.c warp.c)
 target_include_directories(emulator_core PUBLIC .. ${PROJECT_SOURCE_DIR}/src)

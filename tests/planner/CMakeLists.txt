@@ -8,6 +8,9 @@ target_link_libraries(test_planner PRIVATE Threads::Threads)
 add_test(NAME planner COMMAND test_planner)
 
 # The GPU's own check for a capture, against the mock driver.
+if(NOT TARGET mock_driver)
+  return()
+endif()
 ricci_test_program(test_capture capture.c ${src}/base/log.c ${src}/base/status.c ${src}/base/text.c
                    ${src}/cuda/context.c ${src}/cuda/driver.c ${src}/cuda/services.c)
 target_include_directories(test_capture PRIVATE ${src} ${PROJECT_SOURCE_DIR}/include)

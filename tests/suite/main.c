@@ -15,6 +15,15 @@ static const struct {
 } groups[] = {
     {"random", run_random, true, "seeded random problems"},
     {"far", run_far, true, "the same, with one tensor spread over 2^31 elements or more"},
+    {"reported", run_reported, true, "inputs that broke other libraries"},
+    {"values", run_values, true, "special values, rounding and accuracy"},
+    {"refusals", run_refusals, true, "bad input, and the limits"},
+    {"objects", run_objects, true, "attributes, workspace, devices and versions"},
+    {"cache", run_cache, true, "the plan cache, its file, and tuning"},
+    {"process", run_process, true, "threads, forks, contexts, streams and graphs"},
+    {"logger", run_logger, true, "levels, masks, the callback and the file"},
+    {"large", run_large, false, "tensors of 2.3e9 elements, and a million plans; needs 6 GB"},
+    {"fit", run_fit, false, "launches of big problems fit the card; needs RICCI_EMULATOR_MODE=dry"},
 };
 
 Options options = {.seed = 1, .count = 300, .ranks = 3, .max_failures = 8, .wishes = {ANY, ANY, 1, false}};

@@ -18,10 +18,49 @@ extern Options options;
 extern cutensorHandle_t handle;
 extern ricciDeviceInfo_t device;
 
+#ifdef __SANITIZE_ADDRESS__
+enum { SANITIZED = true };
+#else
+enum { SANITIZED = false };
+#endif
+
 static inline bool on_emulator(void) { return strstr(device.name, "Emulated") != NULL; }
+
+void check_status(cutensorStatus_t got, cutensorStatus_t wanted, const char *cause, const char *file,
+                  int line);
+#define assert_success(call) check_status(call, CUTENSOR_STATUS_SUCCESS, "", __FILE__, __LINE__)
+/* The message must name the cause. */
+#define assert_refused(call, status, cause)                                                                  \
+  check_status(call, CUTENSOR_STATUS_##status, cause, __FILE__, __LINE__)
+
+/* Passes the trial's report on if it did not go right. */
+void assert_right(Trial *trial, bool right);
+/* Every candidate must match the reference. */
+void assert_candidates_right(Trial *trial);
+void assert_case_right(const Case *problem);
+/* Gives an input's element i the value start + i step, counting the first mode fastest. */
+void fill_with_ramp(const Trial *trial, TensorIndex index, double start, double step);
+void assert_output_is(const Trial *trial, int64_t element, double value);
+
+#define skip_because(reason) (print_message("Skipped: %s\n", reason), skip())
+
+/* A name for a new file, which the caller removes. */
+typedef struct {
+  char path[256];
+} ScratchFile;
+ScratchFile scratch_file(void);
 
 /* Each runs one group of tests, and returns how many failed. */
 int run_random(void);
 int run_far(void);
+int run_reported(void);
+int run_values(void);
+int run_refusals(void);
+int run_objects(void);
+int run_cache(void);
+int run_process(void);
+int run_logger(void);
+int run_large(void);
+int run_fit(void);
 
 #endif

@@ -1,5 +1,6 @@
 /* Runs random cases, several at a time where the reference is the slow part. */
 #include <pthread.h>
+#include <sanitizer/common_interface_defs.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -43,18 +44,12 @@ static void on_crash(int signal) {
   raise(signal);
 }
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/common_interface_defs.h>
-#endif
-
 /* cmocka's handlers would jump out of a worker, with the library's locks held. */
 static void catch_crashes(void) {
   static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTERM};
   struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_RESETHAND};
   for (int i = 0; i < COUNT_OF(signals); i++) sigaction(signals[i], &action, NULL);
-#ifdef __SANITIZE_ADDRESS__
-  __sanitizer_set_death_callback(say_where);
-#endif
+  if (SANITIZED) __sanitizer_set_death_callback(say_where);
 }
 
 static void count_strategy(Campaign *campaign, const char *description) {
@@ -136,17 +131,16 @@ static void run_campaign(bool far, long count, long workers) {
            : "");
   assert_int_equal(campaign.failed, 0);
   assert_int_equal(campaign.passed + campaign.skipped, count);
-  if (campaign.passed == 0) skip();
+  if (campaign.passed == 0) skip_because("there is too little memory");
 }
 
 static void random_problems_match_the_reference(void **state) {
-  (void)state;
   long usual = device.kind == RICCI_DEVICE_GPU && !on_emulator() ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
   run_campaign(false, options.count, options.threads ? options.threads : usual);
 }
 
 static void offsets_past_32_bits_do_not_wrap(void **state) {
-  (void)state;
+  if (SANITIZED) skip_because("the sanitizer would fill in the shadow of all that address space");
   run_campaign(true, (options.count + FAR_SHARE - 1) / FAR_SHARE, 1);
 }
 

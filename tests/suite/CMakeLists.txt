@@ -1,0 +1,33 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c ../support/*.c)
+ricci_test_program(ricci-tests ${sources})
+# Every cmocka test takes a state, which these have no use for.
+target_compile_options(ricci-tests PRIVATE -Wno-unused-parameter)
+target_link_libraries(ricci-tests PRIVATE cutensor Threads::Threads ${CMAKE_DL_LIBS})
+
+# suite_test(NAME ENVIRONMENT [ARGUMENT...])
+function(suite_test name environment)
+  add_test(NAME ${name} COMMAND ricci-tests ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 1200)
+endfunction()
+
+suite_test(cpu RICCI_DEVICE=cpu --count 2000)
+suite_test(cpu-threads "RICCI_DEVICE=cpu;OMP_NUM_THREADS=7" random --seed 2 --count 60 --scale 8 --threads 2)
+suite_test(cpu-avx2 "RICCI_DEVICE=cpu;RICCI_CPU_ISA=avx2" random values --seed 3 --count 500)
+suite_test(cpu-portable "RICCI_DEVICE=cpu;RICCI_CPU_ISA=portable" random values --seed 4 --count 500)
+suite_test(cpu-large RICCI_DEVICE=cpu large)
+
+suite_test(gpu RICCI_DEVICE=gpu --count 3000 --ranks 8)
+suite_test(gpu-big RICCI_DEVICE=gpu random --seed 2 --count 300 --scale 32)
+suite_test(gpu-large RICCI_DEVICE=gpu large)
+set_tests_properties(gpu gpu-big gpu-large cpu-large PROPERTIES RESOURCE_LOCK memory)
+
+set(emulated RICCI_DEVICE=gpu LD_LIBRARY_PATH=${emulator_folder})
+suite_test(emulated-sm_90 "${emulated}" --count 200)
+suite_test(emulated-sm_90-whole "${emulated};RICCI_EMULATOR_MODE=whole" random --seed 5 --count 100)
+suite_test(emulated-sm_90-contractions "${emulated}" random --seed 6 --count 200 --operation contraction --ranks 6)
+foreach(card 80 86)
+  suite_test(emulated-sm_${card} "${emulated};RICCI_EMULATOR_GPU=sm_${card}" random --seed ${card} --count 100)
+endforeach()
+foreach(card 80 86 89 90 120)
+  suite_test(fit-sm_${card} "${emulated};RICCI_EMULATOR_GPU=sm_${card};RICCI_EMULATOR_MODE=dry" fit --count 2000)
+endforeach()

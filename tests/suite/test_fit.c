@@ -1,0 +1,55 @@
+/* Every candidate for big problems must launch on the card: its kernel exists there, and its shared memory,
+ * threads and blocks are in range. In its dry mode the emulator checks that, and touches no tensor. */
+#include <stdlib.h>
+
+#include "suite/suite.h"
+
+static void check_launches(const Case *problem) {
+  static _Alignas(256) char places[TENSOR_COUNT + 1][512];
+  Pointers pointers = {.workspace = places[TENSOR_COUNT], .workspace_bytes = UINT64_MAX};
+  for (TensorIndex i = A; i <= D; i++)
+    pointers.tensor[i] = places[i] + problem->tensor[i].offset * type_facts[problem->tensor[i].type].bytes;
+  for (int rank = 0, count = call_count_candidates(handle, problem); rank == 0 || rank < count; rank++) {
+    cutensorPlan_t plan = NULL;
+    cutensorStatus_t status = call_plan(handle, problem, rank, &plan);
+    if (!status) status = call_execute(handle, problem, plan, &pointers);
+    if (status) {
+      printf("Candidate %d of this ", rank);
+      case_print(stdout, problem);
+    }
+    cutensorDestroyPlan(plan);
+    assert_success(status);
+  }
+}
+
+static void every_candidate_fits_the_card(void **state) {
+  static const double scales[] = {1, 100, 10000, 1000000};
+  const char *mode = getenv("RICCI_EMULATOR_MODE");
+  if (!on_emulator() || !mode || strcmp(mode, "dry") != 0) skip_because("it needs the emulator's dry mode");
+  for (long i = options.first; i < options.first + options.count; i++) {
+    Wishes wishes = options.wishes;
+    wishes.scale = scales[i % COUNT_OF(scales)];
+    Case problem = generate_case((uint64_t)options.seed << 32 ^ (uint64_t)i, &wishes);
+    check_launches(&problem);
+  }
+}
+
+/* So what fits the emulated card fits the imagined one too. */
+static void the_model_matches_the_card(void **state) {
+  if (device.kind != RICCI_DEVICE_GPU || device.architecture > 90)
+    skip_because("it needs a GPU that has a model");
+  char name[16];
+  snprintf(name, sizeof name, "sm_%d", device.architecture);
+  cutensorHandle_t model = NULL;
+  ricciDeviceInfo_t info;
+  assert_success(ricciCreateForModel(&model, name));
+  assert_success(ricciGetDeviceInfo(model, &info));
+  assert_int_equal(info.sharedBytesPerBlock, device.sharedBytesPerBlock);
+  cutensorDestroy(model);
+}
+
+int run_fit(void) {
+  const struct CMUnitTest fit[] = {cmocka_unit_test(every_candidate_fits_the_card),
+                                   cmocka_unit_test(the_model_matches_the_card)};
+  return cmocka_run_group_tests(fit, NULL, NULL);
+}

@@ -1,0 +1,194 @@
+/* Values that random data seldom holds, and promises that a bound for each element cannot check. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "suite/suite.h"
+#include "support/operators.h"
+
+static void every_operator_on_every_type(void **state) {
+  for (Type type = F16; type < TYPE_COUNT; type++)
+    for (const Unary *unary = unaries; unary < unaries + UNARY_COUNT; unary++) {
+      if ((is_complex(type) && !unary->takes_complex) || (is_integer(type) && !unary->exact)) continue;
+      Case problem = case_of(PERMUTATION, type, "ab->ba", "a=19 b=23");
+      problem.tensor[A].unary = unary->op;
+      assert_case_right(&problem);
+    }
+}
+
+/* By their formulas these divide infinities, or multiply one by 0. */
+static bool is_undefined_at_infinity(cutensorOperator_t op) {
+  return op == CUTENSOR_OP_SWISH || op == CUTENSOR_OP_MISH || op == CUTENSOR_OP_SOFT_SIGN;
+}
+
+static void operators_at_the_ends_of_their_domains(void **state) {
+  static const double sizes[] = {0, 1e-30, 1e-5, 0.5, 1, 1.5, 20, 80, 1000, 1e30, INFINITY, NAN};
+  for (Type type = F32; type <= F64; type++)
+    for (const Unary *unary = unaries; unary < unaries + UNARY_COUNT; unary++) {
+      Case problem = case_of(PERMUTATION, type, "sa->sa", "s=2 a=12");
+      problem.tensor[A].unary = unary->op;
+      Trial trial;
+      assert_success(trial_begin(&trial, handle, &problem));
+      for (int i = 0; i < 2 * COUNT_OF(sizes); i++) {
+        double size = isinf(sizes[i / 2]) && is_undefined_at_infinity(unary->op) ? 0 : sizes[i / 2];
+        value_store(type, trial_input(&trial, A, i), value_of(type, i % 2 ? -size : size));
+      }
+      assert_candidates_right(&trial);
+      trial_end(&trial);
+    }
+}
+
+/* Random bytes hold subnormals, and NaNs of every kind. */
+static void a_plain_permutation_copies_bits(void **state) {
+  enum { SIDE = 150 };
+  for (Type type = F16; type <= C64; type++) {
+    Case problem = case_of(PERMUTATION, type, "ab->ba", "a=150 b=150");
+    Trial trial;
+    assert_success(trial_begin(&trial, handle, &problem));
+    Random random = {type};
+    int bytes = type_facts[type].bytes;
+    unsigned char *input = trial_input(&trial, A, 0);
+    for (int i = 0; i < SIDE * SIDE * bytes; i++)
+      input[i] = (unsigned char)(random_bits(&random) | (i % 3 ? 0 : 0x7F));
+    for (int rank = 0, count = call_count_candidates(handle, &problem); rank == 0 || rank < count; rank++) {
+      assert_right(&trial, trial_run(&trial, rank));
+      const char *output = trial.result + trial.buffer[D].origin;
+      for (int i = 0; i < SIDE * SIDE; i++)
+        assert_memory_equal(output + (i % SIDE * SIDE + i / SIDE) * bytes, input + i * bytes, bytes);
+    }
+    trial_end(&trial);
+  }
+}
+
+/* By way of a float, a value just over a tie would round down. */
+static void narrowing_rounds_once(void **state) {
+  for (Type type = F16; type <= BF16; type++) {
+    Case problem = case_of(PERMUTATION, type, "a->a", "a=40");
+    problem.tensor[A].type = F64;
+    Trial trial;
+    assert_success(trial_begin(&trial, handle, &problem));
+    fill_with_ramp(&trial, A, 1 + type_facts[type].roundoff + 0x1p-40, 0);
+    assert_candidates_right(&trial);
+    for (int i = 0; i < 40; i++) assert_output_is(&trial, i, 1 + 2 * type_facts[type].roundoff);
+    trial_end(&trial);
+  }
+}
+
+static void an_empty_fold_is_its_identity(void **state) {
+  static const struct {
+    cutensorOperator_t op;
+    Type type;
+    double identity;
+  } folds[] = {{CUTENSOR_OP_ADD, F32, 0},         {CUTENSOR_OP_MUL, C64, 1},
+               {CUTENSOR_OP_MAX, F16, -INFINITY}, {CUTENSOR_OP_MIN, F64, INFINITY},
+               {CUTENSOR_OP_MAX, I8, -128},       {CUTENSOR_OP_MIN, U32, UINT32_MAX}};
+  for (int i = 0; i < COUNT_OF(folds); i++) {
+    Case problem = case_of(REDUCTION, folds[i].type, "ak->a", "a=3 k=0");
+    problem.outer = folds[i].op;
+    Trial trial;
+    assert_success(trial_begin(&trial, handle, &problem));
+    assert_candidates_right(&trial);
+    assert_output_is(&trial, 2, folds[i].identity);
+    trial_end(&trial);
+  }
+}
+
+static void max_and_min_keep_a_nan_wherever_it_is(void **state) {
+  for (cutensorOperator_t op = CUTENSOR_OP_MAX; op <= CUTENSOR_OP_MIN; op++) {
+    Case problem = case_of(REDUCTION, F32, op == CUTENSOR_OP_MAX ? "ak->a" : "ka->a", "a=300 k=300");
+    problem.outer = op;
+    Trial trial;
+    assert_success(trial_begin(&trial, handle, &problem));
+    for (int i = 0; i < 300; i++) *(float *)trial_input(&trial, A, i * 301) = NAN;
+    assert_candidates_right(&trial);
+    for (int i = 0; i < 300; i++) assert_true(isnan(trial_output(&trial, i).re));
+    trial_end(&trial);
+  }
+}
+
+static void scale_input(const Trial *trial, TensorIndex index, int exponent) {
+  const Tensor *tensor = &trial->problem.tensor[index];
+  for (int64_t i = 0; i < tensor_elements(tensor); i++) {
+    Value value = value_load(tensor->type, trial_input(trial, index, i));
+    value_store(tensor->type, trial_input(trial, index, i),
+                (Value){.re = ldexp(value.re, exponent), .im = ldexp(value.im, exponent)});
+  }
+}
+
+/* These break a float that is split into narrower parts. */
+static void factors_near_underflow_and_overflow(void **state) {
+  static const int exponents[][2] = {{-135, 110}, {110, -120}, {128, -100}, {-60, -60}};
+  for (int i = 0; i < 2 * COUNT_OF(exponents); i++) {
+    Case problem = case_of(CONTRACTION, i % 2 ? C32 : F32, "km,kn->mn", "m=128 n=128 k=96");
+    Trial trial;
+    assert_success(trial_begin(&trial, handle, &problem));
+    scale_input(&trial, A, exponents[i / 2][0]);
+    scale_input(&trial, B, exponents[i / 2][1]);
+    assert_candidates_right(&trial);
+    trial_end(&trial);
+  }
+}
+
+static double plain_squared_error(const Trial *trial, int side, int depth) {
+  const float *a = trial_input(trial, A, 0), *b = trial_input(trial, B, 0);
+  double total = 0;
+  for (int i = 0; i < side * side; i++) {
+    float sum = 0;
+    for (int k = 0; k < depth; k++) sum += a[i % side * depth + k] * b[i / side * depth + k];
+    total += pow((double)(sum - trial->expected[i].re), 2);
+  }
+  return total;
+}
+
+/* Tensor cores truncate, so a long sum that stays inside them fails this. */
+static void floats_are_as_accurate_as_a_plain_loop(void **state) {
+  enum { SIDE = 64, DEPTH = 2048 };
+  const double chance_margin = 1.25;
+  for (Data data = DATA_ORDINARY; data <= DATA_POSITIVE; data++) {
+    Case problem = case_of(CONTRACTION, F32, "km,kn->mn", "m=64 n=64 k=2048");
+    problem.data = data;
+    Trial trial;
+    assert_success(trial_begin(&trial, handle, &problem));
+    for (int rank = 0, count = call_count_candidates(handle, &problem); rank == 0 || rank < count; rank++) {
+      assert_right(&trial, trial_run(&trial, rank));
+      double total = 0;
+      for (int i = 0; i < SIDE * SIDE; i++)
+        total += pow((double)(trial_output(&trial, i).re - trial.expected[i].re), 2);
+      double ratio = sqrt(total / plain_squared_error(&trial, SIDE, DEPTH));
+      if (ratio > chance_margin) print_error("The error is %.2f times a plain loop's\n", ratio);
+      assert_right(&trial, ratio <= chance_margin);
+    }
+    trial_end(&trial);
+  }
+}
+
+/* The suite's own check: one element a little off, or one stray byte, must not pass. */
+static void the_checks_notice_small_damage(void **state) {
+  Case problem = case_of(CONTRACTION, F32, "mk,kn->mn", "m=9 n=9 k=100");
+  Trial trial;
+  assert_success(trial_begin(&trial, handle, &problem));
+  assert_right(&trial, trial_run(&trial, 0));
+  float *output = (float *)(trial.buffer[D].device + trial.buffer[D].origin),
+        right = (float)trial_output(&trial, 80).re;
+  assert_success(ricciCopy(handle, output + 80, &(float){right + 1e-4F}, sizeof(float)));
+  assert_false(trial_verify(&trial));
+  assert_success(ricciCopy(handle, output + 80, &right, sizeof(float)));
+  assert_true(trial_verify(&trial));
+  assert_success(ricciCopy(handle, output + 81, "", 1));
+  assert_false(trial_verify(&trial));
+  trial_end(&trial);
+}
+
+int run_values(void) {
+  const struct CMUnitTest values[] = {
+      cmocka_unit_test(every_operator_on_every_type),
+      cmocka_unit_test(operators_at_the_ends_of_their_domains),
+      cmocka_unit_test(a_plain_permutation_copies_bits),
+      cmocka_unit_test(narrowing_rounds_once),
+      cmocka_unit_test(an_empty_fold_is_its_identity),
+      cmocka_unit_test(max_and_min_keep_a_nan_wherever_it_is),
+      cmocka_unit_test(factors_near_underflow_and_overflow),
+      cmocka_unit_test(floats_are_as_accurate_as_a_plain_loop),
+      cmocka_unit_test(the_checks_notice_small_damage),
+  };
+  return cmocka_run_group_tests(values, NULL, NULL);
+}
