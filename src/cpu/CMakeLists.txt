@@ -16,11 +16,11 @@ set(i64_lane LANE_TYPE=int64_t LANE_BYTES=8 LANE_IS_FLOAT=0)
 set(u64_lane LANE_TYPE=uint64_t LANE_BYTES=8 LANE_IS_FLOAT=0)
 
 set(kernel_flags -fwrapv -fno-math-errno -fno-trapping-math -ffp-contract=fast -fopenmp-simd)
-if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+if(NOT RICCI_SANITIZE)
   # The kernels are unrolled by hand, so -O3 would add only compile time.
-  list(APPEND kernel_flags $<$<CONFIG:Release>:-O2> -fvect-cost-model=dynamic --param=vect-epilogues-nomask=0)
-  check_library_exists(mvec _ZGVbN4v_tanhf "" RICCI_HAVE_LIBMVEC)
+  list(APPEND kernel_flags $<$<CONFIG:Release>:-O2>)
 endif()
+check_library_exists(mvec _ZGVbN4v_tanhf "" RICCI_HAVE_LIBMVEC)
 
 # Defines the table <isa>_<name>_kernels for each name, which is "move" or a type of lane.
 function(add_cpu_kernels isa)

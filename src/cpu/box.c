@@ -139,7 +139,7 @@ static void order_walk(Box *box, const double traffic[OPERAND_COUNT]) {
   }
 }
 
-void box_grow(Box *box, const Problem *problem, const TileLimit limit[ROLE_COUNT],
+void box_grow(Box *box, int element_bytes, const TileLimit limit[ROLE_COUNT],
               const double traffic[OPERAND_COUNT]) {
   Growth growth[OPERAND_COUNT];
   double total = 0;
@@ -149,7 +149,7 @@ void box_grow(Box *box, const Problem *problem, const TileLimit limit[ROLE_COUNT
     each->next = 0;
     each->count = traffic[i] > 0 ? sort_loops(box, ROLE_COUNT, i, each->order) : 0;
     each->traffic = traffic[i];
-    each->run_bytes = dtype_bytes(problem->operand[i].type);
+    each->run_bytes = element_bytes;
     each->may_stretch = traffic[i] * LARGE_OPERAND_SHARE >= total;
   }
   for (int role = 0; role < ROLE_COUNT; role++) box->size[role] = 1;

@@ -33,7 +33,7 @@ void box_start(Box *box, const Problem *problem, const LoopRole roles[ROLE_COUNT
 /* Puts the loops of one role in the order that they have in the operand. */
 void box_order(Box *box, LoopRole role, OperandIndex operand);
 /* Grows the tile to about the limit in each role, lengthening the runs of the operands with most traffic. */
-void box_grow(Box *box, const Problem *problem, const TileLimit limit[ROLE_COUNT],
+void box_grow(Box *box, int element_bytes, const TileLimit limit[ROLE_COUNT],
               const double traffic[OPERAND_COUNT]);
 
 /* The role of the loop with the operand's least stride, or ROLE_COUNT if it has no loop. */

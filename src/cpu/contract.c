@@ -38,17 +38,6 @@ static Extents extents_of(const Problem *problem) {
                    problem_extent(problem, ROLE_K), problem_extent(problem, ROLE_BATCH)};
 }
 
-static void exchange_factors(Problem *problem) {
-  Operand a = problem->operand[OPERAND_A];
-  problem->operand[OPERAND_A] = problem->operand[OPERAND_B];
-  problem->operand[OPERAND_B] = a;
-  for (Loop *loop = problem->loop; loop < problem->loop + problem->loop_count; loop++) {
-    int64_t stride = loop->stride[OPERAND_A];
-    loop->stride[OPERAND_A] = loop->stride[OPERAND_B];
-    loop->stride[OPERAND_B] = stride;
-  }
-}
-
 static bool is_contiguous_in(const Problem *problem, OperandIndex operand, LoopRole role) {
   for (const Loop *loop = problem->loop; loop < problem->loop + problem->loop_count; loop++)
     if (loop->stride[operand] == 1) return loop_role(loop) == role;
@@ -178,7 +167,8 @@ static void choose_tile(Box *box, const Problem *problem, Extents extent) {
   TileLimit limit[ROLE_COUNT];
   choose_limits(limit, box, extent, dtype_bytes(problem->arithmetic));
   double m = (double)extent.m, n = (double)extent.n, k = (double)extent.k;
-  box_grow(box, problem, limit, (double[]){[OPERAND_A] = m * k, [OPERAND_B] = k * n, [OPERAND_D] = m * n});
+  box_grow(box, dtype_bytes(problem->arithmetic), limit,
+           (double[]){[OPERAND_A] = m * k, [OPERAND_B] = k * n, [OPERAND_D] = m * n});
 }
 
 /* The fewest tiles that give as few blocks as `most` would. */
@@ -216,7 +206,7 @@ static void choose_ports(Sweep *sweep, Extents extent) {
   const Box *box = &sweep->tiling.box;
   int element = dtype_bytes(sweep->tiling.arithmetic);
   LoopRole b_run = box_fastest_role(box, OPERAND_B);
-  bool b_is_compact = extent.n * extent.k * extent.batch * element <= THIN_TILE_BYTES ||
+  bool b_is_compact = extent.n * extent.k * extent.batch <= THIN_TILE_BYTES / element ||
                       (b_run != ROLE_BATCH && box_run(box, b_run, OPERAND_B) * element >= SHORT_RUN_BYTES);
   bool b_is_reused = box->tiles[ROLE_M] > 1;
   sweep->port[OPERAND_A] = (Port){.role = {ROLE_M, ROLE_K, ROLE_BATCH},
@@ -241,7 +231,7 @@ static Status build(const Problem *original, const Device *device, const Candida
   Sweep *sweep = &contraction->sweep;
   Problem problem = *original;
   contraction->exchanged = candidate->variant == 1;
-  if (contraction->exchanged) exchange_factors(&problem);
+  if (contraction->exchanged) problem_swap_factors(&problem);
   Extents extent = extents_of(&problem);
   double microseconds = core_microseconds(&problem, device, ROLE_M);
   sweep_start(sweep, &problem, device, microseconds);

@@ -3,7 +3,7 @@
 #include "cpu/sweep.h"
 
 enum {
-  TILE_BYTES = 16 << 10,
+  TILE_BYTES = 16 << 10, /* of A */
 
   LONG_RUN_BYTES = 256, /* enough to be read where it lies */
 
@@ -66,11 +66,12 @@ static LoopRole choose_tile(Box *box, const Problem *problem) {
   LoopRole lanes = choose_lanes(box, problem, extent[ROLE_M], extent[ROLE_K]);
   LoopRole lines = lanes == ROLE_K ? ROLE_M : ROLE_K;
 
+  int64_t tile = TILE_BYTES / dtype_bytes(problem->operand[OPERAND_A].type);
   int64_t run = box_run(box, lanes, OPERAND_A);
-  bool borrows = run * element >= LONG_RUN_BYTES;
+  bool borrows = run * element >= (lanes == ROLE_K ? LONG_RUN_BYTES / 2 : LONG_RUN_BYTES);
   int64_t least_lines = min_i64(extent[lines], borrows && lanes == ROLE_K ? 1 : FEW_LINES);
-  int64_t length = min_i64(TILE_BYTES / least_lines / element, borrows ? run : extent[lanes]);
-  int64_t count = min_i64(TILE_BYTES / element / length, lines == ROLE_K ? MAX_FOLDED_LINES : INT64_MAX);
+  int64_t length = min_i64(tile / least_lines, borrows ? run : extent[lanes]);
+  int64_t count = min_i64(tile / length, lines == ROLE_K ? MAX_FOLDED_LINES : INT64_MAX);
   TileLimit limit[ROLE_COUNT] = {0};
   limit[lanes] = (TileLimit){length, length};
   limit[lines] = (TileLimit){count, count};
@@ -78,7 +79,7 @@ static LoopRole choose_tile(Box *box, const Problem *problem) {
                                    [OPERAND_B] =
                                        (double)problem_elements(problem, OPERAND_B) / (double)extent[ROLE_M],
                                    [OPERAND_D] = 1};
-  box_grow(box, problem, limit, traffic);
+  box_grow(box, element, limit, traffic);
   return lanes;
 }
 

@@ -41,11 +41,12 @@ static void visit_tile(Worker *worker, const Visit *visit) {
   channel_write(d, tile, result.data);
 }
 
-/* The processor fetches ahead best by itself when every tensor is walked straight through. */
-static bool is_streamed(const Problem *problem, int64_t tile) {
-  for (int i = 0; i < OPERAND_COUNT && problem->loop_count > 0; i++)
-    if (abs_i64(problem->loop[0].stride[i]) > 1) return false;
-  return problem->loop_count == 0 || problem->loop[0].extent >= tile;
+/* How far every tensor can be walked straight through, in elements. */
+static int64_t common_run(const Problem *problem) {
+  if (problem->loop_count == 0) return 1;
+  for (int i = 0; i < OPERAND_COUNT; i++)
+    if (abs_i64(problem->loop[0].stride[i]) > 1) return 1;
+  return problem->loop[0].extent;
 }
 
 static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
@@ -64,9 +65,14 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   traffic[OPERAND_D] *= 2; /* a line is read before it is written */
   int64_t tile = TILE_BYTES / dtype_bytes(problem->operand[OPERAND_D].type);
   TileLimit limit[ROLE_COUNT] = {[ROLE_M] = {tile, STRETCH * tile}};
+  int64_t run = common_run(problem);
+  /* A tile that keeps to a common run is used where it lies. */
+  if (run >= tile / 4) limit[ROLE_M].usual = limit[ROLE_M].stretched = min_i64(tile, run);
+  /* The processor follows a long one best by itself. */
+  if (run >= 4 * tile) sweep->prefetches = false;
   box_start(&sweep->tiling.box, problem, (LoopRole[]){ROLE_M, ROLE_M, ROLE_M, ROLE_M});
-  box_grow(&sweep->tiling.box, problem, limit, traffic);
-  sweep->prefetches &= !is_streamed(problem, tile);
+  box_grow(&sweep->tiling.box, dtype_bytes(problem->arithmetic), limit, traffic);
+
   sweep_finish_plan(sweep, problem);
   return CUTENSOR_STATUS_SUCCESS;
 }

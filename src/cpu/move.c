@@ -95,11 +95,11 @@ static void try_transposition(Choice *choice, Side *rows, Side *columns, const M
   }
   for (; isa; isa = isa->narrower) {
     MoveKernel *kernel = isa->move->transpose[__builtin_ctzll(width)];
-    int64_t side = isa->move->vector_bytes / width;
+    int64_t side = isa->move->vector_bytes >> __builtin_ctzll(width);
     if (!kernel || side > rows->length || side > columns->length) continue;
     int64_t blocks = ceil_div(rows->length, side) * ceil_div(columns->length, side);
-    double cost = (double)(blocks * (side * (4 + __builtin_ctzll(side)) + 8) + CALL_COST) /
-                  (double)(rows->length * columns->length);
+    int64_t instructions = blocks * (side * (4 + __builtin_ctzll(side)) + 8) + CALL_COST;
+    double cost = (double)instructions / (double)(rows->length * columns->length);
     if (choice->kernel && cost >= choice->cost) continue;
     choice->kernel = kernel;
     choice->cost = cost;
@@ -266,7 +266,7 @@ int64_t move_list_lines(const MoveNest *nest, int element_bytes, int64_t *lines,
   for (int64_t at = 0; at < span && count < capacity; at += LINE_BYTES) lines[count++] = start + at;
   /* A run that does not start on a line ends in one more. */
   if (count < capacity && span > element_bytes) lines[count++] = start + span - 1;
-  for (; loop < end; loop++)
+  for (; loop < end && count > 0; loop++)
     count = repeat_offsets(lines, count, min_i64(loop->extent, capacity / count), loop->to);
   return count;
 }

@@ -70,7 +70,8 @@ void port_plan(Port *port, const Tiling *tiling, OperandIndex index, Operand ope
   port->shapes = (int)min_i64(INT64_C(1) << __builtin_popcountll(port->uneven_loops), MAX_SHAPES);
 
   int64_t bytes = dtype_bytes(tiling->arithmetic) * pitch_for(port, tiling, axis_size(port, box, AXIS_LANES));
-  /* Only an integer operand can be wider than the arithmetic. */
+  if (port->skewed) bytes += LINE_BYTES; /* a shorter tile may be the one that is skewed */
+                                         /* Only an integer operand can be wider than the arithmetic. */
   if (dtype_bytes(operand.type) > dtype_bytes(tiling->arithmetic)) bytes *= 2;
   bytes *= axis_size(port, box, AXIS_LINES) * axis_size(port, box, AXIS_PLANES);
   port->buffer_bytes = round_up(bytes, LINE_BYTES);

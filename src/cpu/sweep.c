@@ -1,5 +1,6 @@
 #include "cpu/sweep.h"
 
+#include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -28,9 +29,11 @@ static int threads_for(const Device *device, double core_microseconds) {
   return useful >= threads ? threads : useful < 1 ? 1 : (int)useful;
 }
 
+/* The time grows with the work for any number of threads, so that number never changes the ranking. */
 void sweep_offer(const Strategy *strategy, int64_t variant, const Device *device, double core_microseconds,
                  Ranking *ranking) {
-  double microseconds = 1 + core_microseconds / threads_for(device, core_microseconds);
+  double alone = fmin(core_microseconds, MICROSECONDS_PER_THREAD);
+  double microseconds = 1 + alone + (core_microseconds - alone) / cpu_device(device)->threads;
   ranking_offer(ranking, (Candidate){.strategy = strategy, .variant = variant, .microseconds = microseconds});
 }
 

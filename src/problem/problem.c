@@ -53,6 +53,17 @@ static bool continues(const Loop *inner, const Loop *outer) {
   return true;
 }
 
+void problem_swap_factors(Problem *problem) {
+  Operand first = problem->operand[OPERAND_A];
+  problem->operand[OPERAND_A] = problem->operand[OPERAND_B];
+  problem->operand[OPERAND_B] = first;
+  for (int i = 0; i < problem->loop_count; i++) {
+    int64_t *stride = problem->loop[i].stride, first_stride = stride[OPERAND_A];
+    stride[OPERAND_A] = stride[OPERAND_B];
+    stride[OPERAND_B] = first_stride;
+  }
+}
+
 void problem_simplify(Problem *problem) {
   Loop *loop = problem->loop;
   int sorted = 0;

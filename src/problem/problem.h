@@ -69,6 +69,8 @@ int64_t problem_elements(const Problem *problem, OperandIndex operand);
 /* Real operations, and the bytes of every operand once. A product's C is left out: beta is mostly 0. */
 double problem_flops(const Problem *problem);
 double problem_bytes(const Problem *problem);
+/* Exchanges A and B, and leaves the loops in their order. */
+void problem_swap_factors(Problem *problem);
 /* Drops unit loops, then sorts and merges the rest, for a strategy that has derived one problem from another.
  */
 void problem_simplify(Problem *problem);

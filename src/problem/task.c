@@ -71,17 +71,6 @@ static void start_task(const Expression *expression, TaskForm form, Task *task) 
   problem_init_fill(&task->problem, expression->operand[OPERAND_D].type, expression->arithmetic, 1);
 }
 
-static void swap_factors(Problem *problem) {
-  Operand first = problem->operand[OPERAND_A];
-  problem->operand[OPERAND_A] = problem->operand[OPERAND_B];
-  problem->operand[OPERAND_B] = first;
-  for (int i = 0; i < problem->loop_count; i++) {
-    int64_t *stride = problem->loop[i].stride, first_stride = stride[OPERAND_A];
-    stride[OPERAND_A] = stride[OPERAND_B];
-    stride[OPERAND_B] = first_stride;
-  }
-}
-
 /* Whether the factor varies with a loop of D that the other factor lacks. */
 static bool has_own_loop(const Problem *problem, OperandIndex factor, OperandIndex other) {
   for (int i = 0; i < problem->loop_count; i++) {
@@ -104,7 +93,7 @@ static void classify(Task *task, Precision precision) {
   problem->precision = precision;
   task->swapped = !a_is_matrix && (b_is_matrix || problem_elements(problem, OPERAND_B) >
                                                       problem_elements(problem, OPERAND_A));
-  if (task->swapped) swap_factors(problem);
+  if (task->swapped) problem_swap_factors(problem);
 }
 
 /* Each element must be read only by the step that overwrites it. */

@@ -7,60 +7,82 @@
 
 #if LANE_IS_FLOAT
 
-static void widen(void *restrict to, const void *restrict from, Dtype from_type, int64_t count) {
+static void widen(void *to, const void *from, Dtype from_type, int64_t count) {
   Lane *lanes = to;
   const uint16_t *halves = from;
-  int64_t i = 0;
   if (from_type == DTYPE_F16) {
-    if (LANE_BYTES == sizeof(float)) i = widen_f16_natively(to, halves, count);
-    for (; i < count; i++) lanes[i] = f16_to_float(halves[i]);
+    int64_t done = LANE_BYTES == sizeof(float) ? widen_f16_natively(to, halves, count) : 0;
+    VECTORISED
+    for (int64_t i = done; i < count; i++) lanes[i] = f16_to_float(halves[i]);
   } else if (from_type == DTYPE_BF16) {
-    for (; i < count; i++) lanes[i] = bf16_to_float(halves[i]);
+    VECTORISED
+    for (int64_t i = 0; i < count; i++) lanes[i] = bf16_to_float(halves[i]);
   } else {
-    for (; i < count; i++) lanes[i] = ((const float *)from)[i];
+    VECTORISED
+    for (int64_t i = 0; i < count; i++) lanes[i] = ((const float *)from)[i];
   }
 }
 
 INLINE float toward_half(Lane x) { return LANE_BYTES == sizeof(float) ? (float)x : round_to_odd(x); }
 
-static void narrow(void *restrict to, Dtype to_type, const void *restrict from, int64_t count) {
+static void narrow(void *to, Dtype to_type, const void *from, int64_t count) {
   const Lane *lanes = from;
   uint16_t *halves = to;
-  int64_t i = 0;
   if (to_type == DTYPE_F16) {
-    if (LANE_BYTES == sizeof(float)) i = narrow_f16_natively(halves, from, count);
-    for (; i < count; i++) halves[i] = float_to_f16(toward_half(lanes[i]));
+    int64_t done = LANE_BYTES == sizeof(float) ? narrow_f16_natively(halves, from, count) : 0;
+    VECTORISED
+    for (int64_t i = done; i < count; i++) halves[i] = float_to_f16(toward_half(lanes[i]));
   } else if (to_type == DTYPE_BF16) {
-    for (; i < count; i++) halves[i] = float_to_bf16(toward_half(lanes[i]));
+    VECTORISED
+    for (int64_t i = 0; i < count; i++) halves[i] = float_to_bf16(toward_half(lanes[i]));
   } else {
-    for (; i < count; i++) ((float *)to)[i] = (float)lanes[i];
+    VECTORISED
+    for (int64_t i = 0; i < count; i++) ((float *)to)[i] = (float)lanes[i];
   }
 }
 
 #else
 
-static void widen(void *restrict to, const void *restrict from, Dtype from_type, int64_t count) {
-  Lane *lanes = to;
-  if (from_type == DTYPE_I8)
-    for (int64_t i = 0; i < count; i++) lanes[i] = (Lane)((const int8_t *)from)[i];
-  else if (from_type == DTYPE_U8)
-    for (int64_t i = 0; i < count; i++) lanes[i] = ((const uint8_t *)from)[i];
-  else if (from_type == DTYPE_I32)
-    for (int64_t i = 0; i < count; i++) lanes[i] = (Lane)((const int32_t *)from)[i];
-  else if (from_type == DTYPE_U32)
-    for (int64_t i = 0; i < count; i++) lanes[i] = (Lane)((const uint32_t *)from)[i];
-  else
-    for (int64_t i = 0; i < count; i++) lanes[i] = (Lane)((const uint64_t *)from)[i];
+INLINE void widen_from(Dtype type, Lane *to, const void *from, int64_t count) {
+  VECTORISED
+  for (int64_t i = 0; i < count; i++) {
+    switch (type) {
+    case DTYPE_I8: to[i] = (Lane)((const int8_t *)from)[i]; break;
+    case DTYPE_U8: to[i] = (Lane)((const uint8_t *)from)[i]; break;
+    case DTYPE_I32: to[i] = (Lane)((const int32_t *)from)[i]; break;
+    case DTYPE_U32: to[i] = (Lane)((const uint32_t *)from)[i]; break;
+    default: to[i] = (Lane)((const uint64_t *)from)[i];
+    }
+  }
 }
 
-static void narrow(void *restrict to, Dtype to_type, const void *restrict from, int64_t count) {
-  const Lane *lanes = from;
-  if (dtype_bytes(to_type) == sizeof(uint8_t))
-    for (int64_t i = 0; i < count; i++) ((uint8_t *)to)[i] = (uint8_t)lanes[i];
-  else if (dtype_bytes(to_type) == sizeof(uint32_t))
-    for (int64_t i = 0; i < count; i++) ((uint32_t *)to)[i] = (uint32_t)lanes[i];
-  else
-    for (int64_t i = 0; i < count; i++) ((uint64_t *)to)[i] = (uint64_t)lanes[i];
+static void widen(void *to, const void *from, Dtype from_type, int64_t count) {
+  switch (from_type) {
+  case DTYPE_I8: widen_from(DTYPE_I8, to, from, count); break;
+  case DTYPE_U8: widen_from(DTYPE_U8, to, from, count); break;
+  case DTYPE_I32: widen_from(DTYPE_I32, to, from, count); break;
+  case DTYPE_U32: widen_from(DTYPE_U32, to, from, count); break;
+  default: widen_from(DTYPE_U64, to, from, count);
+  }
+}
+
+INLINE void narrow_to(Dtype type, void *to, const Lane *from, int64_t count) {
+  VECTORISED
+  for (int64_t i = 0; i < count; i++) {
+    switch (type) {
+    case DTYPE_U8: ((uint8_t *)to)[i] = (uint8_t)from[i]; break;
+    case DTYPE_U32: ((uint32_t *)to)[i] = (uint32_t)from[i]; break;
+    default: ((uint64_t *)to)[i] = (uint64_t)from[i];
+    }
+  }
+}
+
+static void narrow(void *to, Dtype to_type, const void *from, int64_t count) {
+  switch (dtype_bytes(to_type)) {
+  case sizeof(uint8_t): narrow_to(DTYPE_U8, to, from, count); break;
+  case sizeof(uint32_t): narrow_to(DTYPE_U32, to, from, count); break;
+  default: narrow_to(DTYPE_U64, to, from, count);
+  }
 }
 
 #endif

@@ -5,7 +5,7 @@
 #include "cpu/kernels/vector.h"
 
 /* Independent chains hide the latency of the operator. */
-enum { CHAINS = 4 };
+enum { CHAINS = 4, STEPS_PER_LOOK = 2 };
 
 typedef enum { TERM_PLAIN, TERM_PRODUCT, TERM_COMPLEX_PRODUCT } TermKind;
 
@@ -45,20 +45,29 @@ INLINE Vector fold_vector(Combiner combiner, Vector x, int width) {
 INLINE Vector fold_one_line(FoldKind kind, const FoldTask *task, int64_t line, Lookahead *ahead) {
   Vector none = neutral(kind, task, line), chain[CHAINS] = {none, none, none, none};
   int64_t i = 0, lanes = task->lanes;
-  for (; i + CHAINS * LANES <= lanes; i += CHAINS * LANES) {
-    look_ahead(ahead, 2 * CHAINS);
-    UNROLLED
-    for (int c = 0; c < CHAINS; c++)
-      chain[c] = combined(kind.combiner, chain[c], load_terms(kind, task, line, i + c * LANES, LANES));
+  while (i + CHAINS * LANES <= lanes) {
+    int64_t end = min_i64(lanes, i + STEPS_PER_LOOK * CHAINS * LANES);
+    look_ahead(ahead, (end - i) / LANES);
+    for (; i + CHAINS * LANES <= end; i += CHAINS * LANES) {
+      UNROLLED
+      for (int c = 0; c < CHAINS; c++)
+        chain[c] = combined(kind.combiner, chain[c], load_terms(kind, task, line, i + c * LANES, LANES));
+    }
   }
   look_ahead(ahead, 4 * CHAINS);
-  Vector total = combined(kind.combiner, combined(kind.combiner, chain[0], chain[1]),
-                          combined(kind.combiner, chain[2], chain[3]));
-  for (; i < lanes; i += LANES) {
-    Mask valid = lane_numbers() < (int32_t)(lanes - i);
-    total = combined(kind.combiner, total, choose(valid, load_terms(kind, task, line, i, lanes - i), none));
+  UNROLLED
+  for (int c = 1; c < CHAINS; c++) {
+    if (i + LANES > lanes) break;
+    chain[c] = combined(kind.combiner, chain[c], load_terms(kind, task, line, i, LANES));
+    i += LANES;
   }
-  return total;
+  if (i < lanes) {
+    Mask valid = lane_numbers() < (int32_t)(lanes - i);
+    chain[0] =
+        combined(kind.combiner, chain[0], choose(valid, load_terms(kind, task, line, i, lanes - i), none));
+  }
+  return combined(kind.combiner, combined(kind.combiner, chain[0], chain[1]),
+                  combined(kind.combiner, chain[2], chain[3]));
 }
 
 INLINE void fold_lanes_as(FoldKind kind, const FoldTask *task, Lookahead *ahead) {
@@ -82,7 +91,7 @@ INLINE void fold_strip(FoldKind kind, const FoldTask *task, int64_t lane, int ve
   UNROLLED
   for (int c = 0; c < vectors; c++) chain[c] = load_terms(kind, task, 0, lane + c * LANES, count);
   for (int64_t line = 1; line < task->lines; line++) {
-    look_ahead(ahead, 2 * vectors);
+    if (line % STEPS_PER_LOOK == 1) look_ahead(ahead, STEPS_PER_LOOK * vectors);
     UNROLLED
     for (int c = 0; c < vectors; c++)
       chain[c] = combined(kind.combiner, chain[c], load_terms(kind, task, line, lane + c * LANES, count));

@@ -11,7 +11,12 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
+#define VECTORISED _Pragma("omp simd")
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLLED /* checks on every copy of a loop's body are slow to compile */
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 #define EACH_OF_4(f, i, ...)                                                                                 \
   f(i, __VA_ARGS__), f((i) + 1, __VA_ARGS__), f((i) + 2, __VA_ARGS__), f((i) + 3, __VA_ARGS__)
@@ -31,7 +36,7 @@
 #define EACH_BYTE EACH_OF_16
 #endif
 
-#define VECTOR_OF(type) __typeof__(type __attribute__((vector_size(VECTOR_BYTES))))
+#define VECTOR_OF(type) __typeof__(__typeof__(type) __attribute__((vector_size(VECTOR_BYTES))))
 typedef VECTOR_OF(uint8_t) Bytes;
 
 /* Byte i of the result is byte source(i, ...) of a followed by b. */

@@ -19,7 +19,7 @@ INLINE Vector magnitude(Vector x) {
 #endif
 
 /* glibc has vector forms of these, which its header declares only under -ffast-math. */
-#ifdef HAVE_LIBMVEC
+#if defined(HAVE_LIBMVEC) && __has_attribute(simd)
 __attribute__((simd("notinbranch"))) Lane LIBM(exp)(Lane), LIBM(log)(Lane), LIBM(log1p)(Lane),
     LIBM(sin)(Lane), LIBM(cos)(Lane), LIBM(tan)(Lane), LIBM(sinh)(Lane), LIBM(cosh)(Lane), LIBM(tanh)(Lane),
     LIBM(asin)(Lane), LIBM(acos)(Lane), LIBM(atan)(Lane), LIBM(asinh)(Lane), LIBM(acosh)(Lane),
@@ -29,7 +29,7 @@ __attribute__((simd("notinbranch"))) Lane LIBM(exp)(Lane), LIBM(log)(Lane), LIBM
 INLINE Vector each(Lane (*function)(Lane), Vector x) {
   Lane lanes[LANES];
   store(lanes, x);
-#pragma omp simd
+  VECTORISED
   for (int i = 0; i < LANES; i++) lanes[i] = function(lanes[i]);
   return load(lanes);
 }

@@ -3,8 +3,6 @@
 #ifndef RICCI_CPU_KERNELS_VECTOR_H
 #define RICCI_CPU_KERNELS_VECTOR_H
 
-#include <math.h>
-
 #include "cpu/kernels/kernels.h"
 #include "cpu/kernels/simd.h"
 
@@ -73,11 +71,11 @@ INLINE Vector extreme(bool greater, Vector x, Vector y) {
   Lane xs[LANES], ys[LANES];
   store(xs, x);
   store(ys, y);
-#pragma omp simd
+  VECTORISED
   for (int i = 0; i < LANES; i++) {
-    Lane old = xs[i], new = ys[i];
-    Lane ordered = (greater ? new > old : new < old) ? new : old;
-    xs[i] = LANE_IS_FLOAT && isnan((double)new) ? new : ordered;
+    Lane next = ys[i], ordered = (greater ? next > xs[i] : next < xs[i]) ? next : xs[i];
+    bool is_nan = next != ys[i];
+    xs[i] = is_nan ? next : ordered;
   }
   return load(xs);
 }
