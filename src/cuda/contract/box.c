@@ -1,0 +1,203 @@
+/* The box strategy: any contraction, in one coalesced pass over each operand. */
+#include "cuda/contract/box.h"
+
+#include "base/arithmetic.h"
+#include "cuda/contract/cost.h"
+#include "cuda/contract/product.h"
+#include "cuda/launch.h"
+#include "cuda/strategies.h"
+
+/* The box is named by the way to grow it. */
+typedef union {
+  int64_t variant;
+  struct {
+    uint8_t seed, growths, core, blocks_log2, coarse;
+    uint16_t splits;
+  };
+} Choice;
+
+typedef struct {
+  Product product;
+  GpuKernel kernel;
+  GpuGrid grid;
+  BoxCore core;
+  int element_bytes;
+  int64_t size[ROLE_COUNT];
+  BoxParameters parameters;
+} State;
+
+static bool is_half(Dtype type) { return type == DTYPE_F16 || type == DTYPE_BF16; }
+
+/* The 16-bit tensor cores truncate, which only a 16-bit result hides. */
+static Dtype stored_type(const Problem *problem) {
+  const Operand *operand = problem->operand;
+  const Dtype type = operand[OPERAND_A].type;
+  if (dtype_is_integer(problem->arithmetic)) return DTYPE_U64;
+  bool stays_half = is_half(type) && problem->arithmetic == DTYPE_F32 && is_half(operand[OPERAND_D].type) &&
+                    factor_is_plain(&operand[OPERAND_A], type) && factor_is_plain(&operand[OPERAND_B], type);
+  return stays_half ? type : problem->arithmetic;
+}
+
+/* The tensor cores that are accurate enough, if any are. */
+static BoxCore tensor_core(const BoxProblem *context) {
+  if (dtype_is_integer(context->stored)) return CORE_PLAIN;
+  if (is_half(context->stored)) return CORE_HALF;
+  bool is_single = context->stored == DTYPE_F32 || context->stored == DTYPE_C32;
+  if (is_single && context->problem->precision != PRECISION_FULL) return CORE_TF32;
+  return has_fast_doubles(context->device) ? CORE_DOUBLE : CORE_PLAIN;
+}
+
+static bool is_swapped(const Problem *problem) {
+  return problem_extent(problem, ROLE_N) > problem_extent(problem, ROLE_M);
+}
+
+static void find_traffic(const BoxProblem *context, const Box *box, BoxTraffic traffic[OPERAND_COUNT]) {
+  for (int x = 0; x < OPERAND_COUNT; x++)
+    if (x != OPERAND_C) traffic[x] = box_traffic(context, box, (OperandIndex)x);
+}
+
+/* The tensor-core kernels have registers for 512 threads on a multiprocessor, the plain ones for 1024. */
+static BoxSchedule schedule_of(Choice choice) {
+  const int threads = (choice.core == CORE_PLAIN ? 1024 : 512) >> choice.blocks_log2;
+  return (BoxSchedule){.core = (BoxCore)choice.core,
+                       .threads = (int)min_i64(threads, BOX_MAX_THREADS),
+                       .blocks_per_multiprocessor = 1 << choice.blocks_log2,
+                       .coarse = choice.coarse,
+                       .splits = choice.splits};
+}
+
+static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], Choice choice,
+                  Ranking *ranking) {
+  BoxSchedule schedule = schedule_of(choice);
+  if (!box_schedule(context, box, traffic, &schedule)) return false;
+  Candidate candidate = {&gpu_box_strategy, choice.variant, box_microseconds(context, box, traffic, &schedule), 0};
+  if (choice.splits > 1) {
+    double outputs = (double)problem_elements(context->problem, OPERAND_D);
+    product_charge_splits(&candidate, context->device, outputs * context->sum_bytes, choice.splits);
+  }
+  ranking_offer(ranking, candidate);
+  return true;
+}
+
+/* Returns whether the box fits in shared memory. */
+static bool offer_schedules(const BoxProblem *context, const Box *box, Choice choice, Ranking *ranking) {
+  BoxTraffic traffic[OPERAND_COUNT];
+  find_traffic(context, box, traffic);
+  const BoxCore tensor = tensor_core(context);
+  const bool fills_fragments = box->size[ROLE_M] >= 16 && box->size[ROLE_N] * box->size[ROLE_K] >= 512;
+  const BoxCore cores[] = {tensor, CORE_PLAIN};
+  bool fits = false;
+  for (int i = 0; i < (tensor == CORE_PLAIN || fills_fragments ? 1 : 2); i++) {
+    choice.core = (uint8_t)cores[i];
+    for (choice.blocks_log2 = 0; choice.blocks_log2 < (cores[i] == CORE_PLAIN ? 4 : 3); choice.blocks_log2++)
+      for (choice.coarse = 0; choice.coarse < 2; choice.coarse++) {
+        choice.splits = 1;
+        if (!offer(context, box, traffic, choice, ranking)) continue;
+        fits = true;
+        const int64_t slots = (int64_t)context->device->gpu.multiprocessors << choice.blocks_log2;
+        for (int64_t waves = 1; waves <= 3; waves += 2) {
+          const int64_t splits = min_i64(waves * slots / box_tiles(box), box->count[ROLE_K] / 2);
+          if (splits <= choice.splits) continue;
+          choice.splits = (uint16_t)splits;
+          offer(context, box, traffic, choice, ranking);
+        }
+      }
+  }
+  return fits;
+}
+
+static int outer_loop_count(const Problem *problem, const Box *box) {
+  int count = 0;
+  for (int i = 0; i < problem->loop_count; i++) count += box->extent[i] < problem->loop[i].extent;
+  return count;
+}
+
+/* Tiny boxes are only for spreading a tiny problem over the chip. */
+static bool is_worth_timing(const BoxProblem *context, const Box *box) {
+  const int64_t elements = box_elements(box, OPERAND_A) + box_elements(box, OPERAND_B) + box_elements(box, OPERAND_D);
+  return elements * context->stored_bytes >= 8192 ||
+         (elements >= 128 && box_tiles(box) * box->count[ROLE_K] <= 4 * (int64_t)context->device->gpu.multiprocessors);
+}
+
+static void propose(const Problem *whole, const Device *device, Ranking *ranking) {
+  if (whole->kind != PROBLEM_CONTRACT) return;
+  Problem problem;
+  BoxProblem context;
+  product_orient(whole, is_swapped(whole), &problem);
+  box_problem_init(&problem, device, stored_type(&problem), &context);
+  for (int seed = 0; seed < SEED_COUNT; seed++) {
+    Box box;
+    Choice choice = {0};
+    choice.seed = (uint8_t)seed;
+    for (bool grew = box_start(&context, (BoxSeed)seed, &box); grew; choice.growths++) {
+      const Box before = box;
+      grew = box_grow(&context, &box);
+      if ((grew && !is_worth_timing(&context, &before)) || outer_loop_count(&problem, &before) > BOX_MAX_OUTER) continue;
+      if (!offer_schedules(&context, &before, choice, ranking) && before.size[ROLE_M] > 64) break;
+    }
+  }
+}
+
+static Status build(const Problem *whole, const Device *device, const Candidate *candidate, void *opaque) {
+  State *state = opaque;
+  const Choice choice = {candidate->variant};
+  Problem problem, kernel_problem;
+  BoxProblem context;
+  Box box;
+  BoxTraffic traffic[OPERAND_COUNT];
+  BoxSchedule schedule = schedule_of(choice);
+  product_orient(whole, is_swapped(whole), &problem);
+  box_problem_init(&problem, device, stored_type(&problem), &context);
+  box_start(&context, (BoxSeed)choice.seed, &box);
+  for (int i = 0; i < choice.growths; i++) box_grow(&context, &box);
+  find_traffic(&context, &box, traffic);
+  box_schedule(&context, &box, traffic, &schedule);
+
+  /* A packed output is at least as contiguous as the one that the box was grown for. */
+  TRY(product_build(whole, device, is_swapped(whole), choice.splits, &state->product, &kernel_problem));
+  context.problem = &kernel_problem;
+  state->grid = (GpuGrid){(uint32_t)schedule.blocks, (uint32_t)schedule.threads,
+                          box_lay_out(&context, &box, traffic, &schedule, &state->parameters), true};
+  state->core = schedule.core;
+  state->element_bytes = context.stored_bytes;
+  for (int role = 0; role < ROLE_COUNT; role++) state->size[role] = box.size[role];
+  static const char *const images[DTYPE_COUNT] = {"box_f16", "box_bf16", "box_f32", "box_f64",
+                                                  "box_c32", "box_c64",  [DTYPE_U64] = "box_integer"};
+  static const char *const names[CORE_COUNT] = {"box_plain", "box_double", "box_tf32", "box_half"};
+  return gpu_kernel_load(device, images[context.stored], names[schedule.core], &state->kernel);
+}
+
+static void narrow_to_pointer(BoxOperand *operand, const void *pointer, int element_bytes) {
+  while (operand->vector_log2 && (uintptr_t)pointer & (((uintptr_t)element_bytes << operand->vector_log2) - 1))
+    operand->vector_log2--;
+}
+
+static Status run(const void *opaque, const Invocation *call) {
+  const State *state = opaque;
+  BoxParameters p = state->parameters;
+  p.arguments = product_arguments(&state->product, call);
+  narrow_to_pointer(&p.operand[OPERAND_A], p.arguments.a, state->element_bytes);
+  narrow_to_pointer(&p.operand[OPERAND_B], p.arguments.b, state->element_bytes);
+  narrow_to_pointer(&p.operand[OPERAND_D], p.arguments.c, state->element_bytes);
+  narrow_to_pointer(&p.operand[OPERAND_D], p.arguments.d, state->element_bytes);
+  if (!p.arguments.a) p.steps_per_item = divisor_of(1);
+  TRY(gpu_launch(&state->kernel, state->grid, &p, call->stream));
+  return product_finish(&state->product, call);
+}
+
+static void describe(const void *opaque, Text *text) {
+  static const char *const cores[CORE_COUNT] = {"plain arithmetic", "f64 tensor cores", "tf32 tensor cores",
+                                                "16-bit tensor cores"};
+  const State *state = opaque;
+  const BoxParameters *p = &state->parameters;
+  text_append(text, "boxes of m %d x n %d x k %d x batch %d on %s, %u blocks of %u threads, ", (int)state->size[ROLE_M],
+              (int)state->size[ROLE_N], (int)state->size[ROLE_K], (int)state->size[ROLE_BATCH], cores[state->core],
+              state->grid.blocks, state->grid.threads);
+  text_append(text, "%d tasks of %d x %d in %d slices, %d stages, %u shared bytes%s", p->tasks.count, p->tasks.rows,
+              p->tasks.columns, p->tasks.slices, p->stages, state->grid.shared_bytes, p->b_stays ? ", one factor kept" : "");
+  product_describe(&state->product, text);
+}
+
+static void release(void *opaque) { step_release(&((State *)opaque)->product.sum); }
+
+const Strategy gpu_box_strategy = {"box", sizeof(State), propose, build, run, describe, release};

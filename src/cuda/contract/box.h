@@ -1,0 +1,88 @@
+/* Planning a contraction by boxes: box_shape.c grows boxes, box_cost.c times them, box_layout.c lays one out. */
+#ifndef RICCI_CUDA_CONTRACT_BOX_H
+#define RICCI_CUDA_CONTRACT_BOX_H
+
+#include "cuda/kernels/contract/box.h"
+#include "plan/device.h"
+
+typedef enum { CORE_PLAIN, CORE_DOUBLE, CORE_TF32, CORE_HALF, CORE_COUNT } BoxCore;
+
+/* Shared memory that a schedule leaves for padding, and for aligning what it holds. */
+#define BOX_PADDING_GROWTH 1.1
+enum { BOX_ALIGNMENT_BYTES = 640 };
+
+/* What every box of one problem shares. A is the factor with more rows. */
+typedef struct {
+  const Problem *problem;
+  const Device *device;
+  Dtype stored;
+  int stored_bytes, sum_bytes;
+  bool c_apart; /* C is laid out unlike D */
+  double operand_bytes[OPERAND_COUNT];
+  LoopRole role[MAX_LOOPS];
+  uint8_t order[OPERAND_COUNT][MAX_LOOPS];
+  int order_count[OPERAND_COUNT];
+} BoxProblem;
+
+typedef struct {
+  int32_t extent[MAX_LOOPS];
+  int64_t size[ROLE_COUNT], count[ROLE_COUNT]; /* by role: a box's size, and how many boxes there are */
+  int64_t span[OPERAND_COUNT];                 /* a bound on the global offsets within a box */
+} Box;
+
+/* How an operand's part of a box meets global memory. */
+typedef struct {
+  double elements;
+  double cache_bytes;  /* moved to or from the L2 cache, with a charge for each request */
+  double memory_bytes; /* of the whole operand, with a charge for short runs */
+  int vector;          /* elements that can move as one */
+  int granule;
+} BoxTraffic;
+
+/* How blocks work on boxes. */
+typedef struct {
+  BoxCore core;
+  int threads, blocks_per_multiprocessor;
+  bool coarse; /* fewer, larger tasks */
+  int64_t splits;
+  /* The rest follows from the above. */
+  int task_rows, task_columns, row_tasks, column_tasks, slices, stages;
+  bool b_stays;
+  int64_t blocks, steps_per_item, shared_limit;
+} BoxSchedule;
+
+typedef enum { SEED_EMPTY, SEED_DEPTH, SEED_FACTOR, SEED_COUNT } BoxSeed;
+
+void box_problem_init(const Problem *problem, const Device *device, Dtype stored, BoxProblem *context);
+/* Starts with one element, with the whole depth, or with the whole of B. False if that start is pointless. */
+bool box_start(const BoxProblem *context, BoxSeed seed, Box *box);
+/* Enlarges the box about twofold, where that gains most. False if it cannot. */
+bool box_grow(const BoxProblem *context, Box *box);
+
+static inline int64_t box_elements(const Box *box, OperandIndex operand) {
+  return box->size[ROLE_BATCH] * box->size[operand == OPERAND_B ? ROLE_N : ROLE_M] *
+         box->size[operand < OPERAND_C ? ROLE_K : ROLE_N];
+}
+static inline int64_t box_tiles(const Box *box) {
+  return box->count[ROLE_M] * box->count[ROLE_N] * box->count[ROLE_BATCH];
+}
+
+BoxTraffic box_traffic(const BoxProblem *context, const Box *box, OperandIndex operand);
+/* Completes the schedule. False if the box does not fit it. */
+bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
+                  BoxSchedule *schedule);
+double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
+                        const BoxSchedule *schedule);
+
+/* Of one instruction. */
+int core_depth(const BoxProblem *context, BoxCore core);
+/* The entries of the tables of rows, columns and depths, which cover whole tasks. */
+int64_t box_padded_size(const BoxProblem *context, const Box *box, const BoxSchedule *schedule, LoopRole role);
+/* Whether the operand takes the general path, an element at a time. */
+bool box_converts(const BoxProblem *context, OperandIndex operand);
+
+/* Fills all but the arguments, and returns the bytes of shared memory. */
+uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
+                     const BoxSchedule *schedule, BoxParameters *p);
+
+#endif

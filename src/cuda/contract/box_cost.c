@@ -1,0 +1,137 @@
+/* How blocks share out a box, and how long that takes. The constants are fitted to timings on an H100. */
+#include "base/arithmetic.h"
+#include "cuda/contract/box.h"
+#include "cuda/contract/cost.h"
+#include "cuda/contract/tune.h"
+
+enum { SYSTEM_SHARED_BYTES = 1024, MOST_SLICES = 16 };
+
+int core_depth(const BoxProblem *context, BoxCore core) {
+  if (core == CORE_PLAIN) return 1;
+  return core == CORE_HALF ? 16 : dtype_is_complex(context->stored) ? 4 : 8;
+}
+
+static int64_t row_unit(BoxCore core) { return core == CORE_PLAIN ? 1 : 16; }
+static int64_t column_unit(BoxCore core) { return core == CORE_PLAIN ? 1 : 8; }
+static int workers(const BoxSchedule *s) { return s->core == CORE_PLAIN ? s->threads : s->threads / 32; }
+
+int64_t box_padded_size(const BoxProblem *context, const Box *box, const BoxSchedule *s, LoopRole role) {
+  if (role == ROLE_K) return round_up(box->size[ROLE_K], core_depth(context, s->core));
+  if (role == ROLE_M) return (int64_t)s->row_tasks * s->task_rows * row_unit(s->core);
+  /* 16-bit fragments are read two at a time. */
+  return (int64_t)s->column_tasks * s->task_columns * column_unit(s->core) + 8;
+}
+
+/* The largest tasks that still give every worker one. A deep box may be cut into slices instead. */
+static void choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule *s) {
+  const int rows = (int)ceil_div(box->size[ROLE_M], row_unit(s->core));
+  const int columns = (int)ceil_div(box->size[ROLE_N], column_unit(s->core));
+  const int depth_units = (int)ceil_div(box->size[ROLE_K], core_depth(context, s->core));
+  const int wanted = workers(s) >> s->coarse, batch = (int)box->size[ROLE_BATCH];
+  const bool complex_fragments = s->core != CORE_PLAIN && dtype_is_complex(context->stored);
+  const int most_slices = s->steps_per_item > 2 ? (int)min_i64(MOST_SLICES, depth_units / 4) : depth_units / 16;
+  static const struct {
+    int rows, columns;
+  } shapes[] = {{2, 4}, {1, 4}, {1, 2}, {1, 1}};
+  int tasks = 0;
+  for (int i = 0; i < COUNT_OF(shapes); i++) {
+    s->column_tasks = (columns + shapes[i].columns - 1) / shapes[i].columns;
+    s->task_columns = (columns + s->column_tasks - 1) / s->column_tasks;
+    s->task_rows = shapes[i].rows;
+    if (!BOX_TASK_FITS(s->task_rows, s->task_columns, complex_fragments) || (rows % s->task_rows && rows < 8))
+      continue;
+    s->row_tasks = (rows + s->task_rows - 1) / s->task_rows;
+    tasks = s->row_tasks * s->column_tasks * batch;
+    if (4 * tasks * max_i64(1, min_i64(most_slices, 2)) >= 3 * (int64_t)wanted) break;
+  }
+  s->slices = (int)max_i64(1, min_i64(min_i64(most_slices, MOST_SLICES), wanted / tasks));
+}
+
+bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
+                  BoxSchedule *s) {
+  const GpuModel *gpu = &context->device->gpu;
+  s->steps_per_item = ceil_div(box->count[ROLE_K], s->splits);
+  const int64_t items = box_tiles(box) * s->splits, slots = (int64_t)gpu->multiprocessors * s->blocks_per_multiprocessor;
+  if (items > INT32_MAX / 2 || box->count[ROLE_K] > INT32_MAX / 2) return false;
+  s->blocks = min_i64(items, slots);
+  if (ceil_div(items, s->blocks) * s->steps_per_item > INT32_MAX / 2) return false;
+  /* A block keeps its box of B if the blocks are a multiple of the boxes across. */
+  const int64_t keeping = s->blocks / box->count[ROLE_N] * box->count[ROLE_N];
+  s->b_stays = box->count[ROLE_K] * box->count[ROLE_BATCH] == 1 && 10 * keeping >= 9 * s->blocks;
+  if (s->b_stays) s->blocks = keeping;
+  choose_tasks(context, box, s);
+
+  s->shared_limit = min_i64(gpu->shared_bytes_per_block,
+                            gpu->shared_bytes_per_multiprocessor / s->blocks_per_multiprocessor - SYSTEM_SHARED_BYTES);
+  const BoxTraffic *a = &traffic[OPERAND_A], *b = &traffic[OPERAND_B], *d = &traffic[OPERAND_D];
+  double entries = a->elements / a->granule + b->elements / b->granule + 2 * (double)box->size[ROLE_BATCH] +
+                   d->elements / d->granule * (1 + context->c_apart);
+  for (LoopRole role = ROLE_M; role <= ROLE_K; role++) entries += (double)box_padded_size(context, box, s, role);
+  const double b_bytes = b->elements * context->stored_bytes;
+  const double fixed = d->elements * context->sum_bytes * s->slices + (s->b_stays ? b_bytes : 0);
+  const double stage = a->elements * context->stored_bytes + (s->b_stays ? 0 : b_bytes);
+  const double room = ((double)s->shared_limit - BOX_STEP_RING * sizeof(BoxStep) - 8 * entries - BOX_ALIGNMENT_BYTES) / BOX_PADDING_GROWTH - fixed;
+  s->stages = (int)fmin(room / stage, KNOB(64, BOX_MAX_STAGES));
+  if (s->stages > 2 && items * s->steps_per_item <= 2 * s->blocks) s->stages = 2;
+  return s->stages >= 2;
+}
+
+/* The cycles of a multiprocessor's arithmetic units for one instruction of a whole warp. */
+static double instruction_cycles(const BoxProblem *context, BoxCore core) {
+  const Device *device = context->device;
+  const double parts = dtype_is_complex(context->stored) ? 2 : 1;
+  const bool is_double = context->stored == DTYPE_F64 || context->stored == DTYPE_C64;
+  switch (core) {
+  case CORE_DOUBLE: return 1024 * parts * cycles_per_product(device, device->gpu.f64_tensor_rate);
+  case CORE_TF32: return 1536 * parts * cycles_per_product(device, device->gpu.tf32_tensor_rate);
+  case CORE_HALF: return 3072 * cycles_per_product(device, device->gpu.half_tensor_rate);
+  default: return 32 * parts * parts * cycles_per_product(device, is_double ? device->gpu.f64_rate : device->gpu.f32_rate);
+  }
+}
+
+double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
+                        const BoxSchedule *s) {
+  const Device *device = context->device;
+  const BoxTraffic *a = &traffic[OPERAND_A], *b = &traffic[OPERAND_B], *d = &traffic[OPERAND_D];
+  const bool plain = s->core == CORE_PLAIN;
+  const double warps = s->threads / 32.0, per_item = (double)s->steps_per_item;
+  const double rounds = (double)ceil_div(box_tiles(box) * s->splits, s->blocks) * per_item;
+  const double together = (double)ceil_div(s->blocks, device->gpu.multiprocessors);
+
+  /* What one step asks of a block, in instructions of a warp. */
+  const int64_t tasks = (int64_t)s->row_tasks * s->column_tasks * box->size[ROLE_BATCH] * s->slices;
+  const double warp_tasks = (double)(plain ? ceil_div(tasks, 32) : tasks);
+  const double turns = (double)ceil_div(tasks, workers(s));
+  const double depths = (double)ceil_div(box->size[ROLE_K], (int64_t)core_depth(context, s->core) * s->slices);
+  const double area = s->task_rows * s->task_columns, results = (plain ? 1 : 4) * area * (per_item > 1 ? 2 : 1);
+  const double reads = plain ? s->task_rows + s->task_columns
+                             : (2 * s->task_rows + s->task_columns) * (dtype_is_complex(context->stored) ? 1 : 2);
+  const double words = context->stored_bytes / 4.0, sum_words = context->sum_bytes / 4.0;
+  const double loads = (a->elements / a->vector + (s->b_stays ? 0 : b->elements / b->vector)) / 32;
+  const double stores = d->elements / d->vector / 32 * s->slices / per_item;
+  const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
+  const double per_word = plain ? TUNE(11, 1.0) : TUNE(12, 1.0);
+  const double multiply = depths * (area * instruction_cycles(context, s->core) * TUNE(13, 1) +
+                                    (widens ? TUNE(14, 1.0) * reads * words : 0));
+
+  const double issue = warps * TUNE(15, 25) + loads * TUNE(16, 6) + stores * TUNE(17, 8) +
+                       warp_tasks * (TUNE(18, 12) + depths * (TUNE(19, 2) + reads * words * per_word) +
+                                     results * (TUNE(20, 0.5) + sum_words * TUNE(21, 1.0)));
+  const double chain = TUNE(22, 300) + (loads * TUNE(23, 25) + stores * TUNE(24, 40)) / warps +
+                       turns * (TUNE(25, 200) + depths * (TUNE(26, 50) + reads * TUNE(27, 4)) +
+                                TUNE(28, 4) * multiply + results * TUNE(29, 5));
+  const double cache = a->cache_bytes + (s->b_stays ? 0 : b->cache_bytes) + TUNE(30, 1.0) * d->cache_bytes / per_item;
+  const double latency = a->memory_bytes + b->memory_bytes > 4e6 ? TUNE(31, 1200) : TUNE(32, 500);
+  const double step = fourth_root(fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) +
+                                  fourth_power(chain) + fourth_power(latency / (s->stages - 1)) +
+                                  fourth_power(together * cache * TUNE(33, 0.03)));
+
+  const double needed = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B];
+  const double output = context->operand_bytes[OPERAND_D];
+  const double bytes = needed + output + TUNE(34, 0.7) * (a->memory_bytes + b->memory_bytes - needed) +
+                       TUNE(35, 0.7) * (d->memory_bytes - output);
+  const double entries = a->elements / a->granule + b->elements / b->granule + d->elements / d->granule;
+  const double start = TUNE(36, 1.0) + TUNE(37, 0.1) * entries / s->threads + TUNE(38, 0.002) * (double)s->blocks +
+                       TUNE(39, 0.5) * (chain + (s->b_stays ? b->cache_bytes * 0.06 : 0)) / CYCLES_PER_MICROSECOND;
+  return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND, TUNE(40, 1.03) * bytes / device->bytes_per_microsecond);
+}

@@ -1,0 +1,179 @@
+/* Grows a box greedily: at each step, the loop that saves the most time for the memory that it costs. */
+#include <math.h>
+#include <string.h>
+
+#include "base/arithmetic.h"
+#include "cuda/contract/box.h"
+#include "cuda/contract/product.h"
+#include "cuda/contract/tune.h"
+
+enum { MOST_ELEMENTS = 1 << 15, MOST_GRANULE = 32, SECTOR_BYTES = 32 };
+
+static bool c_is_apart(const Problem *problem) {
+  for (int i = 0; i < problem->loop_count && problem->operand[OPERAND_C].present; i++)
+    if (problem->loop[i].stride[OPERAND_C] != problem->loop[i].stride[OPERAND_D]) return true;
+  return false;
+}
+
+void box_problem_init(const Problem *problem, const Device *device, Dtype stored, BoxProblem *context) {
+  context->problem = problem;
+  context->device = device;
+  context->c_apart = c_is_apart(problem);
+  context->stored = stored;
+  context->stored_bytes = dtype_bytes(stored);
+  context->sum_bytes = (int)max_i64(context->stored_bytes, 4);
+  for (int i = 0; i < problem->loop_count; i++) context->role[i] = loop_role(&problem->loop[i]);
+  for (int x = 0; x < OPERAND_COUNT; x++) {
+    if (x == OPERAND_C) continue;
+    context->order_count[x] = loops_in_memory_order(problem, (OperandIndex)x, context->order[x]);
+    context->operand_bytes[x] =
+        (double)problem_elements(problem, (OperandIndex)x) * dtype_bytes(problem->operand[x].type);
+  }
+}
+
+bool box_converts(const BoxProblem *context, OperandIndex operand) {
+  const Problem *problem = context->problem;
+  if (!factor_is_plain(&problem->operand[operand], context->stored)) return true;
+  return operand == OPERAND_D && (!addend_is_plain(problem) || context->c_apart);
+}
+
+/* The operand's first contiguous run within the box, and the number that every other stride is a multiple of. */
+static int64_t leading_run(const BoxProblem *context, const Box *box, OperandIndex operand, int64_t *alignment) {
+  int64_t run = 1;
+  *alignment = 0;
+  for (int i = 0; i < context->order_count[operand]; i++) {
+    const int at = context->order[operand][i];
+    const Loop *loop = &context->problem->loop[at];
+    if (loop->stride[operand] != run) {
+      *alignment = loop->stride[operand];
+      break;
+    }
+    if (box->extent[at] < loop->extent) {
+      *alignment = run * loop->extent;
+      return run * box->extent[at];
+    }
+    run *= loop->extent;
+  }
+  return run;
+}
+
+static int64_t lowest_bit(int64_t x) { return x & -x; }
+
+BoxTraffic box_traffic(const BoxProblem *context, const Box *box, OperandIndex operand) {
+  int64_t alignment = 0;
+  const int64_t run = leading_run(context, box, operand, &alignment), bytes = context->stored_bytes;
+  const int64_t aligned = lowest_bit(run | alignment);
+  const double run_bytes = (double)(run * bytes), per_run_byte = 1 / run_bytes;
+  const double straddle = (double)max_i64(0, SECTOR_BYTES - aligned * bytes);
+  BoxTraffic traffic = {.elements = (double)box_elements(box, operand)};
+  /* Memory pays more for a short write than for a short read. */
+  const double charge = operand == OPERAND_D ? KNOB(62, 32) + 2 * straddle : KNOB(63, 24);
+  traffic.cache_bytes = traffic.elements * (double)bytes * (1 + (straddle + 16) * per_run_byte);
+  traffic.memory_bytes = context->operand_bytes[operand] * (1 + charge * per_run_byte);
+  traffic.granule = operand == OPERAND_D && context->c_apart ? 1 : (int)min_i64(aligned, MOST_GRANULE);
+  traffic.vector = (int)min_i64(traffic.granule, 16 / (operand == OPERAND_D ? context->sum_bytes : bytes));
+  return traffic;
+}
+
+/* The bytes that the box would take with two stages. */
+static double footprint(const BoxProblem *context, const Box *box) {
+  return (double)((2 * box_elements(box, OPERAND_A) + box_elements(box, OPERAND_B)) * context->stored_bytes +
+                  box_elements(box, OPERAND_D) * context->sum_bytes);
+}
+
+/* A rough time, in bytes of memory traffic. Its terms are added, so that every saving shows. */
+static double rough_cost(const BoxProblem *context, const Box *box) {
+  const BoxTraffic a = box_traffic(context, box, OPERAND_A), b = box_traffic(context, box, OPERAND_B),
+                   d = box_traffic(context, box, OPERAND_D);
+  const bool b_stays = box->count[ROLE_K] * box->count[ROLE_BATCH] == 1;
+  const double products = (double)(round_up(box->size[ROLE_M], 16) * round_up(box->size[ROLE_N], 8) *
+                                   round_up(box->size[ROLE_K], context->stored_bytes == 2 ? 16 : 8) *
+                                   box->size[ROLE_BATCH]);
+  const double step = 0.3 * (a.cache_bytes + (b_stays ? 0.1 : 1) * b.cache_bytes) +
+                      0.004 * context->stored_bytes * products + 0.15 * d.elements * context->sum_bytes + 1500;
+  return a.memory_bytes + b.memory_bytes + d.memory_bytes +
+         (double)box_tiles(box) * ((double)box->count[ROLE_K] * step + 0.3 * d.cache_bytes);
+}
+
+/* Fails if an operand's part would be too large for the tables. */
+static bool resize(const BoxProblem *context, Box *box, int at, int64_t extent) {
+  const Loop *loop = &context->problem->loop[at];
+  const LoopRole role = context->role[at];
+  const int64_t old = box->extent[at];
+  box->size[role] = box->size[role] / old * extent;
+  box->count[role] = box->count[role] / ceil_div(loop->extent, old) * ceil_div(loop->extent, extent);
+  box->extent[at] = (int32_t)extent;
+  bool fits = true;
+  for (int x = 0; x < OPERAND_COUNT; x++) {
+    box->span[x] += (extent - old) * abs_i64(loop->stride[x]);
+    fits &= box->span[x] <= INT32_MAX && box_elements(box, (OperandIndex)x) <= MOST_ELEMENTS;
+  }
+  return fits;
+}
+
+static bool take_whole_role(const BoxProblem *context, Box *box, LoopRole role) {
+  for (int i = 0; i < context->problem->loop_count; i++)
+    if (context->role[i] == role && !resize(context, box, i, context->problem->loop[i].extent)) return false;
+  return true;
+}
+
+bool box_start(const BoxProblem *context, BoxSeed seed, Box *box) {
+  const Problem *problem = context->problem;
+  memset(box->span, 0, sizeof box->span);
+  for (int role = 0; role < ROLE_COUNT; role++) box->size[role] = box->count[role] = 1;
+  for (int i = 0; i < problem->loop_count; i++) {
+    box->extent[i] = 1;
+    box->count[context->role[i]] *= problem->loop[i].extent;
+  }
+  const int64_t depth = box->count[ROLE_K], columns = box->count[ROLE_N];
+  if (seed == SEED_EMPTY) return true;
+  if (depth > 2048 / context->stored_bytes) return false;
+  if (seed == SEED_DEPTH) return depth > 8 && columns > 32 && take_whole_role(context, box, ROLE_K);
+  return columns <= 512 && depth * columns * context->stored_bytes <= context->device->gpu.shared_bytes_per_block / 2 + 4096 &&
+         take_whole_role(context, box, ROLE_K) && take_whole_role(context, box, ROLE_N);
+}
+
+/* About twice the piece, in whole vectors and fragments, with little left over at the end of the loop. */
+static int64_t next_extent(int64_t whole, int64_t piece) {
+  if (whole <= 3 * piece) return whole;
+  if (piece == 1) return whole % 2 && whole % 3 == 0 && whole < 16 ? 3 : 2;
+  const int64_t unit = piece >= 32 ? 16 : min_i64(2 * piece, 8);
+  const int64_t options[] = {2 * piece, round_up(ceil_div(whole, ceil_div(whole, 2 * piece)), unit), 3 * piece};
+  int64_t best = options[0];
+  for (int i = 1; i < COUNT_OF(options); i++)
+    if (options[i] > piece && options[i] % unit == 0 && round_up(whole, options[i]) < round_up(whole, best) - whole / 24)
+      best = options[i];
+  return best;
+}
+
+/* Marks the operand's first loop that the box does not hold whole, and the first such of each role asked for. */
+static uint64_t next_loops(const BoxProblem *context, const Box *box, OperandIndex operand, unsigned roles) {
+  uint64_t loops = 0;
+  for (int i = 0; i < context->order_count[operand] && (roles || !loops); i++) {
+    const int at = context->order[operand][i];
+    if (box->extent[at] == context->problem->loop[at].extent) continue;
+    if (!loops || roles >> context->role[at] & 1) loops |= UINT64_C(1) << at;
+    roles &= ~(1U << context->role[at]);
+  }
+  return loops;
+}
+
+bool box_grow(const BoxProblem *context, Box *box) {
+  uint64_t loops = next_loops(context, box, OPERAND_A, 1 << ROLE_M | 1 << ROLE_K) |
+                   next_loops(context, box, OPERAND_B, 1 << ROLE_N) |
+                   next_loops(context, box, OPERAND_D, 1 << ROLE_M | 1 << ROLE_N | 1 << ROLE_BATCH);
+  const double cost = rough_cost(context, box), bytes = footprint(context, box);
+  double best_gain = -INFINITY;
+  int best = -1;
+  int64_t best_extent = 0;
+  for (; loops; loops &= loops - 1) {
+    const int at = __builtin_ctzll(loops);
+    const int64_t old = box->extent[at], extent = next_extent(context->problem->loop[at].extent, old);
+    if (resize(context, box, at, extent)) {
+      double gain = (cost / rough_cost(context, box) - 1) / (footprint(context, box) - 0.7 * bytes);
+      if (gain > best_gain) best_gain = gain, best = at, best_extent = extent;
+    }
+    resize(context, box, at, old);
+  }
+  return best >= 0 && resize(context, box, best, best_extent);
+}

@@ -1,0 +1,28 @@
+/* Terms that the contraction strategies' cost models share. */
+#ifndef RICCI_CUDA_CONTRACT_COST_H
+#define RICCI_CUDA_CONTRACT_COST_H
+
+#include <math.h>
+
+#include "plan/device.h"
+
+/* The clock that the models count in. */
+#define CYCLES_PER_MICROSECOND 1750.0
+
+/* The cycles that one multiprocessor takes for a real multiply-add, at a rate of the whole card. */
+static inline double cycles_per_product(const Device *device, double rate) {
+  return 2 * CYCLES_PER_MICROSECOND * device->gpu.multiprocessors / rate;
+}
+
+/* Consumer cards run doubles dozens of times slower than floats. */
+static inline bool has_fast_doubles(const Device *device) {
+  return 2 * device->gpu.f64_tensor_rate >= device->gpu.f32_rate;
+}
+
+static inline double fourth_power(double x) { return (x * x) * (x * x); }
+static inline double fourth_root(double x) { return sqrt(sqrt(x)); }
+
+/* Two things that overlap take longer than either, most of all when they are alike. */
+static inline double smooth_max(double a, double b) { return fourth_root(fourth_power(a) + fourth_power(b)); }
+
+#endif

@@ -1,0 +1,61 @@
+/* Contraction by boxes: one coalesced pass over every operand, whatever the layout. It serves memory-bound and
+ * small problems, and every type and operator that the other kernels leave. */
+#include "cuda/kernels/contract/box_move.cuh"
+#include "cuda/kernels/contract/box_multiply.cuh"
+
+DEVICE void wait_for_oldest_stage(int stages) {
+  static_assert(BOX_MAX_STAGES == 4);
+  if (stages == 4) return copy_async_wait<2>();
+  stages == 3 ? copy_async_wait<1>() : copy_async_wait<0>();
+}
+
+template <typename Core>
+DEVICE void contract(const BoxParameters &p) {
+  using Stored = typename Core::Stored;
+  constexpr int HALF_RING = BOX_STEP_RING / 2;
+  const int steps = (int)((p.item_count - block_index() - 1) / block_count() + 1) * (int)p.steps_per_item.value;
+  const int from_end = thread_count() - 1 - thread_index();
+  if (from_end < min(steps, (int)BOX_STEP_RING)) plan_step(p, from_end);
+  if (thread_index() == 0) shared_at<uint4>(p.zeros_address) = {};
+  fill_tables(p);
+  sync_block();
+  wait_for_earlier_kernels();
+
+  /* Steps before 0 only fill the pipeline. */
+  int loading = 0;
+#pragma unroll 1
+  for (int step = 1 - p.stages; step < steps; step++) {
+    if (step >= 0) {
+      wait_for_oldest_stage(p.stages);
+      sync_block();
+    }
+    if (int ahead = step + p.stages - 1; ahead < steps) {
+#pragma unroll 1
+      for (int operand = p.b_stays && ahead > 0 ? OPERAND_A : OPERAND_B; operand >= 0; operand--)
+        load_box<Stored>(p, operand, step_at(ahead), loading);
+    }
+    copy_async_commit();
+    loading = loading + 1 == p.stages ? 0 : loading + 1;
+    if (step < 0) continue;
+
+    if (step % HALF_RING == 0 && step > 0 && from_end < HALF_RING) plan_step(p, step + HALF_RING + from_end);
+    const BoxOperand &a = p.operand[OPERAND_A], &b = p.operand[OPERAND_B];
+    const BoxStep &now = step_at(step);
+    multiply_boxes<Core>(p, a.address + loading * a.bytes, b.address + (p.b_stays ? 0 : loading * b.bytes),
+                         now.is_first);
+    if (!now.is_last) continue;
+    sync_block();
+    store_box<Stored, typename Core::Sum>(p, now);
+  }
+}
+
+KERNEL(box_plain, BoxParameters, BOX_MAX_THREADS, 2) { contract<PlainCore<ELEMENT>>(p); }
+#ifdef HALF_CORE
+KERNEL(box_half, BoxParameters, BOX_MAX_THREADS, 1) { contract<HalfCore<ELEMENT>>(p); }
+#endif
+#ifdef DOUBLE_CORE
+KERNEL(box_double, BoxParameters, BOX_MAX_THREADS, 1) { contract<WideCore<ELEMENT, DoubleUnit>>(p); }
+#endif
+#ifdef TF32_CORE
+KERNEL(box_tf32, BoxParameters, BOX_MAX_THREADS, 1) { contract<WideCore<ELEMENT, Tf32Unit>>(p); }
+#endif

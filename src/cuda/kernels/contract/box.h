@@ -1,0 +1,105 @@
+/* The parameters of the box contraction kernels.
+ *
+ * A box takes a piece of some of the loops. Each operand's part of it lies in shared memory in the operand's own
+ * order, so that it moves in wide, coalesced pieces. Offsets within a box are the same for every box: a block
+ * tabulates them once, and from then on a step changes only the base offsets. */
+#ifndef RICCI_CUDA_KERNELS_CONTRACT_BOX_H
+#define RICCI_CUDA_KERNELS_CONTRACT_BOX_H
+
+#include "cuda/kernels/contract/arguments.h"
+#include "cuda/kernels/divisor.h"
+#include "problem/problem.h"
+
+enum {
+  BOX_MAX_THREADS = 512,
+  BOX_MAX_INNER = 22,
+  BOX_MAX_OUTER = 32,
+  BOX_MAX_STAGES = 4,
+  BOX_MAX_TASK_ROWS = 2,
+  BOX_MAX_TASK_COLUMNS = 4,
+  BOX_STEP_RING = 64,
+  BOX_ZERO_BYTES = 16, /* of zeros, after everything else in shared memory */
+  /* A word of a table holds a shared offset below this bit. Above it are the edges that the element is beyond:
+   * one bit for each loop whose last piece is short. */
+  BOX_FIRST_EDGE_BIT = 18
+};
+
+/* Whether a task's sums fit in the registers. */
+#define BOX_TASK_FITS(rows, columns, complex_fragments) (!(complex_fragments) || (rows) * (columns) <= 4)
+
+/* Every element is beyond this edge. */
+#define BOX_EDGE_EMPTY 0x80000000U
+
+/* A loop's strides: in global memory by OperandIndex, in elements; then in shared memory, in bytes. */
+enum { BOX_SHARED_A = OPERAND_COUNT, BOX_SHARED_B, BOX_SHARED_D, BOX_STRIDE_COUNT };
+
+typedef struct {
+  Divisor extent;
+  uint32_t last_extent, edge;
+  int32_t stride[BOX_STRIDE_COUNT];
+} BoxLoop;
+
+typedef struct {
+  Divisor count;
+  uint32_t edge;
+  int64_t stride[OPERAND_COUNT];
+} BoxOuterLoop;
+
+typedef enum {
+  BOX_MOVE_A, /* for each granule of an operand: its global and shared offsets */
+  BOX_MOVE_B,
+  BOX_MOVE_C,
+  BOX_MOVE_D,
+  BOX_ROWS,     /* shared offsets in A and D */
+  BOX_COLUMNS,  /* in B and D */
+  BOX_DEPTHS,   /* in A and B */
+  BOX_BATCH_AB, /* in A and B */
+  BOX_BATCH_D,  /* in D, twice */
+  BOX_TABLE_COUNT
+} BoxTableName;
+
+/* Entry i holds two offsets of element i * granule, counted through the listed loops. */
+typedef struct {
+  uint32_t address;
+  uint16_t size, padded_size;
+  uint8_t granule_log2, stride[2], loop_count, loop[BOX_MAX_INNER];
+} BoxTable;
+
+/* How 16-bit fragments are read. */
+typedef enum { BOX_READ_ELEMENTS, BOX_READ_ALONG_DEPTH, BOX_READ_ALONG_LINES } BoxRead;
+
+typedef struct {
+  uint32_t address, bytes; /* of one stage; for D, of one slice */
+  uint8_t type, unary, read;
+  uint8_t vector_log2; /* elements that move as one */
+  bool converts;       /* moves an element at a time, through any type and unary operator */
+} BoxOperand;
+
+/* A task is a few rows by a few columns of one batch index, over one slice of the box's depth. */
+typedef struct {
+  Divisor batch, row_tasks, column_tasks;
+  int count, slices, rows, columns;
+} BoxTasks;
+
+typedef struct {
+  int64_t offset[OPERAND_COUNT];
+  uint32_t edges;
+  bool is_first, is_last; /* of the steps that make one box of D */
+} BoxStep;
+
+typedef struct {
+  ProductArguments arguments;
+  BoxOperand operand[OPERAND_COUNT];
+  BoxTasks tasks;
+  int stages;
+  bool b_stays, c_apart; /* one box of B serves all of a block's steps; C is laid out unlike D */
+  uint32_t zeros_address, item_count, depth_steps;
+  Divisor tiles, steps_per_item; /* an item is a tile of D over one split of the sum */
+  int64_t split_stride;
+  int tile_loops, outer_loops; /* the outer loops of D come first, then the summed ones */
+  BoxTable table[BOX_TABLE_COUNT];
+  BoxLoop inner[BOX_MAX_INNER];
+  BoxOuterLoop outer[BOX_MAX_OUTER];
+} BoxParameters;
+
+#endif

@@ -1,0 +1,34 @@
+/* A product seen as matrices: each role's loops are counted through by one index, and a line is one row of A
+ * or one column of B. */
+#ifndef RICCI_CUDA_KERNELS_CONTRACT_LINES_H
+#define RICCI_CUDA_KERNELS_CONTRACT_LINES_H
+
+#include "cuda/kernels/divisor.h"
+#include "problem/problem.h"
+
+enum { LINES_MAX_LOOPS = 48 };
+
+typedef struct {
+  Divisor extent;
+  uint32_t weight; /* what a step adds to the position in the role's ragged loop */
+  int64_t stride[OPERAND_COUNT];
+} LineLoop;
+
+/* One loop of a role may be cut in two by a number that does not divide it, which leaves holes in the index. */
+typedef struct {
+  uint32_t size, ragged_extent;
+  int first_loop, end_loop;
+} LineGroup;
+
+typedef struct {
+  LineGroup group[ROLE_COUNT];
+  LineLoop loop[LINES_MAX_LOOPS];
+} Lines;
+
+/* The order in which output tiles are handed out: across a band of columns first, so that the tiles in flight
+ * share their operands in the cache; then down the band; then bands, splits of the sum, and the batch. */
+typedef struct {
+  uint32_t row_tiles, column_tiles, band, splits, count;
+} TileOrder;
+
+#endif
