@@ -5,6 +5,7 @@
 #include "plan/strategy.h"
 
 extern const Strategy gpu_map_strategy, gpu_fold_strategy;
+extern const Strategy gpu_box_strategy, gpu_tiled_strategy;
 
 /* Ends with NULL. */
 extern const Strategy *const gpu_strategies[];

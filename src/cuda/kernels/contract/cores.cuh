@@ -4,6 +4,10 @@
 
 #include "cuda/kernels/element.cuh"
 
+/* Names that can be passed on a command line. */
+using C32 = Complex<float>;
+using C64 = Complex<double>;
+
 struct DoubleUnit {
   using Word = double;
   using Real = double;
