@@ -26,28 +26,7 @@ DEVICE Place locate(const Lines &lines, LoopRole role, uint32_t index) {
   return place;
 }
 
-struct TilePosition {
-  uint32_t row, column, split, batch;
-};
-
-DEVICE TilePosition tile_position(const TileOrder &order, uint32_t index) {
-  uint32_t per_matrix = order.row_tiles * order.column_tiles, per_band = order.row_tiles * order.band;
-  uint32_t matrix = index / per_matrix, within = index % per_matrix;
-  uint32_t first_column = within / per_band * order.band;
-  uint32_t width = min(order.band, order.column_tiles - first_column);
-  within %= per_band;
-  return {within / width, first_column + within % width, matrix % order.splits, matrix / order.splits};
+DEVICE int64_t shuffle_offset(int64_t value, int lane) {
+  return (int64_t)((uint64_t)shuffle_word((uint32_t)(value >> 32), lane) << 32 |
+                   shuffle_word((uint32_t)value, lane));
 }
-
-/* D's offsets are never negative, so a sum with this in it marks an element that does not exist. */
-constexpr int64_t NOWHERE = -(INT64_C(1) << 62);
-
-/* A position in a ring of buffers that barriers guard. */
-struct RingCursor {
-  int slot = 0;
-  uint32_t parity = 0;
-
-  DEVICE void advance(int slots) {
-    if (++slot == slots) slot = 0, parity ^= 1;
-  }
-};

@@ -25,10 +25,4 @@ typedef struct {
   LineLoop loop[LINES_MAX_LOOPS];
 } Lines;
 
-/* The order in which output tiles are handed out: across a band of columns first, so that the tiles in flight
- * share their operands in the cache; then down the band; then bands, splits of the sum, and the batch. */
-typedef struct {
-  uint32_t row_tiles, column_tiles, band, splits, count;
-} TileOrder;
-
 #endif
