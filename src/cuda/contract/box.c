@@ -26,14 +26,12 @@ typedef struct {
   BoxParameters parameters;
 } State;
 
-static bool is_half(Dtype type) { return type == DTYPE_F16 || type == DTYPE_BF16; }
-
 /* The 16-bit tensor cores truncate, which only a 16-bit result hides. */
 static Dtype stored_type(const Problem *problem) {
   const Operand *operand = problem->operand;
   const Dtype type = operand[OPERAND_A].type;
   if (dtype_is_integer(problem->arithmetic)) return DTYPE_U64;
-  bool stays_half = is_half(type) && problem->arithmetic == DTYPE_F32 && is_half(operand[OPERAND_D].type) &&
+  bool stays_half = dtype_is_half(type) && problem->arithmetic == DTYPE_F32 && dtype_is_half(operand[OPERAND_D].type) &&
                     factor_is_plain(&operand[OPERAND_A], type) && factor_is_plain(&operand[OPERAND_B], type);
   return stays_half ? type : problem->arithmetic;
 }
@@ -41,7 +39,7 @@ static Dtype stored_type(const Problem *problem) {
 /* The tensor cores that are accurate enough, if any are. */
 static BoxCore tensor_core(const BoxProblem *context) {
   if (dtype_is_integer(context->stored)) return CORE_PLAIN;
-  if (is_half(context->stored)) return CORE_HALF;
+  if (dtype_is_half(context->stored)) return CORE_HALF;
   bool is_single = context->stored == DTYPE_F32 || context->stored == DTYPE_C32;
   if (is_single && context->problem->precision != PRECISION_FULL) return CORE_TF32;
   return has_fast_doubles(context->device) ? CORE_DOUBLE : CORE_PLAIN;

@@ -3,7 +3,7 @@
 #include "base/arithmetic.h"
 #include "cuda/contract/product.h"
 
-enum { MOST_CUTS = 12, LONGEST_RUN = 32 };
+enum { MOST_CUTS = 10, LONGEST_RUN = 32 };
 
 bool lines_fit(const Problem *problem) {
   for (int role = 0; role < ROLE_COUNT; role++)
@@ -12,7 +12,7 @@ bool lines_fit(const Problem *problem) {
 }
 
 typedef struct {
-  const Problem *problem;
+  const Problem *problem, *strides;
   Lines *lines;
   LoopRole role;
   int64_t taken[MAX_LOOPS]; /* the product of each loop's pieces so far */
@@ -28,7 +28,7 @@ static int64_t extent_left(const Arranger *arranger, int loop) {
 static void take_piece(Arranger *arranger, int loop, int64_t extent) {
   if (extent == 1) return;
   LineGroup *group = &arranger->lines->group[arranger->role];
-  const Loop *whole = &arranger->problem->loop[loop];
+  const Loop *whole = &arranger->strides->loop[loop];
   const int64_t taken = arranger->taken[loop];
   if (extent_left(arranger, loop) % extent) {
     arranger->ragged_loop = loop;
@@ -72,7 +72,7 @@ static void take_run(Arranger *arranger, OperandIndex operand, int64_t run) {
     take_piece(arranger, loop, piece_for(arranger, loop, wanted));
 }
 
-static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, OperandIndex second, int run) {
+static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, OperandIndex second, LineRuns runs) {
   Lines *lines = arranger->lines;
   const int start = role ? lines->group[role - 1].end_loop : 0;
   lines->group[role] = (LineGroup){1, 1, start, start};
@@ -82,12 +82,16 @@ static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, 
   const int first_wants = loop_wanted(arranger, first, LONGEST_RUN, &wanted);
   const int second_wants = loop_wanted(arranger, second, LONGEST_RUN / 2, &wanted);
   if (first_wants >= 0 && second_wants >= 0 && first_wants != second_wants) {
-    take_run(arranger, first, run);
-    take_run(arranger, second, role == ROLE_K ? run : LONGEST_RUN / 2);
     if (role == ROLE_K) {
-      /* The rest of a cache line is then used before it is evicted. */
-      take_run(arranger, first, 4 * (int64_t)run);
-      take_run(arranger, second, 4 * (int64_t)run);
+      /* The second round uses the rest of each cache line before it is evicted. */
+      for (int64_t run = runs.depth; run <= 4 * (int64_t)runs.depth; run *= 4) {
+        take_run(arranger, first, run);
+        take_run(arranger, second, run);
+      }
+    } else {
+      if (runs.output_first) take_run(arranger, second, runs.output);
+      take_run(arranger, first, runs.factor);
+      take_run(arranger, second, runs.output_first ? LONGEST_RUN : runs.output);
     }
   }
   const OperandIndex leader = first_wants < 0 && second_wants >= 0 ? second : first;
@@ -97,17 +101,17 @@ static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, 
   }
 }
 
-void lines_arrange(const Problem *problem, int line_run, int depth_run, Lines *lines) {
-  Arranger arranger = {.problem = problem, .lines = lines};
+void lines_arrange(const Problem *problem, const Problem *strides, LineRuns runs, Lines *lines) {
+  Arranger arranger = {.problem = problem, .strides = strides, .lines = lines};
   for (int i = 0; i < problem->loop_count; i++) arranger.taken[i] = 1;
   for (int x = 0; x < OPERAND_COUNT; x++)
     arranger.order_count[x] = loops_in_memory_order(problem, (OperandIndex)x, arranger.order[x]);
-  arrange_role(&arranger, ROLE_M, OPERAND_A, OPERAND_D, line_run);
-  arrange_role(&arranger, ROLE_N, OPERAND_B, OPERAND_D, line_run);
+  arrange_role(&arranger, ROLE_M, OPERAND_A, OPERAND_D, runs);
+  arrange_role(&arranger, ROLE_N, OPERAND_B, OPERAND_D, runs);
   bool a_is_larger = lines->group[ROLE_M].size >= lines->group[ROLE_N].size;
   arrange_role(&arranger, ROLE_K, a_is_larger ? OPERAND_A : OPERAND_B, a_is_larger ? OPERAND_B : OPERAND_A,
-               depth_run);
-  arrange_role(&arranger, ROLE_BATCH, OPERAND_D, OPERAND_D, 1);
+               runs);
+  arrange_role(&arranger, ROLE_BATCH, OPERAND_D, OPERAND_D, runs);
 }
 
 int lines_depth_run_log2(const Lines *lines, OperandIndex factor, int most) {
@@ -125,11 +129,17 @@ int lines_depth_run_log2(const Lines *lines, OperandIndex factor, int most) {
   return (int)divisor_of((uint32_t)min_i64(depth_run, most)).shift;
 }
 
-TileOrder lines_tile_order(const Lines *lines, int rows, int columns, int band, int64_t splits) {
-  TileOrder order = {.row_tiles = (uint32_t)ceil_div(lines->group[ROLE_M].size, rows),
-                     .column_tiles = (uint32_t)ceil_div(lines->group[ROLE_N].size, columns),
-                     .splits = (uint32_t)splits};
-  order.band = (uint32_t)ceil_div(order.column_tiles, ceil_div(order.column_tiles, band));
-  order.count = order.row_tiles * order.column_tiles * order.splits * lines->group[ROLE_BATCH].size;
-  return order;
+bool lines_form_vectors(const Lines *lines, LoopRole role, OperandIndex operand, int length) {
+  const LineGroup *group = &lines->group[role];
+  int64_t run = 1;
+  for (int i = 0; i < lines->group[ROLE_COUNT - 1].end_loop; i++) {
+    const LineLoop *loop = &lines->loop[i];
+    if (i < group->first_loop || i >= group->end_loop || run % length == 0) {
+      if (loop->stride[operand] % length) return false;
+      continue;
+    }
+    if (loop->stride[operand] != run || (loop->weight && run * group->ragged_extent % length)) return false;
+    run *= loop->extent.value;
+  }
+  return run % length == 0;
 }

@@ -43,6 +43,16 @@ static void divert_output(Problem *problem, int64_t splits, Problem *sum) {
   problem_simplify(sum);
 }
 
+Status build_best_of(const Strategy *const *strategies, const Problem *problem, const Device *device,
+                     uint64_t workspace_limit, Step *step) {
+  Device restricted = *device;
+  Candidate candidate;
+  restricted.strategies = strategies;
+  if (!step_best_candidate(problem, &restricted, workspace_limit, &candidate))
+    return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "no kernel takes one of this contraction's passes");
+  return step_build(problem, device, &candidate, step);
+}
+
 Status product_build(const Problem *problem, const Device *device, bool swapped, int64_t splits, Product *product,
                      Problem *kernel_problem) {
   product_orient(problem, swapped, kernel_problem);
@@ -52,11 +62,8 @@ Status product_build(const Problem *problem, const Device *device, bool swapped,
   product->conjugate_b = take_conjugation(&kernel_problem->operand[OPERAND_B]) != product->conjugate_sum;
   if (splits == 1) return CUTENSOR_STATUS_SUCCESS;
   Problem sum;
-  Candidate candidate;
   divert_output(kernel_problem, splits, &sum);
-  if (!step_best_candidate(&sum, device, 0, &candidate))
-    return fail(CUTENSOR_STATUS_INTERNAL_ERROR, "no kernel adds up a split sum");
-  return step_build(&sum, device, &candidate, &product->sum);
+  return build_best_of(device->strategies, &sum, device, 0, &product->sum);
 }
 
 ProductArguments product_arguments(const Product *product, const Invocation *call) {

@@ -23,6 +23,10 @@ ProductArguments product_arguments(const Product *product, const Invocation *cal
 Status product_finish(const Product *product, const Invocation *call);
 void product_describe(const Product *product, Text *text);
 
+/* Builds the best candidate of some strategies, listed up to a NULL. */
+Status build_best_of(const Strategy *const *strategies, const Problem *problem, const Device *device,
+                     uint64_t workspace_limit, Step *step);
+
 /* Adds the time and the workspace of adding up the splits. */
 void product_charge_splits(Candidate *candidate, const Device *device, double output_bytes, int64_t splits);
 

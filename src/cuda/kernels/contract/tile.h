@@ -27,7 +27,7 @@ typedef struct {
   /* For A and B: how many neighbouring threads gather along the depth. */
   int depth_lanes_log2[2];
   bool transposed[2];   /* 16-bit factors: gathered in vectors across the lines, not along the depth */
-  bool stores_vectors;  /* 16-bit output: every eight columns are one aligned vector */
+  bool stores_vectors;  /* real output: every 8 columns of 16 bits, or 2 of 32, are one aligned vector */
   char *packed[2];      /* the factors as packed.h lays them out */
   uint8_t *verdicts;    /* one for each packed panel */
   uint32_t verdict_count;

@@ -38,6 +38,7 @@ DEVICE uint32_t shuffle_word(uint32_t value, int lane) { return __shfl_sync(~0U,
 DEVICE uint32_t shuffle_xor_word(uint32_t value, int mask) { return __shfl_xor_sync(~0U, value, mask); }
 DEVICE uint32_t warp_ballot(bool vote) { return __ballot_sync(~0U, vote); }
 DEVICE uint32_t warp_sum(uint32_t value) { return __reduce_add_sync(~0U, value); }
+DEVICE uint32_t warp_or(uint32_t value) { return __reduce_or_sync(~0U, value); }
 
 /* Lets the next kernel of the stream begin its own set-up, and waits for the previous one's writes. */
 DEVICE void wait_for_earlier_kernels() {

@@ -1,0 +1,82 @@
+/* The half strategy: compute-bound 16-bit products on Hopper, where both factors can be read in vectors. */
+#include "base/arithmetic.h"
+#include "cuda/contract/cost.h"
+#include "cuda/contract/tile.h"
+#include "cuda/contract/tune.h"
+#include "cuda/strategies.h"
+
+enum { ROWS = 128, STAGE_DEPTH = TILE_LINE_BYTES / 2, VECTOR = 8, VECTOR_BYTES = 16 };
+
+/* The factors keep their own order whole, as a vector may not be cut. */
+static const LineRuns line_runs = {1 << 20, 1, 1 << 20, false};
+
+typedef struct {
+  TilePlan plan;
+  Step unaligned; /* for pointers that allow no vectors */
+} State;
+
+static bool is_transposed(const Lines *lines, OperandIndex factor) {
+  return lines_form_vectors(lines, factor == OPERAND_A ? ROLE_M : ROLE_N, factor, VECTOR);
+}
+
+static bool has_vectors(const Lines *lines, OperandIndex factor) {
+  return is_transposed(lines, factor) || lines_form_vectors(lines, ROLE_K, factor, VECTOR);
+}
+
+static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
+  const Dtype type = problem->operand[OPERAND_A].type;
+  if (!dtype_is_half(type) || problem->arithmetic != DTYPE_F32 || !has_warpgroups(device) || !tile_applies(problem, device, type)) return;
+  for (int swapped = 0; swapped < 2; swapped++) {
+    TileProblem tiles = {.strategy = &gpu_half_strategy, .device = device, .ranking = ranking};
+    tile_problem_init(problem, swapped, line_runs, &tiles);
+    if (!has_vectors(&tiles.lines, OPERAND_A) || !has_vectors(&tiles.lines, OPERAND_B)) continue;
+    const double store = lines_form_vectors(&tiles.lines, ROLE_N, OPERAND_D, VECTOR) ? TUNE(70, 0.08) : TUNE(71, 0.15);
+    for (int columns = 128; columns <= 256; columns += 128) {
+      const double used = (double)min_i64(columns, tiles.lines.group[ROLE_N].size);
+      const double multiply = ROWS * columns * STAGE_DEPTH * cycles_per_product(device, device->gpu.half_tensor_rate);
+      const TileCost cost = {.rows = ROWS,
+                             .columns = columns,
+                             .stage_depth = STAGE_DEPTH,
+                             .deepest = DEEPEST_TRUNCATED_SUM,
+                             .stage_cycles = smooth_max(TUNE(72, 1.0) * multiply, TUNE(73, 3) * (ROWS + used) + TUNE(74, 100)),
+                             .tile_cycles = ROWS * used * store * tiles.scatter + TUNE(75, 600),
+                             .fixed_microseconds = TUNE(76, 5)};
+      tile_offer(&tiles, &cost);
+    }
+  }
+}
+
+static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *opaque) {
+  State *state = opaque;
+  TilePlan *plan = &state->plan;
+  const TileChoice choice = {candidate->variant};
+  TRY(tile_build(problem, device, choice, line_runs, STAGE_DEPTH, plan));
+  tile_set_stages(device->gpu.shared_bytes_per_block, (ROWS + choice.columns) * TILE_LINE_BYTES, &plan->parameters, &plan->grid);
+  for (int x = OPERAND_A; x <= OPERAND_B; x++)
+    plan->parameters.transposed[x] = is_transposed(&plan->parameters.lines, (OperandIndex)x);
+
+  static const Strategy *const general[] = {&gpu_box_strategy, NULL};
+  TRY(build_best_of(general, problem, device, candidate->workspace_bytes, &state->unaligned));
+  return gpu_kernel_load(device, problem->operand[OPERAND_A].type == DTYPE_F16 ? "half_f16" : "half_bf16",
+                         choice.columns == 128 ? "half_128" : "half_256", &plan->kernel);
+}
+
+static Status run(const void *opaque, const Invocation *call) {
+  const State *state = opaque;
+  if (((uintptr_t)call->input[OPERAND_A] | (uintptr_t)call->input[OPERAND_B]) % VECTOR_BYTES)
+    return step_run(&state->unaligned, call);
+  TileParameters parameters = state->plan.parameters;
+  parameters.arguments = product_arguments(&state->plan.product, call);
+  parameters.stores_vectors &= (uintptr_t)parameters.arguments.d % VECTOR_BYTES == 0;
+  TRY(gpu_launch(&state->plan.kernel, state->plan.grid, &parameters, call->stream));
+  return product_finish(&state->plan.product, call);
+}
+
+static void describe(const void *state, Text *text) { tile_describe(state, "16-bit warpgroup products", text); }
+
+static void release(void *state) {
+  tile_release(state);
+  step_release(&((State *)state)->unaligned);
+}
+
+const Strategy gpu_half_strategy = {"half", sizeof(State), propose, build, run, describe, release};

@@ -1,0 +1,139 @@
+/* The packed strategy: compute-bound single-precision products on Hopper. One pass packs both factors, rounded to
+ * TF32 or, for full precision, split into two 16-bit parts; kernels/contract/packed.h has the format. Data that a
+ * split would not hold accurately is found on the device, and goes to the double-precision tensor cores. */
+#include "cuda/kernels/contract/packed.h"
+
+#include "base/arithmetic.h"
+#include "cuda/contract/cost.h"
+#include "cuda/contract/tile.h"
+#include "cuda/contract/tune.h"
+#include "cuda/strategies.h"
+
+/* Shorter sums are more accurate in plain arithmetic than split. In real steps. */
+enum { LEAST_SPLIT_DEPTH = 128, WORKSPACE_ALIGNMENT = 256 };
+
+typedef struct {
+  bool is_split;
+  int parts, depth, panel_bytes;
+} Format;
+
+/* What follows the split sums in the workspace. */
+typedef struct {
+  int64_t panels;
+  uint64_t b, verdicts, needs_redo, end;
+} Offsets;
+
+typedef struct {
+  TilePlan plan;
+  bool is_split;
+  uint64_t start;
+  Offsets offsets;
+  GpuKernel pack, redo;
+  GpuGrid pack_grid, redo_grid;
+  int redo_stages;
+} State;
+
+static Format format_of(const Problem *problem) {
+  const int parts = dtype_is_complex(problem->arithmetic) ? 2 : 1;
+  if (problem->precision == PRECISION_FULL) return (Format){true, parts, SPLIT_PANEL_DEPTH / parts, SPLIT_PANEL_BYTES};
+  return (Format){false, parts, TF32_PANEL_DEPTH / parts, PANEL_PART_BYTES};
+}
+
+/* A panel is gathered whole, so the order within it matters only to the stores. */
+static LineRuns line_runs(Format format) { return (LineRuns){(int)KNOB(69, 16) / format.parts, 8 / format.parts, 8 / format.parts, true}; }
+
+static Offsets offsets_of(const Lines *lines, Format format, int columns) {
+  const int64_t strip = ceil_div(lines->group[ROLE_K].size, format.depth) * lines->group[ROLE_BATCH].size;
+  const int64_t in_a = strip * ceil_div(lines->group[ROLE_M].size, PANEL_LINES);
+  const int64_t in_b = strip * round_up(lines->group[ROLE_N].size, columns) * format.parts / PANEL_LINES;
+  Offsets offsets = {.panels = in_a + in_b, .b = (uint64_t)in_a * (uint64_t)format.panel_bytes};
+  offsets.verdicts = (uint64_t)offsets.panels * (uint64_t)format.panel_bytes;
+  offsets.needs_redo = offsets.verdicts + (uint64_t)round_up(offsets.panels, WORKSPACE_ALIGNMENT);
+  offsets.end = offsets.needs_redo + WORKSPACE_ALIGNMENT;
+  return offsets;
+}
+
+static void offer_width(TileProblem *tiles, Format format, int real_columns, double read_microseconds) {
+  const Device *device = tiles->device;
+  const Offsets offsets = offsets_of(&tiles->lines, format, real_columns / format.parts);
+  if (offsets.panels > INT32_MAX / 2) return;
+  const double area = PANEL_LINES * real_columns, packed = (double)offsets.end / device->bytes_per_microsecond;
+  const double multiply = area * format.depth * format.parts *
+                          (format.is_split ? TUNE(80, 3.6) * cycles_per_product(device, device->gpu.half_tensor_rate)
+                                           : TUNE(81, 1.0) * cycles_per_product(device, device->gpu.tf32_tensor_rate));
+  const TileCost cost = {.rows = PANEL_LINES,
+                         .columns = real_columns / format.parts,
+                         .stage_depth = format.depth,
+                         .deepest = format.is_split ? 0 : DEEPEST_TRUNCATED_SUM / format.parts,
+                         .stage_cycles = smooth_max(multiply, TUNE(82, 3) * (PANEL_LINES + real_columns)),
+                         .tile_cycles = area * TUNE(83, 0.15) * tiles->scatter + TUNE(84, 500),
+                         .fixed_microseconds = TUNE(85, 10) + TUNE(86, 1.2) * read_microseconds + TUNE(87, 1.1) * packed,
+                         .workspace_bytes = offsets.end};
+  tiles->memory_microseconds = packed + tiles->scatter * tiles->output_bytes / device->bytes_per_microsecond;
+  tile_offer(tiles, &cost);
+}
+
+static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
+  const Dtype type = problem->arithmetic;
+  if ((type != DTYPE_F32 && type != DTYPE_C32) || !has_warpgroups(device) || !tile_applies(problem, device, type)) return;
+  const Format format = format_of(problem);
+  if (format.is_split && problem_extent(problem, ROLE_K) * format.parts < LEAST_SPLIT_DEPTH) return;
+  for (int swapped = 0; swapped < 2; swapped++) {
+    TileProblem tiles = {.strategy = &gpu_packed_strategy, .device = device, .ranking = ranking};
+    tile_problem_init(problem, swapped, line_runs(format), &tiles);
+    const double reading = tiles.memory_microseconds - tiles.scatter * tiles.output_bytes / device->bytes_per_microsecond;
+    offer_width(&tiles, format, PANEL_LINES, reading);
+    if (!format.is_split) offer_width(&tiles, format, 2 * PANEL_LINES, reading);
+  }
+}
+
+static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *opaque) {
+  State *state = opaque;
+  TilePlan *plan = &state->plan;
+  const TileChoice choice = {candidate->variant};
+  const Format format = format_of(problem);
+  const int b_panels = choice.columns * format.parts / PANEL_LINES;
+  TRY(tile_build(problem, device, choice, line_runs(format), format.depth, plan));
+  state->is_split = format.is_split;
+  state->offsets = offsets_of(&plan->parameters.lines, format, choice.columns);
+  state->start = candidate->workspace_bytes - state->offsets.end;
+  if (format.is_split) {
+    TRY(tiled_kernel(device, problem->arithmetic, choice.rows, choice.columns, &plan->parameters, &state->redo, &state->redo_grid));
+    state->redo_stages = plan->parameters.stages;
+  }
+  tile_set_stages(device->gpu.shared_bytes_per_block,
+                  (1 + b_panels) * (format.is_split ? SPLIT_PANEL_SHARED_BYTES : PANEL_PART_BYTES), &plan->parameters, &plan->grid);
+  state->pack_grid = (GpuGrid){(uint32_t)state->offsets.panels, PACK_THREADS,
+                               PACK_TABLE_BYTES + (format.is_split ? 2 : 1) * PANEL_PART_BYTES, true};
+  static const char *const packs[2][2] = {{"pack_tf32_f32", "pack_tf32_c32"}, {"pack_split_f32", "pack_split_c32"}};
+  TRY(gpu_kernel_load(device, "pack", packs[format.is_split][format.parts - 1], &state->pack));
+  return gpu_kernel_load(device, format.parts == 1 ? "packed_f32" : "packed_c32",
+                         format.is_split ? "split" : b_panels == 1 ? "tf32_128" : "tf32_256", &plan->kernel);
+}
+
+static Status run(const void *opaque, const Invocation *call) {
+  const State *state = opaque;
+  char *start = (char *)call->workspace + state->start;
+  TileParameters p = state->plan.parameters;
+  p.arguments = product_arguments(&state->plan.product, call);
+  p.stores_vectors &= (uintptr_t)p.arguments.d % 8 == 0;
+  p.packed[OPERAND_A] = start;
+  p.packed[OPERAND_B] = start + state->offsets.b;
+  p.verdicts = (uint8_t *)start + state->offsets.verdicts;
+  p.needs_redo = (uint32_t *)(start + state->offsets.needs_redo);
+  if (p.arguments.a) {
+    p.verdict_count = (uint32_t)state->offsets.panels;
+    TRY(gpu_launch(&state->pack, state->pack_grid, &p, call->stream));
+  }
+  if (KNOB(59, 0)) return 0;
+  TRY(gpu_launch(&state->plan.kernel, state->plan.grid, &p, call->stream));
+  p.stages = state->redo_stages;
+  if (state->is_split) TRY(gpu_launch(&state->redo, state->redo_grid, &p, call->stream));
+  return product_finish(&state->plan.product, call);
+}
+
+static void describe(const void *state, Text *text) {
+  tile_describe(state, ((const State *)state)->is_split ? "warpgroup products of f16 parts" : "tf32 warpgroup products", text);
+}
+
+const Strategy gpu_packed_strategy = {"packed", sizeof(State), propose, build, run, describe, tile_release};

@@ -1,0 +1,135 @@
+#include "cuda/contract/tile.h"
+
+#include "base/arithmetic.h"
+#include "cuda/contract/cost.h"
+#include "cuda/contract/tune.h"
+
+enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17, LEAST_SPLIT_STAGES = 4, BAND = 14, SECTOR_BYTES = 32 };
+
+bool tile_applies(const Problem *problem, const Device *device, Dtype type) {
+  return problem->kind == PROBLEM_CONTRACT && factor_is_plain(&problem->operand[OPERAND_A], type) &&
+         factor_is_plain(&problem->operand[OPERAND_B], type) && problem->operand[OPERAND_D].type == type &&
+         addend_is_plain(problem) && lines_fit(problem) &&
+         problem_flops(problem) >= (double)LEAST_FLOPS_A_MULTIPROCESSOR * device->gpu.multiprocessors;
+}
+
+/* The contiguous elements of the operand among the first lines of one role and the first of another. */
+static int64_t patch_run(const Lines *lines, OperandIndex operand, const LoopRole roles[2], const int most[2]) {
+  int64_t run = 1;
+  for (bool grew = true; grew;) {
+    grew = false;
+    for (int side = 0; side < 2; side++) {
+      const LineGroup *group = &lines->group[roles[side]];
+      int64_t taken = 1;
+      for (int i = group->first_loop; i < group->end_loop && taken < most[side]; i++) {
+        const int64_t extent = min_i64(lines->loop[i].extent.value, ceil_div(most[side], taken));
+        if (abs_i64(lines->loop[i].stride[operand]) == run) run *= extent, grew = true;
+        taken *= extent;
+      }
+    }
+  }
+  return run;
+}
+
+static double sector_waste(int64_t run_bytes) { return (double)SECTOR_BYTES / (double)min_i64(run_bytes, SECTOR_BYTES); }
+
+void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, TileProblem *tiles) {
+  Problem oriented;
+  product_orient(problem, swapped, &oriented);
+  lines_arrange(&oriented, &oriented, runs, &tiles->lines);
+  const int64_t bytes = dtype_bytes(problem->operand[OPERAND_D].type);
+  tiles->swapped = swapped;
+  tiles->output_bytes = (double)problem_elements(problem, OPERAND_D) * dtype_bytes(problem->arithmetic);
+  tiles->scatter = sector_waste(bytes * patch_run(&tiles->lines, OPERAND_D, (LoopRole[]){ROLE_M, ROLE_N}, (int[]){8, bytes == 2 ? 32 : 8}));
+  double moved = tiles->scatter * (double)(problem_elements(problem, OPERAND_D) * bytes);
+  for (int x = OPERAND_A; x <= OPERAND_B; x++) {
+    const LoopRole roles[] = {x == OPERAND_A ? ROLE_M : ROLE_N, ROLE_K};
+    moved += sector_waste(bytes * patch_run(&tiles->lines, (OperandIndex)x, roles, (int[]){64, 16})) *
+             (double)(problem_elements(&oriented, (OperandIndex)x) * bytes);
+  }
+  tiles->memory_microseconds = moved / tiles->device->bytes_per_microsecond;
+}
+
+int64_t tile_count(const Lines *lines, int rows, int columns) {
+  return ceil_div(lines->group[ROLE_M].size, rows) * ceil_div(lines->group[ROLE_N].size, columns) *
+         lines->group[ROLE_BATCH].size;
+}
+
+static int64_t depth_per_split(const Lines *lines, int stage_depth, int64_t splits) {
+  return round_up(ceil_div(lines->group[ROLE_K].size, splits), stage_depth);
+}
+
+static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t count, int64_t splits) {
+  const int64_t depth = tiles->lines.group[ROLE_K].size, each = depth_per_split(&tiles->lines, cost->stage_depth, splits);
+  if (splits > 1 && each < (int64_t)LEAST_SPLIT_STAGES * cost->stage_depth) return;
+  splits = ceil_div(depth, each);
+  if (count * splits > INT32_MAX / 2) return;
+  TileChoice choice = {0};
+  choice.swapped = tiles->swapped, choice.splits = (int32_t)splits;
+  choice.rows = (uint8_t)cost->rows, choice.columns = (uint16_t)cost->columns;
+  const double stages = (double)ceil_div(2 * min_i64(each, depth), cost->stage_depth) / 2;
+  const double waves = (double)ceil_div(count * splits, tiles->device->gpu.multiprocessors);
+  const double computing = waves * (stages * cost->stage_cycles + cost->tile_cycles) / CYCLES_PER_MICROSECOND;
+  Candidate candidate = {tiles->strategy, choice.variant,
+                         cost->fixed_microseconds + smooth_max(computing, TUNE(8, 1.1) * tiles->memory_microseconds),
+                         cost->workspace_bytes};
+  product_charge_splits(&candidate, tiles->device, tiles->output_bytes, splits);
+  ranking_offer(tiles->ranking, candidate);
+}
+
+void tile_offer(const TileProblem *tiles, const TileCost *cost) {
+  const int64_t multiprocessors = tiles->device->gpu.multiprocessors;
+  const int64_t count = tile_count(&tiles->lines, cost->rows, cost->columns);
+  int64_t splits = cost->deepest ? ceil_div(tiles->lines.group[ROLE_K].size, cost->deepest) : 1;
+  offer_split(tiles, cost, count, splits);
+  if (count * splits > 6 * multiprocessors) return;
+  for (int64_t waves = 1, tried = 0; tried < 4; waves++) {
+    if (waves * multiprocessors / count <= splits) continue;
+    splits = waves * multiprocessors / count;
+    offer_split(tiles, cost, count, splits);
+    tried++;
+  }
+}
+
+void tile_set_size(const Device *device, int rows, int columns, TileParameters *p, GpuGrid *grid) {
+  TileOrder *order = &p->order;
+  p->columns = columns;
+  order->row_tiles = (uint32_t)ceil_div(p->lines.group[ROLE_M].size, rows);
+  order->column_tiles = (uint32_t)ceil_div(p->lines.group[ROLE_N].size, columns);
+  order->band = (uint32_t)ceil_div(order->column_tiles, ceil_div(order->column_tiles, (int)KNOB(65, BAND)));
+  order->count = (uint32_t)tile_count(&p->lines, rows, columns) * order->splits;
+  *grid = (GpuGrid){(uint32_t)min_i64(order->count, device->gpu.multiprocessors), TILE_THREADS, 0, true};
+}
+
+void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *p, GpuGrid *grid) {
+  p->stages = (int)min_i64((shared_bytes - TILE_HEADER_BYTES) / stage_bytes, TILE_MAX_STAGES);
+  grid->shared_bytes = (uint32_t)(TILE_HEADER_BYTES + p->stages * stage_bytes);
+}
+
+Status tile_build(const Problem *problem, const Device *device, TileChoice choice, LineRuns runs, int stage_depth,
+                  TilePlan *plan) {
+  TileParameters *p = &plan->parameters;
+  Problem oriented, kernel_problem;
+  product_orient(problem, choice.swapped, &oriented);
+  TRY(product_build(problem, device, choice.swapped, choice.splits, &plan->product, &kernel_problem));
+  lines_arrange(&oriented, &kernel_problem, runs, &p->lines);
+  plan->rows = choice.rows;
+  p->order.splits = (uint32_t)choice.splits;
+  tile_set_size(device, choice.rows, choice.columns, p, &plan->grid);
+  p->depth_per_split = (uint32_t)depth_per_split(&p->lines, stage_depth, choice.splits);
+  p->split_stride = problem_elements(problem, OPERAND_D);
+  const int most = (int)min_i64(TILE_LINE_BYTES / dtype_bytes(problem->operand[OPERAND_A].type), 32);
+  for (int x = OPERAND_A; x <= OPERAND_B; x++) p->depth_lanes_log2[x] = lines_depth_run_log2(&p->lines, (OperandIndex)x, most);
+  const int output_bytes = dtype_bytes(kernel_problem.operand[OPERAND_D].type);
+  p->stores_vectors = lines_form_vectors(&p->lines, ROLE_N, OPERAND_D, output_bytes == 2 ? 8 : 2);
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+void tile_describe(const TilePlan *plan, const char *unit, Text *text) {
+  const TileParameters *p = &plan->parameters;
+  text_append(text, "%u tiles of %d x %d on %s, %d stages, %u shared bytes", p->order.count, plan->rows, p->columns,
+              unit, p->stages, plan->grid.shared_bytes);
+  product_describe(&plan->product, text);
+}
+
+void tile_release(void *state) { step_release(&((TilePlan *)state)->product.sum); }

@@ -1,0 +1,71 @@
+/* What the strategies that work on tiles of a matrix product share. */
+#ifndef RICCI_CUDA_CONTRACT_TILE_H
+#define RICCI_CUDA_CONTRACT_TILE_H
+
+#include "cuda/contract/lines.h"
+#include "cuda/contract/product.h"
+#include "cuda/kernels/contract/tile.h"
+#include "cuda/launch.h"
+
+typedef union {
+  int64_t variant;
+  struct {
+    bool swapped;
+    uint8_t rows;
+    uint16_t columns;
+    int32_t splits;
+  };
+} TileChoice;
+
+/* A problem with its factors in one of their two orders. */
+typedef struct {
+  const Strategy *strategy;
+  const Device *device;
+  Ranking *ranking;
+  bool swapped;
+  Lines lines;
+  double output_bytes; /* in the arithmetic type */
+  double memory_microseconds;
+  double scatter;      /* 1 if stores fill their sectors, and more the less they do */
+} TileProblem;
+
+typedef struct {
+  int rows, columns, stage_depth;
+  int64_t deepest; /* the longest sum that one tile may take; 0 for any */
+  double stage_cycles, tile_cycles, fixed_microseconds;
+  uint64_t workspace_bytes;
+} TileCost;
+
+typedef struct {
+  Product product;
+  GpuKernel kernel;
+  GpuGrid grid;
+  int rows;
+  TileParameters parameters;
+} TilePlan;
+
+/* Whether this is a contraction of one type with no operator but conjugation, large enough to keep tiles busy. */
+bool tile_applies(const Problem *problem, const Device *device, Dtype type);
+
+/* Fills in all but the first three members. */
+void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, TileProblem *tiles);
+int64_t tile_count(const Lines *lines, int rows, int columns);
+/* Offers the tile with the sum whole, and split in the ways that fill the last wave. */
+void tile_offer(const TileProblem *tiles, const TileCost *cost);
+
+/* Builds all but the kernel and its stages. */
+Status tile_build(const Problem *problem, const Device *device, TileChoice choice, LineRuns runs, int stage_depth,
+                  TilePlan *plan);
+/* Sets the tile's size, and the order that follows from it. */
+void tile_set_size(const Device *device, int rows, int columns, TileParameters *parameters, GpuGrid *grid);
+void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *parameters, GpuGrid *grid);
+
+void tile_describe(const TilePlan *plan, const char *unit, Text *text);
+/* For a state that begins with a TilePlan. */
+void tile_release(void *state);
+
+/* The tiled strategy's kernel for the problem that `parameters` already describes. */
+Status tiled_kernel(const Device *device, Dtype type, int rows, int columns, TileParameters *parameters,
+                    GpuKernel *kernel, GpuGrid *grid);
+
+#endif
