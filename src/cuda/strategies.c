@@ -5,5 +5,8 @@ const Strategy *const gpu_strategies[] = {
     &gpu_fold_strategy,
     &gpu_box_strategy,
     &gpu_tiled_strategy,
+    &gpu_half_strategy,
+    &gpu_packed_strategy,
+    &gpu_repack_strategy,
     NULL,
 };

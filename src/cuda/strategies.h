@@ -6,6 +6,8 @@
 
 extern const Strategy gpu_map_strategy, gpu_fold_strategy;
 extern const Strategy gpu_box_strategy, gpu_tiled_strategy;
+extern const Strategy gpu_box_strategy, gpu_tiled_strategy, gpu_half_strategy, gpu_packed_strategy,
+    gpu_repack_strategy;
 
 /* Ends with NULL. */
 extern const Strategy *const gpu_strategies[];

@@ -141,5 +141,5 @@ bool lines_form_vectors(const Lines *lines, LoopRole role, OperandIndex operand,
     if (loop->stride[operand] != run || (loop->weight && run * group->ragged_extent % length)) return false;
     run *= loop->extent.value;
   }
-  return run % length == 0;
+  return run % length == 0 || (role == ROLE_K && group->ragged_extent == 1);
 }

@@ -20,7 +20,8 @@ void lines_arrange(const Problem *problem, const Problem *strides, LineRuns runs
 /* How many neighbouring steps of the depth, up to `most`, lie in the factor's contiguous run; as a logarithm. */
 int lines_depth_run_log2(const Lines *lines, OperandIndex factor, int most);
 
-/* Whether each `length` indices of the role are one vector of the operand, aligned if its pointer is. */
+/* Whether each `length` indices of the role are one vector of the operand, aligned if its pointer is.
+ * The depth's last vector may be short. */
 bool lines_form_vectors(const Lines *lines, LoopRole role, OperandIndex operand, int length);
 
 #endif

@@ -43,12 +43,17 @@ static void divert_output(Problem *problem, int64_t splits, Problem *sum) {
   problem_simplify(sum);
 }
 
+bool best_of(const Strategy *const *strategies, const Problem *problem, const Device *device, uint64_t workspace_limit,
+             Candidate *best) {
+  Device restricted = *device;
+  restricted.strategies = strategies;
+  return step_best_candidate(problem, &restricted, workspace_limit, best);
+}
+
 Status build_best_of(const Strategy *const *strategies, const Problem *problem, const Device *device,
                      uint64_t workspace_limit, Step *step) {
-  Device restricted = *device;
   Candidate candidate;
-  restricted.strategies = strategies;
-  if (!step_best_candidate(problem, &restricted, workspace_limit, &candidate))
+  if (!best_of(strategies, problem, device, workspace_limit, &candidate))
     return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "no kernel takes one of this contraction's passes");
   return step_build(problem, device, &candidate, step);
 }

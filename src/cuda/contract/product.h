@@ -23,7 +23,9 @@ ProductArguments product_arguments(const Product *product, const Invocation *cal
 Status product_finish(const Product *product, const Invocation *call);
 void product_describe(const Product *product, Text *text);
 
-/* Builds the best candidate of some strategies, listed up to a NULL. */
+/* Finds, or builds, the best candidate of some strategies, listed up to a NULL. */
+bool best_of(const Strategy *const *strategies, const Problem *problem, const Device *device, uint64_t workspace_limit,
+ Candidate *best);
 Status build_best_of(const Strategy *const *strategies, const Problem *problem, const Device *device,
                      uint64_t workspace_limit, Step *step);
 

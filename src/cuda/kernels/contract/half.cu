@@ -15,7 +15,7 @@ DEVICE int step_of_lane() {
 
 template <int LINES>
 DEVICE void gather_vectors(const char *const *source, int count, char *to, bool transposed, int64_t step_offset,
-                           uint32_t steps_that_exist) {
+                           uint32_t steps_that_exist, int steps_left) {
   const int unit = loader_index() % 8, row = loader_index() / 8;
   to += swizzled_offset(row, unit);
   step_offset *= (int64_t)sizeof(Element);
@@ -35,6 +35,7 @@ DEVICE void gather_vectors(const char *const *source, int count, char *to, bool 
     return;
   }
   const int64_t offset = shuffle_offset(step_offset, 16 + unit);
+  const int bytes = steps_that_exist >> (16 + unit) & 1 ? min(steps_left - 8 * unit, 8) * (int)sizeof(Element) : 0;
 #pragma unroll
   for (int first = 0; first < LINES; first += 128) {
     const char *from[8];
@@ -43,7 +44,7 @@ DEVICE void gather_vectors(const char *const *source, int count, char *to, bool 
 #pragma unroll
     for (int i = 0; i < 8; i++)
       if (first + 16 * i < count)
-        copy_async<16>(to + (first + 16 * i) * TILE_LINE_BYTES, from[i] + offset, steps_that_exist >> (16 + unit) & 1);
+        copy_async_part(to + (first + 16 * i) * TILE_LINE_BYTES, from[i] + offset, bytes);
   }
 }
 
@@ -57,9 +58,9 @@ DEVICE void gather(const TileParameters &p, StageRing stages) {
       const uint32_t exist = warp_ballot(step.exists);
       stages.wait_until_free();
       gather_vectors<TILE_ROWS>(table.source, TILE_ROWS, stages.address(), p.transposed[OPERAND_A],
-                                step.offset[OPERAND_A], exist);
+                                step.offset[OPERAND_A], exist, (int)(end - depth));
       gather_vectors<COLUMNS>(table.source + TILE_ROWS, columns, stages.address() + 2 * GROUP_BYTES,
-                              p.transposed[OPERAND_B], step.offset[OPERAND_B], exist);
+                              p.transposed[OPERAND_B], step.offset[OPERAND_B], exist, (int)(end - depth));
       barrier_arrive_after_copies(stages.ready());
       stages.next();
     }
