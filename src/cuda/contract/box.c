@@ -127,9 +127,9 @@ static void propose(const Problem *whole, const Device *device, Ranking *ranking
     Box box;
     Choice choice = {0};
     choice.seed = (uint8_t)seed;
-    for (bool grew = box_start(&context, (BoxSeed)seed, &box); grew; choice.growths++) {
+    for (bool grew = box_seed(&context, (BoxSeed)seed, &box); grew; choice.growths++) {
       const Box before = box;
-      grew = box_grow(&context, &box);
+      grew = box_enlarge(&context, &box);
       if ((grew && !is_worth_timing(&context, &before)) || outer_loop_count(&problem, &before) > BOX_MAX_OUTER) continue;
       if (!offer_schedules(&context, &before, choice, ranking) && before.size[ROLE_M] > 64) break;
     }
@@ -146,8 +146,8 @@ static Status build(const Problem *whole, const Device *device, const Candidate 
   BoxSchedule schedule = schedule_of(choice);
   product_orient(whole, is_swapped(whole), &problem);
   box_problem_init(&problem, device, stored_type(&problem), &context);
-  box_start(&context, (BoxSeed)choice.seed, &box);
-  for (int i = 0; i < choice.growths; i++) box_grow(&context, &box);
+  box_seed(&context, (BoxSeed)choice.seed, &box);
+  for (int i = 0; i < choice.growths; i++) box_enlarge(&context, &box);
   find_traffic(&context, &box, traffic);
   box_schedule(&context, &box, traffic, &schedule);
 

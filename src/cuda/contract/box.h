@@ -55,9 +55,9 @@ typedef enum { SEED_EMPTY, SEED_DEPTH, SEED_FACTOR, SEED_COUNT } BoxSeed;
 
 void box_problem_init(const Problem *problem, const Device *device, Dtype stored, BoxProblem *context);
 /* Starts with one element, with the whole depth, or with the whole of B. False if that start is pointless. */
-bool box_start(const BoxProblem *context, BoxSeed seed, Box *box);
+bool box_seed(const BoxProblem *context, BoxSeed seed, Box *box);
 /* Enlarges the box about twofold, where that gains most. False if it cannot. */
-bool box_grow(const BoxProblem *context, Box *box);
+bool box_enlarge(const BoxProblem *context, Box *box);
 
 static inline int64_t box_elements(const Box *box, OperandIndex operand) {
   return box->size[ROLE_BATCH] * box->size[operand == OPERAND_B ? ROLE_N : ROLE_M] *

@@ -117,7 +117,7 @@ static bool take_whole_role(const BoxProblem *context, Box *box, LoopRole role) 
   return true;
 }
 
-bool box_start(const BoxProblem *context, BoxSeed seed, Box *box) {
+bool box_seed(const BoxProblem *context, BoxSeed seed, Box *box) {
   const Problem *problem = context->problem;
   memset(box->span, 0, sizeof box->span);
   for (int role = 0; role < ROLE_COUNT; role++) box->size[role] = box->count[role] = 1;
@@ -158,7 +158,7 @@ static uint64_t next_loops(const BoxProblem *context, const Box *box, OperandInd
   return loops;
 }
 
-bool box_grow(const BoxProblem *context, Box *box) {
+bool box_enlarge(const BoxProblem *context, Box *box) {
   uint64_t loops = next_loops(context, box, OPERAND_A, 1 << ROLE_M | 1 << ROLE_K) |
                    next_loops(context, box, OPERAND_B, 1 << ROLE_N) |
                    next_loops(context, box, OPERAND_D, 1 << ROLE_M | 1 << ROLE_N | 1 << ROLE_BATCH);

@@ -15,7 +15,6 @@ DEVICE void copy_panels(const TileParameters &p, StageRing stages) {
       const char *b = Layout::at(p, OPERAND_B, at.batch, at.column * B_PANELS, begin / Layout::DEPTH);
       for (uint32_t depth = begin; depth < end; depth += Layout::DEPTH, a += Layout::BYTES, b += Layout::BYTES) {
         stages.wait_until_free();
-        barrier_arrive_expecting(stages.ready(), (1 + B_PANELS) * Layout::BYTES);
 #pragma unroll
         for (int i = 0; i <= B_PANELS; i++)
           copy_bulk(stages.address() + i * (stages.bytes / (1 + B_PANELS)), i ? b + (i - 1) * strip_bytes : a,
@@ -31,7 +30,7 @@ template <int B_PANELS>
 DEVICE void contract_tf32(const TileParameters &p) {
   constexpr int DEPTH = Panels<Element, false>::DEPTH;
   StageRing stages(p, (1 + B_PANELS) * PANEL_PART_BYTES);
-  open_pipeline(1);
+  open_pipeline(1 + B_PANELS);
   if (loader_index() >= 0) {
     registers_shrink<56>();
     copy_panels<false, B_PANELS>(p, stages);
@@ -94,7 +93,7 @@ DEVICE bool split_is_accurate(const TileParameters &p) {
 
 KERNEL(split, TileParameters, TILE_THREADS, 1) {
   StageRing stages(p, 2 * SPLIT_PANEL_SHARED_BYTES);
-  open_pipeline(1);
+  open_pipeline(2);
   wait_for_earlier_kernels();
   const bool is_accurate = split_is_accurate(p);
   if (block_index() == 0 && thread_index() == 0) *p.needs_redo = !is_accurate;

@@ -3,14 +3,10 @@
 
 #include "hardware.cuh"
 
-/* One arrival, after which the phase also waits for that many bytes of bulk copies. */
-DEVICE void barrier_arrive_expecting(Barrier *barrier, uint32_t bytes) {
+/* From global to shared memory, in multiples of 16 bytes. Counts as one arrival once they have landed. */
+DEVICE void copy_bulk(void *to, const void *from, uint32_t bytes, Barrier *barrier) {
   asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(barrier)), "r"(bytes)
                : "memory");
-}
-
-/* From global to shared memory, in multiples of 16 bytes. */
-DEVICE void copy_bulk(void *to, const void *from, uint32_t bytes, Barrier *barrier) {
   asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
                    shared_address(to)),
                "l"(from), "r"(bytes), "r"(shared_address(barrier))
