@@ -41,6 +41,10 @@ DEVICE uint32_t shuffle_xor_word(uint32_t value, int mask) {
 }
 DEVICE uint32_t warp_ballot(bool vote) { return emulator_ballot(vote); }
 DEVICE uint32_t warp_sum(uint32_t value) { return emulator_warp_sum(value); }
+DEVICE uint32_t warp_or(uint32_t value) {
+  for (int mask = 1; mask < WARP_LANES; mask *= 2) value |= shuffle_xor_word(value, mask);
+  return value;
+}
 
 DEVICE void wait_for_earlier_kernels() { emulator_wait_for_earlier_kernels(); }
 
