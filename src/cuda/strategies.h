@@ -5,7 +5,6 @@
 #include "plan/strategy.h"
 
 extern const Strategy gpu_map_strategy, gpu_fold_strategy;
-extern const Strategy gpu_box_strategy, gpu_tiled_strategy;
 extern const Strategy gpu_box_strategy, gpu_tiled_strategy, gpu_half_strategy, gpu_packed_strategy,
     gpu_repack_strategy;
 

@@ -36,6 +36,7 @@ void emulator_check_shared(const void *pointer, size_t bytes, size_t alignment, 
 
 void emulator_sync_block(void);
 void emulator_sync_group(int barrier, int threads);
+void emulator_arrive_at_group(int barrier, int threads);
 void emulator_wait_for_earlier_kernels(void);
 
 /* Once every live lane has come, one of them calls the operation with the arguments of all, NULL for a lane

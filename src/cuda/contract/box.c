@@ -167,7 +167,7 @@ static Status build(const Problem *whole, const Device *device, const Candidate 
 
 static void narrow_to_pointer(BoxOperand *operand, const void *pointer, int element_bytes) {
   while (operand->vector_log2 && (uintptr_t)pointer & (((uintptr_t)element_bytes << operand->vector_log2) - 1))
-    operand->vector_log2--;
+    operand->vector_log2--, operand->pieces_log2++;
 }
 
 static Status run(const void *opaque, const Invocation *call) {

@@ -17,6 +17,7 @@ typedef struct {
   const Device *device;
   Dtype stored;
   int stored_bytes, sum_bytes;
+  bool converts[OPERAND_COUNT];
   bool c_apart; /* C is laid out unlike D */
   double operand_bytes[OPERAND_COUNT];
   LoopRole role[MAX_LOOPS];
@@ -37,6 +38,8 @@ typedef struct {
   double memory_bytes; /* of the whole operand, with a charge for short runs */
   int vector;          /* elements that can move as one */
   int granule;
+  bool is_shifted;
+  double staged_elements; /* with the room that shifted runs need */
 } BoxTraffic;
 
 /* How blocks work on boxes. */
@@ -78,8 +81,6 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
 int core_depth(const BoxProblem *context, BoxCore core);
 /* The entries of the tables of rows, columns and depths, which cover whole tasks. */
 int64_t box_padded_size(const BoxProblem *context, const Box *box, const BoxSchedule *schedule, LoopRole role);
-/* Whether the operand takes the general path, an element at a time. */
-bool box_converts(const BoxProblem *context, OperandIndex operand);
 
 /* Fills all but the arguments, and returns the bytes of shared memory. */
 uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],

@@ -67,9 +67,9 @@ bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic tr
   double entries = a->elements / a->granule + b->elements / b->granule + 2 * (double)box->size[ROLE_BATCH] +
                    d->elements / d->granule * (1 + context->c_apart);
   for (LoopRole role = ROLE_M; role <= ROLE_K; role++) entries += (double)box_padded_size(context, box, s, role);
-  const double b_bytes = b->elements * context->stored_bytes;
-  const double fixed = d->elements * context->sum_bytes * s->slices + (s->b_stays ? b_bytes : 0);
-  const double stage = a->elements * context->stored_bytes + (s->b_stays ? 0 : b_bytes);
+  const double b_bytes = b->staged_elements * context->stored_bytes;
+  const double fixed = d->staged_elements * context->sum_bytes * s->slices + (s->b_stays ? b_bytes : 0);
+  const double stage = a->staged_elements * context->stored_bytes + (s->b_stays ? 0 : b_bytes);
   const double room = ((double)s->shared_limit - BOX_STEP_RING * sizeof(BoxStep) - 8 * entries - BOX_ALIGNMENT_BYTES) / BOX_PADDING_GROWTH - fixed;
   s->stages = (int)fmin(room / stage, KNOB(64, BOX_MAX_STAGES));
   if (s->stages > 2 && items * s->steps_per_item <= 2 * s->blocks) s->stages = 2;
@@ -89,6 +89,11 @@ static double instruction_cycles(const BoxProblem *context, BoxCore core) {
   }
 }
 
+/* The instructions of a warp that move an operand's box. */
+static double moves_of(const BoxTraffic *traffic) {
+  return traffic->staged_elements / traffic->vector / 32 * (traffic->is_shifted ? TUNE(41, 1.3) : 1);
+}
+
 double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
                         const BoxSchedule *s) {
   const Device *device = context->device;
@@ -106,9 +111,10 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
   const double area = s->task_rows * s->task_columns, results = (plain ? 1 : 4) * area * (per_item > 1 ? 2 : 1);
   const double reads = plain ? s->task_rows + s->task_columns
                              : (2 * s->task_rows + s->task_columns) * (dtype_is_complex(context->stored) ? 1 : 2);
-  const double words = context->stored_bytes / 4.0, sum_words = context->sum_bytes / 4.0;
-  const double loads = (a->elements / a->vector + (s->b_stays ? 0 : b->elements / b->vector)) / 32;
-  const double stores = d->elements / d->vector / 32 * s->slices / per_item;
+  const bool reads_elements = s->core == CORE_HALF && (a->is_shifted || a->vector < 8 || b->is_shifted || b->vector < 8);
+  const double words = s->core == CORE_HALF ? (reads_elements ? TUNE(43, 1.5) : TUNE(44, 0.5)) : context->stored_bytes / 4.0, sum_words = context->sum_bytes / 4.0;
+  const double loads = moves_of(a) + (s->b_stays ? 0 : moves_of(b));
+  const double stores = (moves_of(d) + (s->slices > 1 ? TUNE(42, 0.3) * d->elements * s->slices / 32 : 0)) / per_item;
   const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
   const double per_word = plain ? TUNE(11, 1.0) : TUNE(12, 1.0);
   const double multiply = depths * (area * instruction_cycles(context, s->core) * TUNE(13, 1) +
@@ -122,8 +128,9 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
                                 TUNE(28, 4) * multiply + results * TUNE(29, 5));
   const double cache = a->cache_bytes + (s->b_stays ? 0 : b->cache_bytes) + TUNE(30, 1.0) * d->cache_bytes / per_item;
   const double latency = a->memory_bytes + b->memory_bytes > 4e6 ? TUNE(31, 1200) : TUNE(32, 500);
+  const bool waits = context->converts[OPERAND_A] || a->vector * context->stored_bytes < 4;
   const double step = fourth_root(fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) +
-                                  fourth_power(chain) + fourth_power(latency / (s->stages - 1)) +
+                                  fourth_power(chain + (waits ? latency * TUNE(45, 0.1) * loads / warps : 0)) + fourth_power(latency / (s->stages - 1)) +
                                   fourth_power(together * cache * TUNE(33, 0.03)));
 
   const double needed = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B];

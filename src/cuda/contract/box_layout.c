@@ -40,7 +40,7 @@ static void list_inner_loops(Layout *layout) {
 static void list_table(Layout *layout, BoxTableName name, OperandIndex operand, LoopRole role, int first, int second) {
   const BoxProblem *context = layout->context;
   BoxTable *table = &layout->p->table[name];
-  *table = (BoxTable){.size = 1, .stride = {(uint8_t)first, (uint8_t)second}};
+  *table = (BoxTable){.size = 1, .granule = 1, .stride = {(uint8_t)first, (uint8_t)second}};
   for (int i = 0; i < context->order_count[operand]; i++) {
     const int at = context->order[operand][i];
     if (layout->inner_of[at] < 0 || (role != ROLE_COUNT && context->role[at] != role)) continue;
@@ -70,7 +70,7 @@ static void list_tables(Layout *layout) {
 static BoxRead choose_read(const Layout *layout, OperandIndex factor) {
   const BoxTable *table = layout->p->table;
   const int first = table[factor].loop[0];
-  if (layout->schedule->core != CORE_HALF || !table[factor].loop_count || layout->p->inner[first].extent.value % 8)
+  if (layout->schedule->core != CORE_HALF || layout->p->operand[factor].moves == BOX_MOVES_SHIFTED || !table[factor].loop_count || layout->p->inner[first].extent.value % 8)
     return BOX_READ_ELEMENTS;
   const LoopRole role = layout->context->role[layout->loop_of[first]];
   if (role == ROLE_BATCH || table[BOX_ROWS + role].loop[0] != first) return BOX_READ_ELEMENTS;
@@ -134,18 +134,25 @@ static int banks_used(const Lanes *lanes, int loop, uint32_t stride) {
 
 /* Gives each loop its stride in shared memory, padded against bank conflicts while the box grows by no more than
  * `growth`. Padding comes in whole vectors and only after whole granules. Returns the box's bytes. */
-static uint32_t place_operand(Layout *layout, OperandIndex operand, int granule, double growth) {
+static uint32_t place_operand(Layout *layout, OperandIndex operand, double growth) {
   BoxParameters *p = layout->p;
   const BoxTable *table = &p->table[operand];
   const int bytes = operand == OPERAND_D ? layout->context->sum_bytes : layout->context->stored_bytes;
-  const uint32_t unit = p->operand[operand].read != BOX_READ_ELEMENTS ? 16 : (uint32_t)min_i64((int64_t)granule * bytes, 16);
+  const BoxOperand *moved = &p->operand[operand];
+  const bool is_shifted = moved->moves == BOX_MOVES_SHIFTED;
+  const uint32_t granule = table->granule, run_bytes = moved->vectors.value * 16;
+  const uint32_t unit = moved->read != BOX_READ_ELEMENTS || is_shifted ? 16 : (uint32_t)min_i64((int64_t)granule * bytes, 16);
   Lanes lanes = {0};
   find_lanes(layout, operand, bytes, &lanes);
   uint32_t span = (uint32_t)bytes, elements = 1;
   for (int i = 0; i < table->loop_count; i++) {
     const int loop = table->loop[i];
+    if (is_shifted && elements >= granule) {
+      span = (uint32_t)max_i64(span, run_bytes);
+      span += ((uint32_t)p->inner[loop].stride[operand] * (uint32_t)bytes - span) % 16;
+    }
     uint32_t stride = span;
-    if (lanes.varies[loop] && elements % (uint32_t)granule == 0 && span % unit == 0) {
+    if (lanes.varies[loop] && elements % granule == 0 && (is_shifted || span % unit == 0)) {
       int most = banks_used(&lanes, loop, span);
       for (uint32_t pad = unit; pad < BANK_BYTES && most < lanes.count && span + pad <= span * growth; pad += unit) {
         const int banks = banks_used(&lanes, loop, span + pad);
@@ -158,7 +165,7 @@ static uint32_t place_operand(Layout *layout, OperandIndex operand, int granule,
     span = stride * p->inner[loop].extent.value;
     elements *= p->inner[loop].extent.value;
   }
-  return (uint32_t)round_up(span, 16);
+  return (uint32_t)round_up(is_shifted ? max_i64(span + 16, run_bytes) : span, 16);
 }
 
 /* Neighbouring boxes run at the same time. They should share what large operands they can, or else lie close. */
@@ -202,7 +209,27 @@ static uint8_t widest_vector_log2(const Layout *layout, OperandIndex operand, co
     if (run % traffic->granule == 0) multiples |= loop->stride[operand];
     run *= loop->extent;
   }
-  return layout->p->operand[operand].converts ? 0 : (uint8_t)__builtin_ctzll((uint64_t)multiples);
+  return (uint8_t)__builtin_ctzll((uint64_t)multiples);
+}
+
+static void choose_moves(Layout *layout, OperandIndex which, const BoxTraffic *traffic) {
+  BoxParameters *p = layout->p;
+  BoxOperand *operand = &p->operand[which];
+  if (!traffic->is_shifted) {
+    operand->moves = layout->context->converts[which] ? BOX_MOVES_CONVERTED : BOX_MOVES_ALIGNED;
+    operand->vector_log2 = widest_vector_log2(layout, which, traffic);
+    operand->pieces_log2 = (uint8_t)(__builtin_ctz((unsigned)traffic->granule) - operand->vector_log2);
+    return;
+  }
+  operand->moves = BOX_MOVES_SHIFTED;
+  operand->vectors = divisor_of((uint32_t)ceil_div(traffic->granule + traffic->vector - 1, traffic->vector));
+  /* Only the run's outermost loop can be short. */
+  for (uint32_t i = 0, run = 1; run < (uint32_t)traffic->granule; i++) {
+    const BoxLoop *loop = &p->inner[p->table[which].loop[i]];
+    operand->last_run = (uint16_t)(run * loop->last_extent);
+    operand->run_edge = loop->edge;
+    run *= loop->extent.value;
+  }
 }
 
 static uint32_t place_tables(BoxParameters *p, const BoxTraffic traffic[OPERAND_COUNT]) {
@@ -210,8 +237,8 @@ static uint32_t place_tables(BoxParameters *p, const BoxTraffic traffic[OPERAND_
   for (int name = 0; name < BOX_TABLE_COUNT; name++) {
     BoxTable *table = &p->table[name];
     if (name < OPERAND_COUNT) {
-      table->granule_log2 = (uint8_t)__builtin_ctz((unsigned)traffic[name == OPERAND_C ? OPERAND_D : name].granule);
-      table->padded_size = table->size >>= table->granule_log2;
+      table->granule = (uint16_t)traffic[name == OPERAND_C ? OPERAND_D : name].granule;
+      table->padded_size = table->size /= table->granule;
     }
     table->address = address;
     address += table->padded_size * 8U;
@@ -226,7 +253,7 @@ static uint32_t place_operands(Layout *layout, const BoxTraffic traffic[OPERAND_
   double bytes[OPERAND_COUNT] = {0}, promised = BOX_ALIGNMENT_BYTES - BANK_BYTES;
   for (int i = 0; i < COUNT_OF(staged); i++) {
     const OperandIndex x = staged[i];
-    bytes[x] = traffic[x].elements * copies[x] * (x == OPERAND_D ? layout->context->sum_bytes : layout->context->stored_bytes);
+    bytes[x] = traffic[x].staged_elements * copies[x] * (x == OPERAND_D ? layout->context->sum_bytes : layout->context->stored_bytes);
     promised += BOX_PADDING_GROWTH * bytes[x];
   }
   for (int i = 0; i < COUNT_OF(staged); i++) {
@@ -234,9 +261,9 @@ static uint32_t place_operands(Layout *layout, const BoxTraffic traffic[OPERAND_
     BoxOperand *operand = &layout->p->operand[x];
     promised -= BOX_PADDING_GROWTH * bytes[x];
     const double growth = ((double)s->shared_limit - address - promised) / bytes[x];
+    choose_moves(layout, x, &traffic[x]);
     operand->read = x == OPERAND_D ? BOX_READ_ELEMENTS : choose_read(layout, x);
-    operand->vector_log2 = widest_vector_log2(layout, x, &traffic[x]);
-    operand->bytes = place_operand(layout, x, traffic[x].granule, growth < 1.6 ? growth : 1.6);
+    operand->bytes = place_operand(layout, x, growth < 1.6 ? growth : 1.6);
     operand->address = address;
     address += operand->bytes * (uint32_t)copies[x];
   }
@@ -262,13 +289,17 @@ uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic
                         .slices = s->slices,
                         .rows = s->task_rows,
                         .columns = s->task_columns};
+  /* A thread's rows are dealt out in turn; a warp's are neighbours. */
+  const int rows = (int)box->size[ROLE_M], columns = (int)box->size[ROLE_N];
+  const bool is_plain = s->core == CORE_PLAIN;
+  p->tasks.whole_row_tasks = is_plain ? rows - (s->task_rows - 1) * s->row_tasks : rows / (16 * s->task_rows);
+  p->tasks.whole_column_tasks = columns / (s->task_columns * (is_plain ? 1 : 8));
   list_inner_loops(&layout);
   list_outer_loops(&layout);
   list_tables(&layout);
   for (int x = 0; x < OPERAND_COUNT; x++)
     p->operand[x] = (BoxOperand){.type = (uint8_t)problem->operand[x].type,
-                                 .unary = (uint8_t)problem->operand[x].unary,
-                                 .converts = box_converts(context, (OperandIndex)x)};
+                                 .unary = (uint8_t)problem->operand[x].unary};
   p->zeros_address = place_operands(&layout, traffic, place_tables(p, traffic));
   return p->zeros_address + BOX_ZERO_BYTES;
 }

@@ -25,16 +25,12 @@ void box_problem_init(const Problem *problem, const Device *device, Dtype stored
   for (int i = 0; i < problem->loop_count; i++) context->role[i] = loop_role(&problem->loop[i]);
   for (int x = 0; x < OPERAND_COUNT; x++) {
     if (x == OPERAND_C) continue;
+    context->converts[x] = !factor_is_plain(&problem->operand[x], stored);
     context->order_count[x] = loops_in_memory_order(problem, (OperandIndex)x, context->order[x]);
     context->operand_bytes[x] =
         (double)problem_elements(problem, (OperandIndex)x) * dtype_bytes(problem->operand[x].type);
   }
-}
-
-bool box_converts(const BoxProblem *context, OperandIndex operand) {
-  const Problem *problem = context->problem;
-  if (!factor_is_plain(&problem->operand[operand], context->stored)) return true;
-  return operand == OPERAND_D && (!addend_is_plain(problem) || context->c_apart);
+  context->converts[OPERAND_D] |= !addend_is_plain(problem) || context->c_apart;
 }
 
 /* The operand's first contiguous run within the box, and the number that every other stride is a multiple of. */
@@ -71,7 +67,16 @@ BoxTraffic box_traffic(const BoxProblem *context, const Box *box, OperandIndex o
   traffic.cache_bytes = traffic.elements * (double)bytes * (1 + (straddle + 16) * per_run_byte);
   traffic.memory_bytes = context->operand_bytes[operand] * (1 + charge * per_run_byte);
   traffic.granule = operand == OPERAND_D && context->c_apart ? 1 : (int)min_i64(aligned, MOST_GRANULE);
-  traffic.vector = (int)min_i64(traffic.granule, 16 / (operand == OPERAND_D ? context->sum_bytes : bytes));
+  const int longest = 16 >> __builtin_ctz((unsigned)(operand == OPERAND_D ? context->sum_bytes : bytes));
+  traffic.vector = context->converts[operand] ? 1 : (int)min_i64(traffic.granule, longest);
+  traffic.staged_elements = traffic.elements;
+  traffic.is_shifted = !context->converts[operand] && traffic.vector < longest && run >= KNOB(57, 8) * longest &&
+                       traffic.vector * KNOB(56, 2) <= longest;
+  if (traffic.is_shifted) {
+    traffic.granule = (int)run;
+    traffic.vector = longest;
+    traffic.staged_elements *= 1 + 4.0 * longest * (double)bytes * per_run_byte;
+  }
   return traffic;
 }
 

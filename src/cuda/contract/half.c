@@ -7,8 +7,7 @@
 
 enum { ROWS = 128, STAGE_DEPTH = TILE_LINE_BYTES / 2, VECTOR = 8, VECTOR_BYTES = 16 };
 
-/* The factors keep their own order whole, as a vector may not be cut. */
-static const LineRuns line_runs = {1 << 20, 1, 1 << 20, false};
+static const LineRuns line_runs = {.keeps_vectors = true};
 
 typedef struct {
   TilePlan plan;
@@ -34,13 +33,11 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
     for (int columns = 128; columns <= 256; columns += 128) {
       const double used = (double)min_i64(columns, tiles.lines.group[ROLE_N].size);
       const double multiply = ROWS * columns * STAGE_DEPTH * cycles_per_product(device, device->gpu.half_tensor_rate);
-      const TileCost cost = {.rows = ROWS,
-                             .columns = columns,
-                             .stage_depth = STAGE_DEPTH,
-                             .deepest = DEEPEST_TRUNCATED_SUM,
-                             .stage_cycles = smooth_max(TUNE(72, 1.0) * multiply, TUNE(73, 3) * (ROWS + used) + TUNE(74, 100)),
-                             .tile_cycles = ROWS * used * store * tiles.scatter + TUNE(75, 600),
-                             .fixed_microseconds = TUNE(76, 5)};
+      TileCost cost = tile_cost(&tiles, ROWS, columns, STAGE_DEPTH);
+      cost.deepest = DEEPEST_TRUNCATED_SUM;
+      cost.stage_cycles = smooth_max(TUNE(72, 1.0) * multiply, TUNE(73, 2.8) * tile_load_requests(&tiles, ROWS, columns) + TUNE(74, 100));
+      cost.tile_cycles = ROWS * used * (store + TUNE(77, 0.02) * tiles.requests[OPERAND_D]) + TUNE(75, 600);
+      cost.fixed_microseconds = TUNE(76, 5);
       tile_offer(&tiles, &cost);
     }
   }

@@ -16,7 +16,7 @@ typedef struct {
   Lines *lines;
   LoopRole role;
   int64_t taken[MAX_LOOPS]; /* the product of each loop's pieces so far */
-  int ragged_loop;
+  int ragged_count, ragged_loop[LINES_MAX_RAGGED];
   uint8_t order[OPERAND_COUNT][MAX_LOOPS];
   int order_count[OPERAND_COUNT];
 } Arranger;
@@ -31,12 +31,13 @@ static void take_piece(Arranger *arranger, int loop, int64_t extent) {
   const Loop *whole = &arranger->strides->loop[loop];
   const int64_t taken = arranger->taken[loop];
   if (extent_left(arranger, loop) % extent) {
-    arranger->ragged_loop = loop;
-    group->ragged_extent = (uint32_t)whole->extent;
+    arranger->ragged_loop[arranger->ragged_count] = loop;
+    group->ragged_extent[arranger->ragged_count++] = (uint32_t)whole->extent;
   }
   LineLoop *piece = &arranger->lines->loop[group->end_loop++];
   piece->extent = divisor_of((uint32_t)extent);
-  piece->weight = arranger->ragged_loop == loop ? (uint32_t)taken : 0;
+  for (int r = 0; r < LINES_MAX_RAGGED; r++)
+    piece->weight[r] = r < arranger->ragged_count && arranger->ragged_loop[r] == loop ? (uint32_t)taken : 0;
   for (int x = 0; x < OPERAND_COUNT; x++) piece->stride[x] = whole->stride[x] * taken;
   group->size *= (uint32_t)extent;
   arranger->taken[loop] *= extent;
@@ -46,8 +47,8 @@ static void take_piece(Arranger *arranger, int loop, int64_t extent) {
 static int64_t piece_for(const Arranger *arranger, int loop, int64_t wanted) {
   const int64_t left = extent_left(arranger, loop);
   if (left % wanted == 0) return wanted;
-  bool may_be_ragged = arranger->ragged_loop < 0 && arranger->taken[loop] == 1;
-  if (may_be_ragged && (round_up(left, wanted) - left) * 100 <= left) return wanted;
+  bool may_be_ragged = arranger->ragged_count < LINES_MAX_RAGGED && arranger->taken[loop] == 1;
+  if (may_be_ragged && (round_up(left, wanted) - left) * 50 <= left) return wanted;
   for (int64_t piece = wanted; piece <= 2 * wanted; piece++)
     if (left % piece == 0) return piece;
   return may_be_ragged && (round_up(left, wanted) - left) * 16 <= left ? wanted : left;
@@ -75,13 +76,13 @@ static void take_run(Arranger *arranger, OperandIndex operand, int64_t run) {
 static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, OperandIndex second, LineRuns runs) {
   Lines *lines = arranger->lines;
   const int start = role ? lines->group[role - 1].end_loop : 0;
-  lines->group[role] = (LineGroup){1, 1, start, start};
+  lines->group[role] = (LineGroup){1, {1, 1}, start, start};
   arranger->role = role;
-  arranger->ragged_loop = -1;
+  arranger->ragged_count = 0;
   int64_t wanted = 0;
-  const int first_wants = loop_wanted(arranger, first, LONGEST_RUN, &wanted);
+  const int first_wants = loop_wanted(arranger, first, runs.keeps_vectors ? 2 : LONGEST_RUN, &wanted);
   const int second_wants = loop_wanted(arranger, second, LONGEST_RUN / 2, &wanted);
-  if (first_wants >= 0 && second_wants >= 0 && first_wants != second_wants) {
+  if (!runs.keeps_vectors && first_wants >= 0 && second_wants >= 0 && first_wants != second_wants) {
     if (role == ROLE_K) {
       /* The second round uses the rest of each cache line before it is evicted. */
       for (int64_t run = runs.depth; run <= 4 * (int64_t)runs.depth; run *= 4) {
@@ -89,9 +90,9 @@ static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, 
         take_run(arranger, second, run);
       }
     } else {
-      if (runs.output_first) take_run(arranger, second, runs.output);
+      take_run(arranger, second, runs.output);
       take_run(arranger, first, runs.factor);
-      take_run(arranger, second, runs.output_first ? LONGEST_RUN : runs.output);
+      take_run(arranger, second, LONGEST_RUN);
     }
   }
   const OperandIndex leader = first_wants < 0 && second_wants >= 0 ? second : first;
@@ -114,20 +115,31 @@ void lines_arrange(const Problem *problem, const Problem *strides, LineRuns runs
   arrange_role(&arranger, ROLE_BATCH, OPERAND_D, OPERAND_D, runs);
 }
 
-int lines_depth_run_log2(const Lines *lines, OperandIndex factor, int most) {
-  const LineGroup *depth = &lines->group[ROLE_K], *across = &lines->group[factor == OPERAND_A ? ROLE_M : ROLE_N];
-  int next_depth = depth->first_loop, next_across = across->first_loop;
-  int64_t depth_run = 1;
-  for (int64_t run = 1; run < most && next_depth < depth->end_loop;) {
-    const LineLoop *step = &lines->loop[next_depth], *line = &lines->loop[next_across];
-    if (next_across < across->end_loop && abs_i64(line->stride[factor]) < abs_i64(step->stride[factor])) {
-      run *= line->extent.value, next_across++;
-    } else {
-      run *= step->extent.value, depth_run *= step->extent.value, next_depth++;
+Patch lines_patch(const Lines *lines, OperandIndex operand, const int most[ROLE_COUNT]) {
+  Patch patch = {1, 1, 0};
+  for (bool grew = true; grew;) {
+    grew = false;
+    patch.alignment = 0;
+    for (int role = 0; role < ROLE_COUNT; role++) {
+      int64_t taken = 1;
+      for (int i = lines->group[role].first_loop; i < lines->group[role].end_loop; i++) {
+        const int64_t stride = abs_i64(lines->loop[i].stride[operand]);
+        const int64_t extent = min_i64(lines->loop[i].extent.value, ceil_div(max_i64(most[role], 1), taken));
+        taken *= extent;
+        if (stride > patch.run || (stride == patch.run && extent == 1)) patch.alignment |= stride;
+        if (stride != patch.run || extent == 1) continue;
+        if (role == ROLE_K && patch.run < 16) patch.depth = max_i64(patch.depth, min_i64(taken, most[role]));
+        patch.run *= extent;
+        grew = true;
+      }
     }
   }
-  return (int)divisor_of((uint32_t)min_i64(depth_run, most)).shift;
+  patch.alignment |= patch.run;
+  patch.alignment &= -patch.alignment;
+  return patch;
 }
+
+static bool is_ragged(const LineGroup *group) { return group->ragged_extent[0] > 1; }
 
 bool lines_form_vectors(const Lines *lines, LoopRole role, OperandIndex operand, int length) {
   const LineGroup *group = &lines->group[role];
@@ -138,8 +150,10 @@ bool lines_form_vectors(const Lines *lines, LoopRole role, OperandIndex operand,
       if (loop->stride[operand] % length) return false;
       continue;
     }
-    if (loop->stride[operand] != run || (loop->weight && run * group->ragged_extent % length)) return false;
+    if (loop->stride[operand] != run) return false;
+    for (int r = 0; r < LINES_MAX_RAGGED; r++)
+      if (loop->weight[r] && run * group->ragged_extent[r] % length) return false;
     run *= loop->extent.value;
   }
-  return run % length == 0 || (role == ROLE_K && group->ragged_extent == 1);
+  return run % length == 0 || (role == ROLE_K && !is_ragged(group));
 }

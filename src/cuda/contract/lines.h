@@ -9,16 +9,22 @@ bool lines_fit(const Problem *problem);
 
 /* Where two operands want different loops of a role innermost, each gets a run of at least this many elements. */
 typedef struct {
-  int factor, output; /* along rows and columns */
+  int factor, output; /* along rows and columns, the output's first */
   int depth;          /* for A and B each */
-  bool output_first;
+  bool keeps_vectors; /* instead: no loop is cut, and a factor's contiguous loop comes first */
 } LineRuns;
 
 /* Orders the loops to suit `problem`, and takes their strides from `strides`, which has the same loops. */
 void lines_arrange(const Problem *problem, const Problem *strides, LineRuns runs, Lines *lines);
 
-/* How many neighbouring steps of the depth, up to `most`, lie in the factor's contiguous run; as a logarithm. */
-int lines_depth_run_log2(const Lines *lines, OperandIndex factor, int most);
+/* How an operand lies within the first indices of each role, in elements. */
+typedef struct {
+  int64_t run;       /* contiguous */
+  int64_t depth;     /* the steps that threads must take side by side to read the start of that run together */
+  int64_t alignment; /* of every such run */
+} Patch;
+
+Patch lines_patch(const Lines *lines, OperandIndex operand, const int most[ROLE_COUNT]);
 
 /* Whether each `length` indices of the role are one vector of the operand, aligned if its pointer is.
  * The depth's last vector may be short. */

@@ -40,7 +40,7 @@ static Format format_of(const Problem *problem) {
 }
 
 /* A panel is gathered whole, so the order within it matters only to the stores. */
-static LineRuns line_runs(Format format) { return (LineRuns){(int)KNOB(69, 16) / format.parts, 8 / format.parts, 8 / format.parts, true}; }
+static LineRuns line_runs(Format format) { return (LineRuns){(int)KNOB(69, 16) / format.parts, 8 / format.parts, 8 / format.parts, false}; }
 
 static Offsets offsets_of(const Lines *lines, Format format, int columns) {
   const int64_t strip = ceil_div(lines->group[ROLE_K].size, format.depth) * lines->group[ROLE_BATCH].size;
@@ -53,7 +53,7 @@ static Offsets offsets_of(const Lines *lines, Format format, int columns) {
   return offsets;
 }
 
-static void offer_width(TileProblem *tiles, Format format, int real_columns, double read_microseconds) {
+static void offer_width(const TileProblem *tiles, Format format, int real_columns) {
   const Device *device = tiles->device;
   const Offsets offsets = offsets_of(&tiles->lines, format, real_columns / format.parts);
   if (offsets.panels > INT32_MAX / 2) return;
@@ -61,15 +61,16 @@ static void offer_width(TileProblem *tiles, Format format, int real_columns, dou
   const double multiply = area * format.depth * format.parts *
                           (format.is_split ? TUNE(80, 3.6) * cycles_per_product(device, device->gpu.half_tensor_rate)
                                            : TUNE(81, 1.0) * cycles_per_product(device, device->gpu.tf32_tensor_rate));
-  const TileCost cost = {.rows = PANEL_LINES,
-                         .columns = real_columns / format.parts,
-                         .stage_depth = format.depth,
-                         .deepest = format.is_split ? 0 : DEEPEST_TRUNCATED_SUM / format.parts,
-                         .stage_cycles = smooth_max(multiply, TUNE(82, 3) * (PANEL_LINES + real_columns)),
-                         .tile_cycles = area * TUNE(83, 0.15) * tiles->scatter + TUNE(84, 500),
-                         .fixed_microseconds = TUNE(85, 10) + TUNE(86, 1.2) * read_microseconds + TUNE(87, 1.1) * packed,
-                         .workspace_bytes = offsets.end};
-  tiles->memory_microseconds = packed + tiles->scatter * tiles->output_bytes / device->bytes_per_microsecond;
+  const double *memory = tiles->memory_microseconds;
+  double reading = 0;
+  for (int x = OPERAND_A; x <= OPERAND_B; x++) reading += memory[x] * (TUNE(86, 1.0) + TUNE(88, 0.1) * tiles->requests[x]);
+  TileCost cost = tile_cost(tiles, PANEL_LINES, real_columns / format.parts, format.depth);
+  cost.deepest = format.is_split ? 0 : DEEPEST_TRUNCATED_SUM / format.parts;
+  cost.stage_cycles = smooth_max(multiply, TUNE(82, 3) * (PANEL_LINES + real_columns));
+  cost.tile_cycles = area * (TUNE(83, 0.05) + TUNE(89, 0.04) * tiles->requests[OPERAND_D]) + TUNE(84, 500);
+  cost.fixed_microseconds = TUNE(85, 10) + reading + TUNE(87, 1.1) * packed;
+  cost.memory_microseconds = packed + memory[OPERAND_D];
+  cost.workspace_bytes = offsets.end;
   tile_offer(tiles, &cost);
 }
 
@@ -81,9 +82,8 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
   for (int swapped = 0; swapped < 2; swapped++) {
     TileProblem tiles = {.strategy = &gpu_packed_strategy, .device = device, .ranking = ranking};
     tile_problem_init(problem, swapped, line_runs(format), &tiles);
-    const double reading = tiles.memory_microseconds - tiles.scatter * tiles.output_bytes / device->bytes_per_microsecond;
-    offer_width(&tiles, format, PANEL_LINES, reading);
-    if (!format.is_split) offer_width(&tiles, format, 2 * PANEL_LINES, reading);
+    offer_width(&tiles, format, PANEL_LINES);
+    if (!format.is_split) offer_width(&tiles, format, 2 * PANEL_LINES);
   }
 }
 

@@ -4,7 +4,7 @@
 #include "cuda/contract/cost.h"
 #include "cuda/contract/tune.h"
 
-enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17, LEAST_SPLIT_STAGES = 4, BAND = 14, SECTOR_BYTES = 32 };
+enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17, LEAST_SPLIT_STAGES = 4, BAND = 14, SECTOR_BYTES = 32, CACHE_LINE_BYTES = 128 };
 
 bool tile_applies(const Problem *problem, const Device *device, Dtype type) {
   return problem->kind == PROBLEM_CONTRACT && factor_is_plain(&problem->operand[OPERAND_A], type) &&
@@ -13,41 +13,49 @@ bool tile_applies(const Problem *problem, const Device *device, Dtype type) {
          problem_flops(problem) >= (double)LEAST_FLOPS_A_MULTIPROCESSOR * device->gpu.multiprocessors;
 }
 
-/* The contiguous elements of the operand among the first lines of one role and the first of another. */
-static int64_t patch_run(const Lines *lines, OperandIndex operand, const LoopRole roles[2], const int most[2]) {
-  int64_t run = 1;
-  for (bool grew = true; grew;) {
-    grew = false;
-    for (int side = 0; side < 2; side++) {
-      const LineGroup *group = &lines->group[roles[side]];
-      int64_t taken = 1;
-      for (int i = group->first_loop; i < group->end_loop && taken < most[side]; i++) {
-        const int64_t extent = min_i64(lines->loop[i].extent.value, ceil_div(most[side], taken));
-        if (abs_i64(lines->loop[i].stride[operand]) == run) run *= extent, grew = true;
-        taken *= extent;
-      }
-    }
-  }
-  return run;
+/* What one instruction of a warp, or a few in a row, reach of an operand. */
+static Patch patch_of(const Lines *lines, OperandIndex operand, int bytes) {
+  const int depth = TILE_LINE_BYTES / bytes, across = (int)max_i64(depth, 16);
+  if (operand == OPERAND_D) return lines_patch(lines, operand, (int[ROLE_COUNT]){8, bytes == 2 ? 32 : 8});
+  return lines_patch(lines, operand, (int[ROLE_COUNT]){operand == OPERAND_A ? across : 1, operand == OPERAND_B ? across : 1, depth});
 }
 
-static double sector_waste(int64_t run_bytes) { return (double)SECTOR_BYTES / (double)min_i64(run_bytes, SECTOR_BYTES); }
+/* The requests to the L2 cache for each 128 bytes. They bound a multiprocessor's loads more than the bytes do. */
+static double requests_of(Patch patch, int bytes) {
+  const double run = (double)min_i64(patch.run * bytes, CACHE_LINE_BYTES);
+  const double straddling = fmax(0, run - (double)(patch.alignment * bytes)) / CACHE_LINE_BYTES;
+  return (1 + straddling) * CACHE_LINE_BYTES / run;
+}
 
 void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, TileProblem *tiles) {
   Problem oriented;
   product_orient(problem, swapped, &oriented);
   lines_arrange(&oriented, &oriented, runs, &tiles->lines);
-  const int64_t bytes = dtype_bytes(problem->operand[OPERAND_D].type);
+  const int bytes = dtype_bytes(problem->operand[OPERAND_D].type);
   tiles->swapped = swapped;
   tiles->output_bytes = (double)problem_elements(problem, OPERAND_D) * dtype_bytes(problem->arithmetic);
-  tiles->scatter = sector_waste(bytes * patch_run(&tiles->lines, OPERAND_D, (LoopRole[]){ROLE_M, ROLE_N}, (int[]){8, bytes == 2 ? 32 : 8}));
-  double moved = tiles->scatter * (double)(problem_elements(problem, OPERAND_D) * bytes);
-  for (int x = OPERAND_A; x <= OPERAND_B; x++) {
-    const LoopRole roles[] = {x == OPERAND_A ? ROLE_M : ROLE_N, ROLE_K};
-    moved += sector_waste(bytes * patch_run(&tiles->lines, (OperandIndex)x, roles, (int[]){64, 16})) *
-             (double)(problem_elements(&oriented, (OperandIndex)x) * bytes);
+  for (OperandIndex x = OPERAND_A; x < OPERAND_COUNT; x++) {
+    if (x == OPERAND_C) continue;
+    const Patch patch = patch_of(&tiles->lines, x, bytes);
+    const double run = (double)(patch.run * bytes), partial = patch.alignment * bytes < SECTOR_BYTES;
+    const double charge = x == OPERAND_D ? TUNE(50, 8) + TUNE(51, 16) * partial : TUNE(52, 16) + TUNE(53, 8) * partial;
+    tiles->requests[x] = requests_of(patch, bytes) * (x == OPERAND_D ? 1 + TUNE(54, 0.5) * partial : 1);
+    tiles->memory_microseconds[x] = (double)problem_elements(&oriented, x) * bytes * (1 + charge * (1 / fmin(run, 128) - 1.0 / 128)) /
+                                    tiles->device->bytes_per_microsecond;
   }
-  tiles->memory_microseconds = moved / tiles->device->bytes_per_microsecond;
+}
+
+TileCost tile_cost(const TileProblem *tiles, int rows, int columns, int stage_depth) {
+  const double *memory = tiles->memory_microseconds;
+  return (TileCost){.rows = rows,
+                    .columns = columns,
+                    .stage_depth = stage_depth,
+                    .memory_microseconds = memory[OPERAND_A] + memory[OPERAND_B] + memory[OPERAND_D]};
+}
+
+double tile_load_requests(const TileProblem *tiles, int rows, int columns) {
+  return (double)min_i64(rows, tiles->lines.group[ROLE_M].size) * tiles->requests[OPERAND_A] +
+         (double)min_i64(columns, tiles->lines.group[ROLE_N].size) * tiles->requests[OPERAND_B];
 }
 
 int64_t tile_count(const Lines *lines, int rows, int columns) {
@@ -71,7 +79,7 @@ static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t 
   const double waves = (double)ceil_div(count * splits, tiles->device->gpu.multiprocessors);
   const double computing = waves * (stages * cost->stage_cycles + cost->tile_cycles) / CYCLES_PER_MICROSECOND;
   Candidate candidate = {tiles->strategy, choice.variant,
-                         cost->fixed_microseconds + smooth_max(computing, TUNE(8, 1.1) * tiles->memory_microseconds),
+                         cost->fixed_microseconds + smooth_max(computing, TUNE(8, 1.0) * cost->memory_microseconds),
                          cost->workspace_bytes};
   product_charge_splits(&candidate, tiles->device, tiles->output_bytes, splits);
   ranking_offer(tiles->ranking, candidate);
@@ -118,8 +126,10 @@ Status tile_build(const Problem *problem, const Device *device, TileChoice choic
   tile_set_size(device, choice.rows, choice.columns, p, &plan->grid);
   p->depth_per_split = (uint32_t)depth_per_split(&p->lines, stage_depth, choice.splits);
   p->split_stride = problem_elements(problem, OPERAND_D);
-  const int most = (int)min_i64(TILE_LINE_BYTES / dtype_bytes(problem->operand[OPERAND_A].type), 32);
-  for (int x = OPERAND_A; x <= OPERAND_B; x++) p->depth_lanes_log2[x] = lines_depth_run_log2(&p->lines, (OperandIndex)x, most);
+  for (OperandIndex x = OPERAND_A; x <= OPERAND_B; x++) {
+    const Patch patch = patch_of(&p->lines, x, dtype_bytes(problem->operand[x].type));
+    p->depth_lanes_log2[x] = (int)divisor_of((uint32_t)patch.depth).shift;
+  }
   const int output_bytes = dtype_bytes(kernel_problem.operand[OPERAND_D].type);
   p->stores_vectors = lines_form_vectors(&p->lines, ROLE_N, OPERAND_D, output_bytes == 2 ? 8 : 2);
   return CUTENSOR_STATUS_SUCCESS;

@@ -25,14 +25,14 @@ typedef struct {
   bool swapped;
   Lines lines;
   double output_bytes; /* in the arithmetic type */
-  double memory_microseconds;
-  double scatter;      /* 1 if stores fill their sectors, and more the less they do */
+  double requests[OPERAND_COUNT]; /* to the L2 cache, for each 128 bytes */
+  double memory_microseconds[OPERAND_COUNT];
 } TileProblem;
 
 typedef struct {
   int rows, columns, stage_depth;
   int64_t deepest; /* the longest sum that one tile may take; 0 for any */
-  double stage_cycles, tile_cycles, fixed_microseconds;
+  double stage_cycles, tile_cycles, fixed_microseconds, memory_microseconds;
   uint64_t workspace_bytes;
 } TileCost;
 
@@ -49,6 +49,10 @@ bool tile_applies(const Problem *problem, const Device *device, Dtype type);
 
 /* Fills in all but the first three members. */
 void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, TileProblem *tiles);
+/* A cost with the operands' memory time and nothing else. */
+TileCost tile_cost(const TileProblem *tiles, int rows, int columns, int stage_depth);
+/* Of one stage that is gathered from the factors. */
+double tile_load_requests(const TileProblem *tiles, int rows, int columns);
 int64_t tile_count(const Lines *lines, int rows, int columns);
 /* Offers the tile with the sum whole, and split in the ways that fill the last wave. */
 void tile_offer(const TileProblem *tiles, const TileCost *cost);

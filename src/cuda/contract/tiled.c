@@ -10,11 +10,9 @@ enum { MOST_SHARED_BYTES = 195 * 1024 };
 
 static int stage_depth(Dtype type) { return TILE_LINE_BYTES / dtype_bytes(type); }
 
-/* The longer the sum, the more the loads matter beside the stores. */
 static LineRuns line_runs(const Problem *problem) {
   const int sector = 32 / dtype_bytes(problem->arithmetic);
-  const bool is_deep = problem_extent(problem, ROLE_K) >= 1024;
-  return (LineRuns){(int)KNOB(61, is_deep ? 2 : 1) * sector, (int)KNOB(67, is_deep ? 4 : 1) * sector, (int)KNOB(68, 1) * sector, KNOB(66, !is_deep)};
+  return (LineRuns){(int)KNOB(61, 1) * sector, (int)KNOB(67, 1) * sector, sector, false};
 }
 
 static void offer_tile(const TileProblem *tiles, Dtype type, int rows, int columns) {
@@ -22,13 +20,11 @@ static void offer_tile(const TileProblem *tiles, Dtype type, int rows, int colum
   const double depth = stage_depth(type), area = rows * columns;
   const double multiply = area * depth * (dtype_is_complex(type) ? 4 : 1) * cycles_per_product(device, device->gpu.f64_tensor_rate);
   const double convert = type == DTYPE_F32 || type == DTYPE_C32 ? TUNE(9, 4) * (rows + 2 * columns) : 0;
-  const double gather = (rows + columns) * (TUNE(0, 3.0) + TUNE(1, 0.1) * depth) + TUNE(2, 100);
-  const TileCost cost = {.rows = rows,
-                         .columns = columns,
-                         .stage_depth = stage_depth(type),
-                         .stage_cycles = smooth_max(TUNE(3, 0.95) * multiply + convert + TUNE(10, 0.5) * (rows + 2 * columns) + TUNE(4, 30), gather),
-                         .tile_cycles = area * TUNE(5, 0.2) * tiles->scatter + TUNE(6, 500),
-                         .fixed_microseconds = TUNE(7, 5)};
+  const double gather = tile_load_requests(tiles, rows, columns) * TUNE(0, 3.0) + (rows + columns) * TUNE(1, 0.1) * depth + TUNE(2, 100);
+  TileCost cost = tile_cost(tiles, rows, columns, stage_depth(type));
+  cost.stage_cycles = smooth_max(TUNE(3, 0.95) * multiply + convert + TUNE(10, 0.5) * (rows + 2 * columns) + TUNE(4, 30), gather);
+  cost.tile_cycles = area * (TUNE(5, 0.1) + TUNE(55, 1.5) * tiles->requests[OPERAND_D] / depth) + TUNE(6, 500);
+  cost.fixed_microseconds = TUNE(7, 5);
   tile_offer(tiles, &cost);
 }
 

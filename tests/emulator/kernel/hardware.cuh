@@ -31,9 +31,17 @@ DEVICE uint32_t shared_address(const void *pointer) {
   return (uint32_t)((const char *)pointer - shared_memory());
 }
 
+DEVICE char *shared_pointer(uint32_t address) { return shared_memory() + address; }
+template <typename T>
+DEVICE T *global_element(T *base, int index) {
+  return reinterpret_cast<T *>((uintptr_t)base + (uintptr_t)index * sizeof(T));
+}
+
 DEVICE void sync_block() { emulator_sync_block(); }
 DEVICE void sync_warp() { emulator_sync_warp(); }
 DEVICE void sync_group(int barrier, int threads) { emulator_sync_group(barrier, threads); }
+
+DEVICE void arrive_at_group(int barrier, int threads) { emulator_arrive_at_group(barrier, threads); }
 
 DEVICE uint32_t shuffle_word(uint32_t value, int lane) { return emulator_shuffle(value, lane); }
 DEVICE uint32_t shuffle_xor_word(uint32_t value, int mask) {
@@ -56,6 +64,12 @@ DEVICE void copy_async(void *to, const void *from, bool wanted) {
 template <int BYTES>
 DEVICE void copy_async_if(void *to, const void *from, bool wanted) {
   if (wanted) copy_async<BYTES>(to, from, true);
+}
+DEVICE void copy_async_part(void *to, const void *from, int bytes) {
+  if ((uintptr_t)from % 16 && bytes) emulator_fault("copy_async_part from %p is not aligned", from);
+  alignas(16) char padded[16] = {};
+  if (bytes) memcpy(padded, from, (size_t)bytes);
+  copy_async<16>(to, padded, true);
 }
 DEVICE void copy_async_commit() { emulator_copy_commit(); }
 template <int PENDING>

@@ -10,13 +10,6 @@ DEVICE void copy_bulk(void *to, const void *from, uint32_t bytes, Barrier *barri
   barrier_arrive_after_copies(barrier);
 }
 
-DEVICE void copy_async_part(void *to, const void *from, int bytes) {
-  if ((uintptr_t)from % 16 && bytes) emulator_fault("copy_async_part from %p is not aligned", from);
-  alignas(16) char padded[16] = {};
-  if (bytes) memcpy(padded, from, (size_t)bytes);
-  copy_async<16>(to, padded, true);
-}
-
 DEVICE void fence_for_tensor_cores() {}
 
 DEVICE uint64_t matrix_descriptor(const void *start) {

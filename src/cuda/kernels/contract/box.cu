@@ -1,7 +1,7 @@
 /* Contraction by boxes: one coalesced pass over every operand, whatever the layout. It serves memory-bound and
  * small problems, and every type and operator that the other kernels leave. */
-#include "cuda/kernels/contract/box_move.cuh"
 #include "cuda/kernels/contract/box_multiply.cuh"
+#include "cuda/kernels/contract/box_store.cuh"
 
 DEVICE void wait_for_oldest_stage(int stages) {
   static_assert(BOX_MAX_STAGES == 4);
@@ -12,11 +12,12 @@ DEVICE void wait_for_oldest_stage(int stages) {
 template <typename Core>
 DEVICE void contract(const BoxParameters &p) {
   using Stored = typename Core::Stored;
+  using Sum = typename Core::Sum;
   constexpr int HALF_RING = BOX_STEP_RING / 2;
   const int steps = (int)((p.item_count - block_index() - 1) / block_count() + 1) * (int)p.steps_per_item.value;
   const int from_end = thread_count() - 1 - thread_index();
   if (from_end < min(steps, (int)BOX_STEP_RING)) plan_step(p, from_end);
-  if (thread_index() == 0) shared_at<uint4>(p.zeros_address) = {};
+  if (thread_index() == 0) shared_at<uint4>(shared_base() + p.zeros_address) = {};
   fill_tables(p);
   sync_block();
   wait_for_earlier_kernels();
@@ -30,9 +31,8 @@ DEVICE void contract(const BoxParameters &p) {
       sync_block();
     }
     if (int ahead = step + p.stages - 1; ahead < steps) {
-#pragma unroll 1
-      for (int operand = p.b_stays && ahead > 0 ? OPERAND_A : OPERAND_B; operand >= 0; operand--)
-        load_box<Stored>(p, operand, step_at(ahead), loading);
+      load_box<Stored, OPERAND_A>(p, step_at(ahead), loading);
+      if (!p.b_stays || ahead == 0) load_box<Stored, OPERAND_B>(p, step_at(ahead), loading);
     }
     copy_async_commit();
     loading = loading + 1 == p.stages ? 0 : loading + 1;
@@ -41,11 +41,12 @@ DEVICE void contract(const BoxParameters &p) {
     if (step % HALF_RING == 0 && step > 0 && from_end < HALF_RING) plan_step(p, step + HALF_RING + from_end);
     const BoxOperand &a = p.operand[OPERAND_A], &b = p.operand[OPERAND_B];
     const BoxStep &now = step_at(step);
-    multiply_boxes<Core>(p, a.address + loading * a.bytes, b.address + (p.b_stays ? 0 : loading * b.bytes),
-                         now.is_first);
-    if (!now.is_last) continue;
-    sync_block();
-    store_box<Stored, typename Core::Sum>(p, now);
+    const Boxes boxes = {
+        shared_base() + a.address + loading * a.bytes + factor_shift<Stored, OPERAND_A>(p, now) * (int)sizeof(Stored),
+        shared_base() + b.address + (p.b_stays ? 0 : loading * b.bytes) + factor_shift<Stored, OPERAND_B>(p, now) * (int)sizeof(Stored),
+        shared_base() + p.operand[OPERAND_D].address + output_shift<Sum>(p, now) * (int)sizeof(Sum), now.is_first};
+    multiply_boxes<Core>(p, boxes);
+    if (now.is_last) store_box<Stored, Sum>(p, now);
   }
 }
 

@@ -58,27 +58,40 @@ typedef enum {
   BOX_TABLE_COUNT
 } BoxTableName;
 
-/* Entry i holds two offsets of element i * granule, counted through the listed loops. */
+/* Entry i holds two offsets of element i * granule, counted through the listed loops. A granule is contiguous. */
 typedef struct {
   uint32_t address;
-  uint16_t size, padded_size;
-  uint8_t granule_log2, stride[2], loop_count, loop[BOX_MAX_INNER];
+  uint16_t size, padded_size, granule;
+  uint8_t stride[2], loop_count, loop[BOX_MAX_INNER];
 } BoxTable;
 
 /* How 16-bit fragments are read. */
 typedef enum { BOX_READ_ELEMENTS, BOX_READ_ALONG_DEPTH, BOX_READ_ALONG_LINES } BoxRead;
 
+typedef enum {
+  /* A granule is a power of two of elements, in aligned vectors. */
+  BOX_MOVES_ALIGNED,
+  /* A granule is a long run that starts anywhere. It lies in shared memory just as far from a vector's boundary
+   * as in global memory, so the whole vectors around it move as they are. */
+  BOX_MOVES_SHIFTED,
+  /* An element at a time, through any type and unary operator. */
+  BOX_MOVES_CONVERTED
+} BoxMoves;
+
 typedef struct {
   uint32_t address, bytes; /* of one stage; for D, of one slice */
-  uint8_t type, unary, read;
-  uint8_t vector_log2; /* elements that move as one */
-  bool converts;       /* moves an element at a time, through any type and unary operator */
+  uint8_t type, unary, read, moves;
+  uint8_t vector_log2, pieces_log2; /* aligned: the elements of a vector, and the vectors of a granule */
+  uint16_t last_run;                /* shifted: a run's length at its own edge */
+  uint32_t run_edge;
+  Divisor vectors; /* shifted: how many a run may touch */
 } BoxOperand;
 
 /* A task is a few rows by a few columns of one batch index, over one slice of the box's depth. */
 typedef struct {
   Divisor batch, row_tasks, column_tasks;
   int count, slices, rows, columns;
+  int whole_row_tasks, whole_column_tasks; /* those that lack no row or column come first */
 } BoxTasks;
 
 typedef struct {

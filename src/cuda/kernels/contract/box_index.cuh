@@ -9,18 +9,21 @@ constexpr uint32_t SHARED_OFFSET_MASK = (1U << BOX_FIRST_EDGE_BIT) - 1;
 /* The offset of a row, column or depth that the box lacks. Reads there are clamped to the zeros. */
 constexpr uint32_t FAR = 1U << 24;
 
+/* The parameters' addresses count from here. */
+DEVICE uint32_t shared_base() { return shared_address(shared_memory()); }
+
 template <typename T>
 DEVICE T &shared_at(uint32_t address) {
-  return *reinterpret_cast<T *>(shared_memory() + address);
+  return *reinterpret_cast<T *>(shared_pointer(address));
 }
 
-DEVICE const uint2 *table_of(const BoxParameters &p, int name) { return &shared_at<uint2>(p.table[name].address); }
+DEVICE uint2 *table_of(const BoxParameters &p, int name) { return &shared_at<uint2>(shared_base() + p.table[name].address); }
 
 DEVICE uint2 table_entry(const BoxParameters &p, const BoxTable &table, uint32_t index, bool marks_edges) {
   if (index >= table.size) return {FAR, FAR};
   uint2 entry = {0, 0};
   uint32_t edges = BOX_EDGE_EMPTY;
-  index <<= table.granule_log2;
+  index *= table.granule;
 #pragma unroll 1
   for (int i = 0; i < table.loop_count; i++) {
     const BoxLoop &loop = p.inner[table.loop[i]];
@@ -41,13 +44,13 @@ DEVICE void fill_tables(const BoxParameters &p) {
   for (int name = 0; name < BOX_TABLE_COUNT; name++) {
     const BoxTable &table = p.table[name];
     for (; index < table.padded_size; index += thread_count())
-      shared_at<uint2>(table.address + index * sizeof(uint2)) = table_entry(p, table, index, name <= BOX_MOVE_D);
+      table_of(p, name)[index] = table_entry(p, table, index, name <= BOX_MOVE_D);
     int whole_warps = (table.padded_size + 31) & ~31;
     index += (index < whole_warps ? thread_count() : 0) - whole_warps;
   }
 }
 
-DEVICE BoxStep &step_at(uint32_t step) { return shared_at<BoxStep>(step % BOX_STEP_RING * sizeof(BoxStep)); }
+DEVICE BoxStep &step_at(uint32_t step) { return shared_at<BoxStep>(shared_base() + step % BOX_STEP_RING * sizeof(BoxStep)); }
 
 /* Works out where this block's n-th step lies. */
 DEVICE void plan_step(const BoxParameters &p, uint32_t n) {

@@ -1,4 +1,4 @@
-/* Boxes into shared memory and out of it. */
+/* Boxes into shared memory, and the walks over a box that stores share. */
 #pragma once
 
 #include "cuda/kernels/contract/box_index.cuh"
@@ -17,136 +17,110 @@ DEVICE void with_vector_length(int length_log2, Visitor visit) {
   visit(std::integral_constant<int, MOST>{});
 }
 
-/* A thread's share of a box: the same piece of every so many granules. */
+/* A thread's share of an aligned or converted box: the same piece of every so many granules. */
 struct Share {
-  const uint2 *table;
-  int first, stride, size, piece;
+  const uint2 *first, *end;
+  int stride, piece;
 
-  DEVICE Share(const BoxParameters &p, int operand) : table(table_of(p, operand)), size(p.table[operand].size) {
-    int vector_log2 = p.operand[operand].vector_log2, pieces_log2 = p.table[operand].granule_log2 - vector_log2;
-    first = thread_index() >> pieces_log2;
+  DEVICE Share(const BoxParameters &p, int operand) {
+    const int pieces_log2 = p.operand[operand].pieces_log2;
+    first = table_of(p, operand) + (thread_index() >> pieces_log2);
+    end = table_of(p, operand) + p.table[operand].size;
     stride = thread_count() >> pieces_log2;
-    piece = (thread_index() & ((1 << pieces_log2) - 1)) << vector_log2;
+    piece = (thread_index() & ((1 << pieces_log2) - 1)) << p.operand[operand].vector_log2;
   }
 
   /* Calls fetch(entry) on several granules, then finish(entry, fetched) on each, so that loads overlap. */
   template <int BATCH, typename Fetch, typename Finish>
-  DEVICE void for_each(Fetch fetch, Finish finish) const {
+  DEVICE void for_each(Fetch fetch, Finish finish) {
+    uint32_t at = shared_address(first);
+    const uint32_t step = stride * sizeof(uint2), stop = shared_address(end);
 #pragma unroll 1
-    for (int at = first; at < size; at += BATCH * stride) {
+    for (; at + (BATCH - 1) * step < stop; at += BATCH * step) {
       uint2 entry[BATCH];
       decltype(fetch(entry[0])) fetched[BATCH];
 #pragma unroll
-      for (int i = 0; i < BATCH; i++) entry[i] = table[min(at + i * stride, size - 1)];
+      for (int i = 0; i < BATCH; i++) entry[i] = shared_at<uint2>(at + i * step);
 #pragma unroll
       for (int i = 0; i < BATCH; i++) fetched[i] = fetch(entry[i]);
 #pragma unroll
-      for (int i = 0; i < BATCH; i++)
-        if (at + i * stride < size) finish(entry[i], fetched[i]);
+      for (int i = 0; i < BATCH; i++) finish(entry[i], fetched[i]);
     }
+    first = &shared_at<uint2>(at);
+    if constexpr (BATCH > 1) for_each<(BATCH + 3) / 4>(fetch, finish);
   }
 };
 
-/* Elements beyond an edge become zeros. */
-template <typename Stored>
-DEVICE void load_box(const BoxParameters &p, int which, const BoxStep &step, int stage) {
-  const BoxOperand &operand = p.operand[which];
-  const Share share(p, which);
-  const char *base = which == OPERAND_A ? p.arguments.a : p.arguments.b;
-  const int64_t start = step.offset[which] + share.piece;
-  const uint32_t edges = step.edges;
-  const uint32_t to = operand.address + stage * operand.bytes + share.piece * sizeof(Stored);
-  auto target = [&](uint2 entry) -> Stored & { return shared_at<Stored>(to + (entry.y & SHARED_OFFSET_MASK)); };
+/* By how many elements a shifted box lies after its address in shared memory. */
+template <int LENGTH>
+DEVICE int box_shift(const BoxOperand &operand, const char *base, int element_bytes, int64_t offset) {
+  if (LENGTH == 1 || operand.moves != BOX_MOVES_SHIFTED) return 0;
+  return (int)(((uint32_t)(uintptr_t)base / element_bytes + (uint32_t)offset) % LENGTH);
+}
 
+/* Calls visit(global offset, shared offset, position in the run, length of the run) on the thread's share of the
+ * aligned vectors that a shifted box touches. */
+template <int LENGTH, int SHARED_BYTES, typename Visitor>
+DEVICE void for_each_shifted(const BoxParameters &p, int which, uint32_t edges, int shift, Visitor visit) {
+  const BoxOperand &operand = p.operand[which];
+  const uint2 *table = table_of(p, which);
+  const int length = edges & operand.run_edge ? operand.last_run : p.table[which].granule;
+  const uint32_t count = p.table[which].size * operand.vectors.value;
+#pragma unroll 2
+  for (uint32_t i = thread_index(); i < count; i += thread_count()) {
+    const uint32_t run = divide(i, operand.vectors);
+    const uint2 entry = table[run];
+    const int position = (int)(i - run * operand.vectors.value) * LENGTH - (int)((entry.x + shift) % LENGTH);
+    visit((int)entry.x + position, (entry.y & SHARED_OFFSET_MASK) + (shift + position) * SHARED_BYTES, position,
+          entry.y & edges ? -LENGTH : length);
+  }
+}
+
+template <typename Stored, int WHICH>
+DEVICE int factor_shift(const BoxParameters &p, const BoxStep &step) {
+  return box_shift<16 / sizeof(Stored)>(p.operand[WHICH], WHICH == OPERAND_A ? p.arguments.a : p.arguments.b,
+                                        sizeof(Stored), step.offset[WHICH]);
+}
+
+/* Elements beyond an edge become zeros. */
+template <typename Stored, int WHICH>
+DEVICE void load_box(const BoxParameters &p, const BoxStep &step, int stage) {
+  constexpr int LONGEST = 16 / sizeof(Stored);
+  const BoxOperand &operand = p.operand[WHICH];
+  const char *base = WHICH == OPERAND_A ? p.arguments.a : p.arguments.b;
+  const uint32_t edges = step.edges, box = shared_base() + operand.address + stage * operand.bytes;
+  const Stored *start = reinterpret_cast<const Stored *>(base) + step.offset[WHICH];
+  if (LONGEST > 1 && operand.moves == BOX_MOVES_SHIFTED)
+    return for_each_shifted<LONGEST, sizeof(Stored)>(
+        p, WHICH, edges, factor_shift<Stored, WHICH>(p, step), [&](int from, uint32_t to, int position, int length) {
+          copy_async_part(shared_pointer(box + to), global_element(start, from),
+                          min(max(length - position, 0), LONGEST) * (int)sizeof(Stored));
+        });
+
+  Share share(p, WHICH);
+  const uint32_t to = box + share.piece * sizeof(Stored);
+  auto target = [&](uint2 entry) -> Stored & { return shared_at<Stored>(to + (entry.y & SHARED_OFFSET_MASK)); };
   if constexpr (sizeof(Stored) > 2) {
-    if (operand.converts)
-      return share.for_each<2>(
+    const int64_t first = step.offset[WHICH] + share.piece;
+    if (operand.moves == BOX_MOVES_CONVERTED)
+      return share.for_each<4>(
           [&](uint2 entry) {
-            return entry.y & edges ? Stored{} : load_as<Stored>(base, start + (int)entry.x, (Dtype)operand.type);
+            return entry.y & edges ? Stored{} : load_as<Stored>(base, first + (int)entry.x, (Dtype)operand.type);
           },
           [&](uint2 entry, Stored value) {
             bool as_is = entry.y & edges || operand.unary == CUTENSOR_OP_IDENTITY;
             target(entry) = as_is ? value : apply_unary((cutensorOperator_t)operand.unary, value);
           });
   }
-  const Stored *from = reinterpret_cast<const Stored *>(base) + start;
-  with_vector_length<16 / sizeof(Stored)>(operand.vector_log2, [&](auto length) {
+  auto source = [from = start + share.piece](uint2 entry) { return global_element(from, (int)entry.x); };
+  with_vector_length<LONGEST>(operand.vector_log2, [&](auto length) {
     constexpr int BYTES = decltype(length)::value * sizeof(Stored);
     if constexpr (BYTES >= 4)
-      share.for_each<4>([](uint2) { return 0; },
-                        [&](uint2 entry, int) {
-                          copy_async<BYTES>(&target(entry), from + (int)entry.x, !(entry.y & edges));
-                        });
+      share.for_each<4>(source, [&](uint2 entry, const Stored *from) {
+        copy_async<BYTES>(&target(entry), from, !(entry.y & edges));
+      });
     else
-      share.for_each<12>([&](uint2 entry) { return entry.y & edges ? Stored{} : from[(int)entry.x]; },
+      share.for_each<12>([&](uint2 entry) { return entry.y & edges ? Stored{} : *source(entry); },
                          [&](uint2 entry, Stored value) { target(entry) = value; });
-  });
-}
-
-/* alpha times the sum over the slices. */
-template <typename Sum, int LENGTH>
-DEVICE Vector<Sum, LENGTH> scaled_sums(const BoxParameters &p, uint32_t address, Sum alpha) {
-  auto sums = shared_at<Vector<Sum, LENGTH>>(address);
-#pragma unroll 1
-  for (int slice = 1; slice < p.tasks.slices; slice++) {
-    auto more = shared_at<Vector<Sum, LENGTH>>(address + slice * p.operand[OPERAND_D].bytes);
-#pragma unroll
-    for (int i = 0; i < LENGTH; i++) sums.value[i] += more.value[i];
-  }
-#pragma unroll
-  for (Sum &sum : sums.value) sum = alpha * conjugate_if(p.arguments.conjugate_sum, sum);
-  return sums;
-}
-
-template <typename Stored, typename Sum>
-DEVICE void store_box(const BoxParameters &p, const BoxStep &step) {
-  const Share share(p, OPERAND_D);
-  const Sum alpha = from_scalar<Sum>(p.arguments.alpha), beta = from_scalar<Sum>(p.arguments.beta);
-  const uint32_t edges = step.edges & ~BOX_EDGE_EMPTY;
-  const uint32_t sums = p.operand[OPERAND_D].address + share.piece * sizeof(Sum);
-  const int64_t d_start = step.offset[OPERAND_D] + share.piece, c_start = step.offset[OPERAND_C] + share.piece;
-
-  if (p.operand[OPERAND_D].converts) {
-    const BoxOperand &c = p.operand[OPERAND_C];
-#pragma unroll 1
-    for (int at = share.first; at < share.size; at += share.stride) {
-      const uint2 entry = share.table[at];
-      if (entry.y & edges) continue;
-      Sum value = scaled_sums<Sum, 1>(p, sums + (entry.y & SHARED_OFFSET_MASK), alpha).value[0];
-      if (p.arguments.c) {
-        int offset = (int)(p.c_apart ? table_of(p, BOX_MOVE_C)[at].x : entry.x);
-        Sum old = load_as<Sum>(p.arguments.c, c_start + offset, (Dtype)c.type);
-        if (c.unary != CUTENSOR_OP_IDENTITY) old = apply_unary((cutensorOperator_t)c.unary, old);
-        value = multiply_add(beta, old, value);
-      }
-      store_as(p.arguments.d, d_start + (int)entry.x, (Dtype)p.operand[OPERAND_D].type, value);
-    }
-    return;
-  }
-
-  const Stored *c = reinterpret_cast<const Stored *>(p.arguments.c) + c_start;
-  Stored *d = reinterpret_cast<Stored *>(p.arguments.d) + d_start;
-  with_vector_length<16 / sizeof(Sum)>(p.operand[OPERAND_D].vector_log2, [&](auto length) {
-    constexpr int LENGTH = decltype(length)::value;
-    using Outputs = Vector<Stored, LENGTH>;
-    auto fetch_sums = [&](uint2 entry) {
-      return scaled_sums<Sum, LENGTH>(p, sums + (entry.y & SHARED_OFFSET_MASK), alpha);
-    };
-    auto store = [&](uint2 entry, Vector<Sum, LENGTH> values) {
-      Outputs outputs;
-#pragma unroll
-      for (int i = 0; i < LENGTH; i++) outputs.value[i] = convert<Stored>(values.value[i]);
-      if (!(entry.y & edges)) *reinterpret_cast<Outputs *>(d + (int)entry.x) = outputs;
-    };
-    if (!p.arguments.c) return share.for_each<4>(fetch_sums, store);
-    share.for_each<4>(
-        [&](uint2 entry) { return entry.y & edges ? Outputs{} : *reinterpret_cast<const Outputs *>(c + (int)entry.x); },
-        [&](uint2 entry, Outputs old) {
-          auto values = fetch_sums(entry);
-#pragma unroll
-          for (int i = 0; i < LENGTH; i++)
-            values.value[i] = multiply_add(beta, convert<Sum>(old.value[i]), values.value[i]);
-          store(entry, values);
-        });
   });
 }

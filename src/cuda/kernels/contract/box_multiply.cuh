@@ -5,31 +5,48 @@
 #include "cuda/kernels/contract/box_index.cuh"
 #include "cuda/kernels/contract/cores.cuh"
 
+/* Where a step's boxes lie. The first step of a sum overwrites D's. */
+struct Boxes {
+  uint32_t a, b, d;
+  bool is_first;
+};
+
 /* Where a task's operands start in shared memory, and which of their rows, columns and depths it takes. */
 struct Task {
   uint32_t a, b, d, zeros;
   int row_task, column_task, slice;
   const uint2 *rows, *columns, *depths;
-  bool is_first;
+  bool is_first, is_whole;
 
   template <typename T>
   DEVICE const T &read(uint32_t line, uint32_t depth) const {
     return shared_at<T>(min(line + depth, zeros));
   }
 
+  template <typename Sum, bool CHECKED, int ROWS, int COLUMNS, typename Value>
+  DEVICE void deposit_as(const uint32_t (&row)[ROWS], const uint32_t (&column)[COLUMNS], Value value) const {
+    constexpr int AT_ONCE = ROWS * COLUMNS % 8 ? ROWS * COLUMNS : 8;
+#pragma unroll
+    for (int first = 0; first < ROWS * COLUMNS; first += AT_ONCE) {
+      Sum sums[AT_ONCE];
+      auto address = [&](int i) { return row[(first + i) % ROWS] + column[(first + i) / ROWS]; };
+#pragma unroll
+      for (int i = 0; i < AT_ONCE; i++) sums[i] = value((first + i) % ROWS, (first + i) / ROWS);
+      if (CHECKED && !is_first) {
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) sums[i] += read<Sum>(address(i), 0);
+      }
+#pragma unroll
+      for (int i = 0; i < AT_ONCE; i++)
+        if (!CHECKED || address(i) < FAR) shared_at<Sum>(address(i)) = sums[i];
+    }
+  }
+
   /* Row and column offsets are in D. */
   template <typename Sum, int ROWS, int COLUMNS, typename Value>
   DEVICE void deposit(const uint32_t (&row)[ROWS], const uint32_t (&column)[COLUMNS], Value value) const {
-    Sum sums[ROWS * COLUMNS];
-#pragma unroll
-    for (int i = 0; i < ROWS * COLUMNS; i++) sums[i] = value(i % ROWS, i / ROWS);
-    if (!is_first) {
-#pragma unroll
-      for (int i = 0; i < ROWS * COLUMNS; i++) sums[i] += read<Sum>(row[i % ROWS], column[i / ROWS]);
-    }
-#pragma unroll
-    for (int i = 0; i < ROWS * COLUMNS; i++)
-      if (uint32_t address = row[i % ROWS] + column[i / ROWS]; address < FAR) shared_at<Sum>(address) = sums[i];
+    if (is_whole && is_first) return deposit_as<Sum, false>(row, column, value);
+    deposit_as<Sum, true>(row, column, value);
   }
 };
 
@@ -62,34 +79,37 @@ DEVICE void accumulate(WideCore<Element, Unit>, const BoxParameters &p, const Ta
   }
 }
 
-/* COUNT fragments of 16 lines by 16 steps of 16-bit elements. */
-template <int COUNT>
+/* COUNT blocks of 16 lines by 16 steps of 16-bit elements: fragments of A, or pairs of fragments of B. The two
+ * differ in whether the later lines or the later steps come first among a block's four words. */
+template <int COUNT, int FACTOR, bool ANY_READ>
 struct HalfFragments {
   uint32_t line[COUNT][2], word[COUNT][4];
   const int how, lane = thread_index() % 32;
+  const int later_lines = lane >> (FACTOR == OPERAND_A ? 3 : 4) & 1, later_steps = lane >> (FACTOR == OPERAND_A ? 4 : 3) & 1;
+  const int step = 8 * later_steps + (how == BOX_READ_ALONG_LINES ? lane % 8 : 0);
 
-  DEVICE HalfFragments(int how, uint32_t base, const uint2 *lines) : how(how) {
-    int first = how == BOX_READ_ELEMENTS ? lane / 4 : lane & (how == BOX_READ_ALONG_DEPTH ? 15 : 8);
+  DEVICE bool reads_elements() const { return ANY_READ && how == BOX_READ_ELEMENTS; }
+
+  DEVICE HalfFragments(const BoxParameters &p, uint32_t base, const uint2 *lines) : how(p.operand[FACTOR].read) {
+    const int first = reads_elements() ? lane / 4 : 8 * later_lines + (how == BOX_READ_ALONG_DEPTH ? lane % 8 : 0);
 #pragma unroll
-    for (int i = 0; i < 2 * COUNT; i++)
-      line[i / 2][i % 2] = base + lines[i / 2 * 16 + (first | i % 2 * 8)].x;
+    for (int i = 0; i < 2 * COUNT; i++) line[i / 2][i % 2] = base + lines[i / 2 * 16 + (first | i % 2 * 8)].x;
   }
 
-  /* `depths` points at this operand's word of the first step's entry. */
-  DEVICE void read(const Task &task, const uint32_t *depths) {
-    if (how == BOX_READ_ELEMENTS) {
+  DEVICE void read(const Task &task, int k) {
+    auto depth_of = [&](int at) { return FACTOR == OPERAND_A ? task.depths[k + at].x : task.depths[k + at].y; };
+    if (reads_elements()) {
 #pragma unroll
       for (int half = 0; half < 2; half++) {
-        const uint32_t *pair = depths + 2 * (8 * half + lane % 4 * 2);
-        const uint32_t even = pair[0], odd = pair[2];
+        const uint32_t even = depth_of(8 * half + lane % 4 * 2), odd = depth_of(8 * half + lane % 4 * 2 + 1);
 #pragma unroll
         for (int i = 0; i < 2 * COUNT; i++)
-          word[i / 2][2 * half + i % 2] = task.read<uint16_t>(line[i / 2][i % 2], even) |
-                                          (uint32_t)task.read<uint16_t>(line[i / 2][i % 2], odd) << 16;
+          word[i / 2][FACTOR == OPERAND_A ? 2 * half + i % 2 : half + i % 2 * 2] =
+              task.read<uint16_t>(line[i / 2][i % 2], even) | (uint32_t)task.read<uint16_t>(line[i / 2][i % 2], odd) << 16;
       }
       return;
     }
-    const uint32_t depth = depths[2 * (lane / 16 * 8 + (how == BOX_READ_ALONG_LINES ? lane % 8 : 0))];
+    const uint32_t depth = depth_of(step);
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
       const void *from = &task.read<uint4>(line[i][0], depth);
@@ -98,22 +118,29 @@ struct HalfFragments {
   }
 };
 
-template <int ROWS, int COLUMNS, typename Element, typename Sums>
-DEVICE void accumulate(HalfCore<Element>, const BoxParameters &p, const Task &task, const uint2 *rows,
-                       const uint2 *columns, Sums (&sums)[ROWS][COLUMNS]) {
-  using Core = HalfCore<Element>;
-  HalfFragments<ROWS> a(p.operand[OPERAND_A].read, task.a, rows);
-  HalfFragments<(COLUMNS + 1) / 2> b(p.operand[OPERAND_B].read, task.b, columns);
-#pragma unroll 1
+template <typename Core, bool ANY_READ, int ROWS, int COLUMNS>
+DEVICE void accumulate_halves(const BoxParameters &p, const Task &task, const uint2 *rows, const uint2 *columns,
+                              typename Core::Sums (&sums)[ROWS][COLUMNS]) {
+  HalfFragments<ROWS, OPERAND_A, ANY_READ> a(p, task.a, rows);
+  HalfFragments<(COLUMNS + 1) / 2, OPERAND_B, ANY_READ> b(p, task.b, columns);
+#pragma unroll(ANY_READ ? 1 : 2)
   for (int k = task.slice * Core::DEPTH; k < p.table[BOX_DEPTHS].size; k += p.tasks.slices * Core::DEPTH) {
-    a.read(task, &task.depths[k].x);
-    b.read(task, &task.depths[k].y);
+    a.read(task, k);
+    b.read(task, k);
 #pragma unroll
     for (int j = 0; j < COLUMNS; j++)
 #pragma unroll
       for (int i = 0; i < ROWS; i++)
-        Core::multiply(sums[i][j], a.word[i], {b.word[j / 2][j % 2], b.word[j / 2][j % 2 + 2]});
+        Core::multiply(sums[i][j], a.word[i], {b.word[j / 2][j % 2 * 2], b.word[j / 2][j % 2 * 2 + 1]});
   }
+}
+
+template <int ROWS, int COLUMNS, typename Element, typename Sums>
+DEVICE void accumulate(HalfCore<Element>, const BoxParameters &p, const Task &task, const uint2 *rows,
+                       const uint2 *columns, Sums (&sums)[ROWS][COLUMNS]) {
+  if (p.operand[OPERAND_A].read == BOX_READ_ELEMENTS || p.operand[OPERAND_B].read == BOX_READ_ELEMENTS)
+    return accumulate_halves<HalfCore<Element>, true>(p, task, rows, columns, sums);
+  accumulate_halves<HalfCore<Element>, false>(p, task, rows, columns, sums);
 }
 
 /* A warp's task: ROWS by COLUMNS fragments of 16 by 8. */
@@ -123,16 +150,12 @@ DEVICE void run_task(Core core, const BoxParameters &p, const Task &task) {
   const uint2 *rows = task.rows + task.row_task * 16 * ROWS, *columns = task.columns + task.column_task * 8 * COLUMNS;
   typename Core::Sums sums[ROWS][COLUMNS] = {};
   accumulate(core, p, task, rows, columns, sums);
-  uint32_t row[2 * ROWS];
+  uint32_t row[2 * ROWS], column[2 * COLUMNS];
 #pragma unroll
   for (int i = 0; i < 2 * ROWS; i++) row[i] = task.d + rows[8 * i + lane / 4].y;
 #pragma unroll
-  for (int j = 0; j < COLUMNS; j++) {
-    const uint32_t column[2] = {columns[8 * j + lane % 4 * 2].y, columns[8 * j + lane % 4 * 2 + 1].y};
-    task.deposit<typename Core::Sum>(row, column, [&](int i, int half) {
-      return Core::result(sums[i / 2][j], i % 2 * 2 + half);
-    });
-  }
+  for (int j = 0; j < 2 * COLUMNS; j++) column[j] = columns[j / 2 * 8 + lane % 4 * 2 + j % 2].y;
+  task.deposit<typename Core::Sum>(row, column, [&](int i, int j) { return Core::result(sums[i / 2][j / 2], i % 2 * 2 + j % 2); });
 }
 
 /* A thread's task: ROWS by COLUMNS elements. Neighbouring threads take neighbouring rows. */
@@ -166,7 +189,7 @@ DEVICE void run_task(PlainCore<Element>, const BoxParameters &p, const Task &tas
 }
 
 template <typename Core, int ROWS, int COLUMNS>
-DEVICE void run_tasks(const BoxParameters &p, uint32_t a, uint32_t b, bool is_first) {
+DEVICE void run_tasks(const BoxParameters &p, const Boxes &boxes) {
   constexpr int TEAM = Core::DEPTH == 1 ? 1 : 32;
   const BoxTasks &tasks = p.tasks;
 #pragma unroll 1
@@ -174,29 +197,31 @@ DEVICE void run_tasks(const BoxParameters &p, uint32_t a, uint32_t b, bool is_fi
        index += (uint32_t)thread_count() / TEAM) {
     const uint32_t matrix_task = divide(index, tasks.batch), batch = index - matrix_task * tasks.batch.value;
     const uint32_t strip = divide(matrix_task, tasks.row_tasks), slice = divide(strip, tasks.column_tasks);
+    const int row_task = (int)(matrix_task - strip * tasks.row_tasks.value);
+    const int column_task = (int)(strip - slice * tasks.column_tasks.value);
     const uint2 inputs = table_of(p, BOX_BATCH_AB)[batch];
-    const BoxOperand &d = p.operand[OPERAND_D];
-    const Task task = {a + inputs.x,
-                       b + inputs.y,
-                       d.address + slice * d.bytes + table_of(p, BOX_BATCH_D)[batch].x,
-                       p.zeros_address,
-                       (int)(matrix_task - strip * tasks.row_tasks.value),
-                       (int)(strip - slice * tasks.column_tasks.value),
+    const Task task = {boxes.a + inputs.x,
+                       boxes.b + inputs.y,
+                       boxes.d + slice * p.operand[OPERAND_D].bytes + table_of(p, BOX_BATCH_D)[batch].x,
+                       shared_base() + p.zeros_address,
+                       row_task,
+                       column_task,
                        (int)slice,
                        table_of(p, BOX_ROWS),
                        table_of(p, BOX_COLUMNS),
                        table_of(p, BOX_DEPTHS),
-                       is_first};
+                       boxes.is_first,
+                       row_task < tasks.whole_row_tasks && column_task < tasks.whole_column_tasks};
     run_task<ROWS, COLUMNS>(Core{}, p, task);
   }
 }
 
 /* Tries each shape of task in turn, from the largest down. */
 template <typename Core, int SHAPE = BOX_MAX_TASK_ROWS *BOX_MAX_TASK_COLUMNS - 1>
-DEVICE void multiply_boxes(const BoxParameters &p, uint32_t a, uint32_t b, bool is_first) {
+DEVICE void multiply_boxes(const BoxParameters &p, const Boxes &boxes) {
   constexpr int ROWS = SHAPE / BOX_MAX_TASK_COLUMNS + 1, COLUMNS = SHAPE % BOX_MAX_TASK_COLUMNS + 1;
   if constexpr (BOX_TASK_FITS(ROWS, COLUMNS, Core::DEPTH > 1 && is_complex<typename Core::Sum>))
     if (p.tasks.rows == ROWS && p.tasks.columns == COLUMNS)
-      return run_tasks<Core, ROWS, COLUMNS>(p, a, b, is_first);
-  if constexpr (SHAPE > 0) multiply_boxes<Core, SHAPE - 1>(p, a, b, is_first);
+      return run_tasks<Core, ROWS, COLUMNS>(p, boxes);
+  if constexpr (SHAPE > 0) multiply_boxes<Core, SHAPE - 1>(p, boxes);
 }

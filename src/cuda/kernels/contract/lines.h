@@ -6,17 +6,17 @@
 #include "cuda/kernels/divisor.h"
 #include "problem/problem.h"
 
-enum { LINES_MAX_LOOPS = 48 };
+enum { LINES_MAX_LOOPS = 48, LINES_MAX_RAGGED = 2 };
 
 typedef struct {
   Divisor extent;
-  uint32_t weight; /* what a step adds to the position in the role's ragged loop */
+  uint32_t weight[LINES_MAX_RAGGED]; /* what a step adds to the position in each of the role's ragged loops */
   int64_t stride[OPERAND_COUNT];
 } LineLoop;
 
-/* One loop of a role may be cut in two by a number that does not divide it, which leaves holes in the index. */
+/* A ragged loop is one cut by a number that does not divide it, which leaves holes in the index. */
 typedef struct {
-  uint32_t size, ragged_extent;
+  uint32_t size, ragged_extent[LINES_MAX_RAGGED];
   int first_loop, end_loop;
 } LineGroup;
 

@@ -44,6 +44,10 @@ DEVICE void contract_tf32(const TileParameters &p) {
   }
 }
 
+/* The warpgroups take turns, so that one adds up while the other multiplies. Each waits at a barrier of its own. */
+constexpr int MULTIPLIERS = 32 * MULTIPLYING_WARPS;
+DEVICE int turn_of(int warpgroup) { return 2 + warpgroup; }
+
 /* Three products of the 16-bit parts. The tensor cores truncate, so each stage's sums are added outside them. */
 DEVICE void add_split_stage(float (&sums)[64], StageRing &stages) {
   constexpr uint64_t LOW = PANEL_PART_BYTES / 16;
@@ -51,6 +55,7 @@ DEVICE void add_split_stage(float (&sums)[64], StageRing &stages) {
   const uint64_t a = matrix_descriptor(a_panel + warpgroup_index() * GROUP_BYTES), b = matrix_descriptor(b_panel);
   float high[64], low[64];
   stages.wait_until_ready();
+  sync_group(turn_of(warpgroup_index()), MULTIPLIERS);
   warpgroup_begin();
 #pragma unroll
   for (int step = 0; step < 4; step++) {
@@ -60,6 +65,7 @@ DEVICE void add_split_stage(float (&sums)[64], StageRing &stages) {
     warpgroup_multiply<Factors::F16>(low, a + at, b + LOW + at, true);
   }
   warpgroup_commit();
+  arrive_at_group(turn_of(1 - warpgroup_index()), MULTIPLIERS);
   const auto *a_scales = reinterpret_cast<const float *>(a_panel + 2 * PANEL_PART_BYTES) + first_row();
   const auto *b_scales = reinterpret_cast<const float2 *>(b_panel + 2 * PANEL_PART_BYTES) + thread_index() % 4;
   const float row_scale[2] = {a_scales[0], a_scales[8]};
@@ -103,12 +109,14 @@ KERNEL(split, TileParameters, TILE_THREADS, 1) {
     copy_panels<true, 1>(p, stages);
   } else {
     registers_grow<232>();
+    if (warpgroup_index()) arrive_at_group(turn_of(0), MULTIPLIERS);
     compute_tiles(p, [&](const TileTable &table) {
       float sums[64] = {};
 #pragma unroll 1
       for (int left = table.depth; left > 0; left -= Panels<Element, true>::DEPTH) add_split_stage(sums, stages);
       write_tile<Element>(p, table, sums);
     });
+    if (!warpgroup_index()) sync_group(turn_of(0), MULTIPLIERS);
   }
 }
 

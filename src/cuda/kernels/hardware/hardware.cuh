@@ -26,11 +26,27 @@ DEVICE char *shared_memory() {
 
 DEVICE uint32_t shared_address(const void *pointer) { return (uint32_t)__cvta_generic_to_shared(pointer); }
 
+DEVICE char *shared_pointer(uint32_t address) { return static_cast<char *>(__cvta_shared_to_generic(address)); }
+
+/* base + index in global memory. The compiler's own form of this takes four instructions, not one. */
+template <typename T>
+DEVICE T *global_element(T *base, int index) {
+  T *element;
+  asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(element) : "r"(index), "n"((int)sizeof(T)), "l"(base));
+  __builtin_assume(__isGlobal(element));
+  return element;
+}
+
 DEVICE void sync_block() { __syncthreads(); }
 DEVICE void sync_warp() { __syncwarp(); }
 /* Barrier 1 to 15, among that many threads in whole warps. */
 DEVICE void sync_group(int barrier, int threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+
+/* Counts this thread among them without waiting. */
+DEVICE void arrive_at_group(int barrier, int threads) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
 /* The whole warp takes part. */
@@ -70,6 +86,10 @@ DEVICE void copy_async_if(void *to, const void *from, bool wanted) {
     asm volatile("{ .reg .pred w; setp.ne.u32 w, %2, 0; @w cp.async.ca.shared.global [%0], [%1], %3; }" ::"r"(
                      shared_address(to)),
                  "l"(from), "r"((int)wanted), "n"(BYTES));
+}
+/* Like copy_async<16>, but reads only the first `bytes` and writes zeros for the rest. */
+DEVICE void copy_async_part(void *to, const void *from, int bytes) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(bytes));
 }
 DEVICE void copy_async_commit() { asm volatile("cp.async.commit_group;"); }
 /* Waits until at most that many of this thread's committed groups are unfinished. */

@@ -13,11 +13,6 @@ DEVICE void copy_bulk(void *to, const void *from, uint32_t bytes, Barrier *barri
                : "memory");
 }
 
-/* Like copy_async<16>, but reads only the first `bytes` and writes zeros for the rest. */
-DEVICE void copy_async_part(void *to, const void *from, int bytes) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(bytes));
-}
-
 /* Makes what threads wrote to shared memory visible to the tensor cores. */
 DEVICE void fence_for_tensor_cores() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
