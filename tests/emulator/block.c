@@ -104,14 +104,24 @@ static void meet(HardwareBarrier *barrier, int expected, const char *reason) {
 
 void emulator_sync_block(void) { meet(&block.barriers[0], block.live_threads, "sync_block"); }
 
-void emulator_sync_group(int barrier, int threads) {
+static HardwareBarrier *group_barrier(int barrier, int threads) {
   if (barrier < 1 || barrier >= HARDWARE_BARRIERS || threads <= 0 || threads % WARP_LANES != 0)
     emulator_fault("sync_group(%d, %d) is out of range", barrier, threads);
   HardwareBarrier *group = &block.barriers[barrier];
   if (group->arrived && group->expected != threads)
     emulator_fault("sync_group(%d, %d) meets threads that expect %d", barrier, threads, group->expected);
   group->expected = threads;
-  meet(group, threads, "sync_group");
+  return group;
+}
+
+void emulator_sync_group(int barrier, int threads) {
+  meet(group_barrier(barrier, threads), threads, "sync_group");
+}
+
+void emulator_arrive_at_group(int barrier, int threads) {
+  HardwareBarrier *group = group_barrier(barrier, threads);
+  group->arrived++;
+  release_if_complete(group, threads);
 }
 
 static void operate_if_complete(Warp *warp) {

@@ -31,8 +31,9 @@ static Dtype stored_type(const Problem *problem) {
   const Operand *operand = problem->operand;
   const Dtype type = operand[OPERAND_A].type;
   if (dtype_is_integer(problem->arithmetic)) return DTYPE_U64;
-  bool stays_half = dtype_is_half(type) && problem->arithmetic == DTYPE_F32 && dtype_is_half(operand[OPERAND_D].type) &&
-                    factor_is_plain(&operand[OPERAND_A], type) && factor_is_plain(&operand[OPERAND_B], type);
+  bool stays_half = dtype_is_half(type) && problem->arithmetic == DTYPE_F32 &&
+                    dtype_is_half(operand[OPERAND_D].type) && factor_is_plain(&operand[OPERAND_A], type) &&
+                    factor_is_plain(&operand[OPERAND_B], type);
   return stays_half ? type : problem->arithmetic;
 }
 
@@ -64,11 +65,12 @@ static BoxSchedule schedule_of(Choice choice) {
                        .splits = choice.splits};
 }
 
-static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], Choice choice,
-                  Ranking *ranking) {
+static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
+                  Choice choice, Ranking *ranking) {
   BoxSchedule schedule = schedule_of(choice);
   if (!box_schedule(context, box, traffic, &schedule)) return false;
-  Candidate candidate = {&gpu_box_strategy, choice.variant, box_microseconds(context, box, traffic, &schedule), 0};
+  Candidate candidate = {&gpu_box_strategy, choice.variant,
+                         box_microseconds(context, box, traffic, &schedule), 0};
   if (choice.splits > 1) {
     double outputs = (double)problem_elements(context->problem, OPERAND_D);
     product_charge_splits(&candidate, context->device, outputs * context->sum_bytes, choice.splits);
@@ -112,9 +114,11 @@ static int outer_loop_count(const Problem *problem, const Box *box) {
 
 /* Tiny boxes are only for spreading a tiny problem over the chip. */
 static bool is_worth_timing(const BoxProblem *context, const Box *box) {
-  const int64_t elements = box_elements(box, OPERAND_A) + box_elements(box, OPERAND_B) + box_elements(box, OPERAND_D);
+  const int64_t elements =
+      box_elements(box, OPERAND_A) + box_elements(box, OPERAND_B) + box_elements(box, OPERAND_D);
   return elements * context->stored_bytes >= 8192 ||
-         (elements >= 128 && box_tiles(box) * box->count[ROLE_K] <= 4 * (int64_t)context->device->gpu.multiprocessors);
+         (elements >= 128 &&
+          box_tiles(box) * box->count[ROLE_K] <= 4 * (int64_t)context->device->gpu.multiprocessors);
 }
 
 static void propose(const Problem *whole, const Device *device, Ranking *ranking) {
@@ -130,7 +134,9 @@ static void propose(const Problem *whole, const Device *device, Ranking *ranking
     for (bool grew = box_seed(&context, (BoxSeed)seed, &box); grew; choice.growths++) {
       const Box before = box;
       grew = box_enlarge(&context, &box);
-      if ((grew && !is_worth_timing(&context, &before)) || outer_loop_count(&problem, &before) > BOX_MAX_OUTER) continue;
+      if ((grew && !is_worth_timing(&context, &before)) ||
+          outer_loop_count(&problem, &before) > BOX_MAX_OUTER)
+        continue;
       if (!offer_schedules(&context, &before, choice, ranking) && before.size[ROLE_M] > 64) break;
     }
   }
@@ -159,14 +165,15 @@ static Status build(const Problem *whole, const Device *device, const Candidate 
   state->core = schedule.core;
   state->element_bytes = context.stored_bytes;
   for (int role = 0; role < ROLE_COUNT; role++) state->size[role] = box.size[role];
-  static const char *const images[DTYPE_COUNT] = {"box_f16", "box_bf16", "box_f32", "box_f64",
-                                                  "box_c32", "box_c64",  [DTYPE_U64] = "box_integer"};
+  static const char *const images[DTYPE_COUNT] = {
+      "box_f16", "box_bf16", "box_f32", "box_f64", "box_c32", "box_c64", [DTYPE_U64] = "box_integer"};
   static const char *const names[CORE_COUNT] = {"box_plain", "box_double", "box_tf32", "box_half"};
   return gpu_kernel_load(device, images[context.stored], names[schedule.core], &state->kernel);
 }
 
 static void narrow_to_pointer(BoxOperand *operand, const void *pointer, int element_bytes) {
-  while (operand->vector_log2 && (uintptr_t)pointer & (((uintptr_t)element_bytes << operand->vector_log2) - 1))
+  while (operand->vector_log2 &&
+         (uintptr_t)pointer & (((uintptr_t)element_bytes << operand->vector_log2) - 1))
     operand->vector_log2--, operand->pieces_log2++;
 }
 
@@ -188,11 +195,12 @@ static void describe(const void *opaque, Text *text) {
                                                 "16-bit tensor cores"};
   const State *state = opaque;
   const BoxParameters *p = &state->parameters;
-  text_append(text, "boxes of m %d x n %d x k %d x batch %d on %s, %u blocks of %u threads, ", (int)state->size[ROLE_M],
-              (int)state->size[ROLE_N], (int)state->size[ROLE_K], (int)state->size[ROLE_BATCH], cores[state->core],
-              state->grid.blocks, state->grid.threads);
-  text_append(text, "%d tasks of %d x %d in %d slices, %d stages, %u shared bytes%s", p->tasks.count, p->tasks.rows,
-              p->tasks.columns, p->tasks.slices, p->stages, state->grid.shared_bytes, p->b_stays ? ", one factor kept" : "");
+  text_append(text, "boxes of m %d x n %d x k %d x batch %d on %s, %u blocks of %u threads, ",
+              (int)state->size[ROLE_M], (int)state->size[ROLE_N], (int)state->size[ROLE_K],
+              (int)state->size[ROLE_BATCH], cores[state->core], state->grid.blocks, state->grid.threads);
+  text_append(text, "%d tasks of %d x %d in %d slices, %d stages, %u shared bytes%s", p->tasks.count,
+              p->tasks.rows, p->tasks.columns, p->tasks.slices, p->stages, state->grid.shared_bytes,
+              p->b_stays ? ", one factor kept" : "");
   product_describe(&state->product, text);
 }
 

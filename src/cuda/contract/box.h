@@ -1,4 +1,5 @@
-/* Planning a contraction by boxes: box_shape.c grows boxes, box_cost.c times them, box_layout.c lays one out. */
+/* Planning a contraction by boxes: box_shape.c grows boxes, box_cost.c times them, box_layout.c lays one out.
+ */
 #ifndef RICCI_CUDA_CONTRACT_BOX_H
 #define RICCI_CUDA_CONTRACT_BOX_H
 
@@ -80,7 +81,8 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
 /* Of one instruction. */
 int core_depth(const BoxProblem *context, BoxCore core);
 /* The entries of the tables of rows, columns and depths, which cover whole tasks. */
-int64_t box_padded_size(const BoxProblem *context, const Box *box, const BoxSchedule *schedule, LoopRole role);
+int64_t box_padded_size(const BoxProblem *context, const Box *box, const BoxSchedule *schedule,
+                        LoopRole role);
 
 /* Fills all but the arguments, and returns the bytes of shared memory. */
 uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],

@@ -29,10 +29,9 @@ static void choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule 
   const int depth_units = (int)ceil_div(box->size[ROLE_K], core_depth(context, s->core));
   const int wanted = workers(s) >> s->coarse, batch = (int)box->size[ROLE_BATCH];
   const bool complex_fragments = s->core != CORE_PLAIN && dtype_is_complex(context->stored);
-  const int most_slices = s->steps_per_item > 2 ? (int)min_i64(MOST_SLICES, depth_units / 4) : depth_units / 16;
-  static const struct {
-    int rows, columns;
-  } shapes[] = {{2, 4}, {1, 4}, {1, 2}, {1, 1}};
+  const int most_slices =
+      s->steps_per_item > 2 ? (int)min_i64(MOST_SLICES, depth_units / 4) : depth_units / 16;
+  static const struct { int rows, columns; } shapes[] = {{2, 4}, {1, 4}, {1, 2}, {1, 1}};
   int tasks = 0;
   for (int i = 0; i < COUNT_OF(shapes); i++) {
     s->column_tasks = (columns + shapes[i].columns - 1) / shapes[i].columns;
@@ -51,7 +50,8 @@ bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic tr
                   BoxSchedule *s) {
   const GpuModel *gpu = &context->device->gpu;
   s->steps_per_item = ceil_div(box->count[ROLE_K], s->splits);
-  const int64_t items = box_tiles(box) * s->splits, slots = (int64_t)gpu->multiprocessors * s->blocks_per_multiprocessor;
+  const int64_t items = box_tiles(box) * s->splits,
+                slots = (int64_t)gpu->multiprocessors * s->blocks_per_multiprocessor;
   if (items > INT32_MAX / 2 || box->count[ROLE_K] > INT32_MAX / 2) return false;
   s->blocks = min_i64(items, slots);
   if (ceil_div(items, s->blocks) * s->steps_per_item > INT32_MAX / 2) return false;
@@ -61,16 +61,21 @@ bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic tr
   if (s->b_stays) s->blocks = keeping;
   choose_tasks(context, box, s);
 
-  s->shared_limit = min_i64(gpu->shared_bytes_per_block,
-                            gpu->shared_bytes_per_multiprocessor / s->blocks_per_multiprocessor - SYSTEM_SHARED_BYTES);
+  s->shared_limit =
+      min_i64(gpu->shared_bytes_per_block,
+              gpu->shared_bytes_per_multiprocessor / s->blocks_per_multiprocessor - SYSTEM_SHARED_BYTES);
   const BoxTraffic *a = &traffic[OPERAND_A], *b = &traffic[OPERAND_B], *d = &traffic[OPERAND_D];
   double entries = a->elements / a->granule + b->elements / b->granule + 2 * (double)box->size[ROLE_BATCH] +
                    d->elements / d->granule * (1 + context->c_apart);
-  for (LoopRole role = ROLE_M; role <= ROLE_K; role++) entries += (double)box_padded_size(context, box, s, role);
+  for (LoopRole role = ROLE_M; role <= ROLE_K; role++)
+    entries += (double)box_padded_size(context, box, s, role);
   const double b_bytes = b->staged_elements * context->stored_bytes;
   const double fixed = d->staged_elements * context->sum_bytes * s->slices + (s->b_stays ? b_bytes : 0);
   const double stage = a->staged_elements * context->stored_bytes + (s->b_stays ? 0 : b_bytes);
-  const double room = ((double)s->shared_limit - BOX_STEP_RING * sizeof(BoxStep) - 8 * entries - BOX_ALIGNMENT_BYTES) / BOX_PADDING_GROWTH - fixed;
+  const double room =
+      ((double)s->shared_limit - BOX_STEP_RING * sizeof(BoxStep) - 8 * entries - BOX_ALIGNMENT_BYTES) /
+          BOX_PADDING_GROWTH -
+      fixed;
   s->stages = (int)fmin(room / stage, KNOB(64, BOX_MAX_STAGES));
   if (s->stages > 2 && items * s->steps_per_item <= 2 * s->blocks) s->stages = 2;
   return s->stages >= 2;
@@ -85,7 +90,9 @@ static double instruction_cycles(const BoxProblem *context, BoxCore core) {
   case CORE_DOUBLE: return 1024 * parts * cycles_per_product(device, device->gpu.f64_tensor_rate);
   case CORE_TF32: return 1536 * parts * cycles_per_product(device, device->gpu.tf32_tensor_rate);
   case CORE_HALF: return 3072 * cycles_per_product(device, device->gpu.half_tensor_rate);
-  default: return 32 * parts * parts * cycles_per_product(device, is_double ? device->gpu.f64_rate : device->gpu.f32_rate);
+  default:
+    return 32 * parts * parts *
+           cycles_per_product(device, is_double ? device->gpu.f64_rate : device->gpu.f32_rate);
   }
 }
 
@@ -107,14 +114,21 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
   const int64_t tasks = (int64_t)s->row_tasks * s->column_tasks * box->size[ROLE_BATCH] * s->slices;
   const double warp_tasks = (double)(plain ? ceil_div(tasks, 32) : tasks);
   const double turns = (double)ceil_div(tasks, workers(s));
-  const double depths = (double)ceil_div(box->size[ROLE_K], (int64_t)core_depth(context, s->core) * s->slices);
-  const double area = s->task_rows * s->task_columns, results = (plain ? 1 : 4) * area * (per_item > 1 ? 2 : 1);
-  const double reads = plain ? s->task_rows + s->task_columns
-                             : (2 * s->task_rows + s->task_columns) * (dtype_is_complex(context->stored) ? 1 : 2);
-  const bool reads_elements = s->core == CORE_HALF && (a->is_shifted || a->vector < 8 || b->is_shifted || b->vector < 8);
-  const double words = s->core == CORE_HALF ? (reads_elements ? TUNE(43, 1.5) : TUNE(44, 0.5)) : context->stored_bytes / 4.0, sum_words = context->sum_bytes / 4.0;
+  const double depths =
+      (double)ceil_div(box->size[ROLE_K], (int64_t)core_depth(context, s->core) * s->slices);
+  const double area = s->task_rows * s->task_columns,
+               results = (plain ? 1 : 4) * area * (per_item > 1 ? 2 : 1);
+  const double reads =
+      plain ? s->task_rows + s->task_columns
+            : (2 * s->task_rows + s->task_columns) * (dtype_is_complex(context->stored) ? 1 : 2);
+  const bool reads_elements =
+      s->core == CORE_HALF && (a->is_shifted || a->vector < 8 || b->is_shifted || b->vector < 8);
+  const double words = s->core == CORE_HALF ? (reads_elements ? TUNE(43, 1.5) : TUNE(44, 0.5))
+                                            : context->stored_bytes / 4.0,
+               sum_words = context->sum_bytes / 4.0;
   const double loads = moves_of(a) + (s->b_stays ? 0 : moves_of(b));
-  const double stores = (moves_of(d) + (s->slices > 1 ? TUNE(42, 0.3) * d->elements * s->slices / 32 : 0)) / per_item;
+  const double stores =
+      (moves_of(d) + (s->slices > 1 ? TUNE(42, 0.3) * d->elements * s->slices / 32 : 0)) / per_item;
   const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
   const double per_word = plain ? TUNE(11, 1.0) : TUNE(12, 1.0);
   const double multiply = depths * (area * instruction_cycles(context, s->core) * TUNE(13, 1) +
@@ -126,19 +140,23 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
   const double chain = TUNE(22, 300) + (loads * TUNE(23, 25) + stores * TUNE(24, 40)) / warps +
                        turns * (TUNE(25, 200) + depths * (TUNE(26, 50) + reads * TUNE(27, 4)) +
                                 TUNE(28, 4) * multiply + results * TUNE(29, 5));
-  const double cache = a->cache_bytes + (s->b_stays ? 0 : b->cache_bytes) + TUNE(30, 1.0) * d->cache_bytes / per_item;
+  const double cache =
+      a->cache_bytes + (s->b_stays ? 0 : b->cache_bytes) + TUNE(30, 1.0) * d->cache_bytes / per_item;
   const double latency = a->memory_bytes + b->memory_bytes > 4e6 ? TUNE(31, 1200) : TUNE(32, 500);
   const bool waits = context->converts[OPERAND_A] || a->vector * context->stored_bytes < 4;
-  const double step = fourth_root(fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) +
-                                  fourth_power(chain + (waits ? latency * TUNE(45, 0.1) * loads / warps : 0)) + fourth_power(latency / (s->stages - 1)) +
-                                  fourth_power(together * cache * TUNE(33, 0.03)));
+  const double step =
+      fourth_root(fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) +
+                  fourth_power(chain + (waits ? latency * TUNE(45, 0.1) * loads / warps : 0)) +
+                  fourth_power(latency / (s->stages - 1)) + fourth_power(together * cache * TUNE(33, 0.03)));
 
   const double needed = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B];
   const double output = context->operand_bytes[OPERAND_D];
   const double bytes = needed + output + TUNE(34, 0.7) * (a->memory_bytes + b->memory_bytes - needed) +
                        TUNE(35, 0.7) * (d->memory_bytes - output);
   const double entries = a->elements / a->granule + b->elements / b->granule + d->elements / d->granule;
-  const double start = TUNE(36, 1.0) + TUNE(37, 0.1) * entries / s->threads + TUNE(38, 0.002) * (double)s->blocks +
-                       TUNE(39, 0.5) * (chain + (s->b_stays ? b->cache_bytes * 0.06 : 0)) / CYCLES_PER_MICROSECOND;
-  return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND, TUNE(40, 1.03) * bytes / device->bytes_per_microsecond);
+  const double start =
+      TUNE(36, 1.0) + TUNE(37, 0.1) * entries / s->threads + TUNE(38, 0.002) * (double)s->blocks +
+      TUNE(39, 0.5) * (chain + (s->b_stays ? b->cache_bytes * 0.06 : 0)) / CYCLES_PER_MICROSECOND;
+  return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND,
+                            TUNE(40, 1.03) * bytes / device->bytes_per_microsecond);
 }

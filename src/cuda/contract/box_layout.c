@@ -30,14 +30,16 @@ static void list_inner_loops(Layout *layout) {
     if (extent == 1) continue;
     const uint32_t rest = (uint32_t)(problem->loop[i].extent % extent);
     BoxLoop *loop = &layout->p->inner[count];
-    *loop = (BoxLoop){divisor_of(extent), rest ? rest : extent, rest ? 1U << (BOX_FIRST_EDGE_BIT + edges++) : 0, {0}};
+    *loop = (BoxLoop){
+        divisor_of(extent), rest ? rest : extent, rest ? 1U << (BOX_FIRST_EDGE_BIT + edges++) : 0, {0}};
     for (int x = 0; x < OPERAND_COUNT; x++) loop->stride[x] = (int32_t)problem->loop[i].stride[x];
     layout->loop_of[count++] = (uint8_t)i;
   }
 }
 
 /* A table over the box's loops of one role, or of every role if ROLE_COUNT, in an operand's order. */
-static void list_table(Layout *layout, BoxTableName name, OperandIndex operand, LoopRole role, int first, int second) {
+static void list_table(Layout *layout, BoxTableName name, OperandIndex operand, LoopRole role, int first,
+                       int second) {
   const BoxProblem *context = layout->context;
   BoxTable *table = &layout->p->table[name];
   *table = (BoxTable){.size = 1, .granule = 1, .stride = {(uint8_t)first, (uint8_t)second}};
@@ -70,7 +72,8 @@ static void list_tables(Layout *layout) {
 static BoxRead choose_read(const Layout *layout, OperandIndex factor) {
   const BoxTable *table = layout->p->table;
   const int first = table[factor].loop[0];
-  if (layout->schedule->core != CORE_HALF || layout->p->operand[factor].moves == BOX_MOVES_SHIFTED || !table[factor].loop_count || layout->p->inner[first].extent.value % 8)
+  if (layout->schedule->core != CORE_HALF || layout->p->operand[factor].moves == BOX_MOVES_SHIFTED ||
+      !table[factor].loop_count || layout->p->inner[first].extent.value % 8)
     return BOX_READ_ELEMENTS;
   const LoopRole role = layout->context->role[layout->loop_of[first]];
   if (role == ROLE_BATCH || table[BOX_ROWS + role].loop[0] != first) return BOX_READ_ELEMENTS;
@@ -78,7 +81,8 @@ static BoxRead choose_read(const Layout *layout, OperandIndex factor) {
 }
 
 /* The index, in each role, that a lane has in a typical access to the operand. */
-static void lane_indices(const Layout *layout, OperandIndex operand, uint32_t lane, uint32_t index[ROLE_COUNT]) {
+static void lane_indices(const Layout *layout, OperandIndex operand, uint32_t lane,
+                         uint32_t index[ROLE_COUNT]) {
   const LoopRole lines = operand == OPERAND_B ? ROLE_N : ROLE_M;
   const BoxTasks *tasks = &layout->p->tasks;
   memset(index, 0, ROLE_COUNT * sizeof *index);
@@ -107,7 +111,8 @@ typedef struct {
 
 static void find_lanes(const Layout *layout, OperandIndex operand, int bytes, Lanes *lanes) {
   const BoxParameters *p = layout->p;
-  lanes->width_log2 = p->operand[operand].read != BOX_READ_ELEMENTS ? 4 : __builtin_ctz((unsigned)max_i64(bytes, 4));
+  lanes->width_log2 =
+      p->operand[operand].read != BOX_READ_ELEMENTS ? 4 : __builtin_ctz((unsigned)max_i64(bytes, 4));
   lanes->count = BANK_BYTES >> lanes->width_log2;
   for (int lane = 0; lane < lanes->count; lane++) {
     uint32_t index[ROLE_COUNT];
@@ -128,12 +133,13 @@ static void find_lanes(const Layout *layout, OperandIndex operand, int bytes, La
 static int banks_used(const Lanes *lanes, int loop, uint32_t stride) {
   uint32_t banks = 0;
   for (int lane = 0; lane < lanes->count; lane++)
-    banks |= 1U << (lanes->address[lane] + lanes->digit[loop][lane] * stride) % BANK_BYTES / (1U << lanes->width_log2);
+    banks |= 1U << (lanes->address[lane] + lanes->digit[loop][lane] * stride) % BANK_BYTES /
+                       (1U << lanes->width_log2);
   return __builtin_popcount(banks);
 }
 
-/* Gives each loop its stride in shared memory, padded against bank conflicts while the box grows by no more than
- * `growth`. Padding comes in whole vectors and only after whole granules. Returns the box's bytes. */
+/* Gives each loop its stride in shared memory, padded against bank conflicts while the box grows by no more
+ * than `growth`. Padding comes in whole vectors and only after whole granules. Returns the box's bytes. */
 static uint32_t place_operand(Layout *layout, OperandIndex operand, double growth) {
   BoxParameters *p = layout->p;
   const BoxTable *table = &p->table[operand];
@@ -141,7 +147,8 @@ static uint32_t place_operand(Layout *layout, OperandIndex operand, double growt
   const BoxOperand *moved = &p->operand[operand];
   const bool is_shifted = moved->moves == BOX_MOVES_SHIFTED;
   const uint32_t granule = table->granule, run_bytes = moved->vectors.value * 16;
-  const uint32_t unit = moved->read != BOX_READ_ELEMENTS || is_shifted ? 16 : (uint32_t)min_i64((int64_t)granule * bytes, 16);
+  const uint32_t unit =
+      moved->read != BOX_READ_ELEMENTS || is_shifted ? 16 : (uint32_t)min_i64((int64_t)granule * bytes, 16);
   Lanes lanes = {0};
   find_lanes(layout, operand, bytes, &lanes);
   uint32_t span = (uint32_t)bytes, elements = 1;
@@ -154,7 +161,8 @@ static uint32_t place_operand(Layout *layout, OperandIndex operand, double growt
     uint32_t stride = span;
     if (lanes.varies[loop] && elements % granule == 0 && (is_shifted || span % unit == 0)) {
       int most = banks_used(&lanes, loop, span);
-      for (uint32_t pad = unit; pad < BANK_BYTES && most < lanes.count && span + pad <= span * growth; pad += unit) {
+      for (uint32_t pad = unit; pad < BANK_BYTES && most < lanes.count && span + pad <= span * growth;
+           pad += unit) {
         const int banks = banks_used(&lanes, loop, span + pad);
         if (banks > most + most / 4) most = banks, stride = span + pad;
       }
@@ -168,14 +176,18 @@ static uint32_t place_operand(Layout *layout, OperandIndex operand, double growt
   return (uint32_t)round_up(is_shifted ? max_i64(span + 16, run_bytes) : span, 16);
 }
 
-/* Neighbouring boxes run at the same time. They should share what large operands they can, or else lie close. */
+/* Neighbouring boxes run at the same time. They should share what large operands they can, or else lie close.
+ */
 static int64_t outer_rank(const Layout *layout, int at) {
   const BoxProblem *context = layout->context;
   if (context->role[at] == ROLE_N && layout->schedule->b_stays) return -1;
-  const double total = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] + context->operand_bytes[OPERAND_D];
+  const double total = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] +
+                       context->operand_bytes[OPERAND_D];
   int64_t rank = INT64_MAX / 4;
   for (int i = 0; i < COUNT_OF(staged); i++) {
-    if (8 * context->operand_bytes[staged[i]] < total || (staged[i] == OPERAND_D && context->role[at] == ROLE_K)) continue;
+    if (8 * context->operand_bytes[staged[i]] < total ||
+        (staged[i] == OPERAND_D && context->role[at] == ROLE_K))
+      continue;
     rank = min_i64(rank, abs_i64(context->problem->loop[at].stride[staged[i]]) * layout->box->extent[at]);
   }
   return rank + (context->role[at] == ROLE_K ? INT64_MAX / 2 : 0);
@@ -202,7 +214,8 @@ static void list_outer_loops(Layout *layout) {
 /* The widest vector that every granule's address allows. */
 static uint8_t widest_vector_log2(const Layout *layout, OperandIndex operand, const BoxTraffic *traffic) {
   const Problem *problem = layout->context->problem;
-  int64_t multiples = traffic->vector | (operand == OPERAND_D && layout->schedule->splits > 1 ? layout->p->split_stride : 0);
+  int64_t multiples =
+      traffic->vector | (operand == OPERAND_D && layout->schedule->splits > 1 ? layout->p->split_stride : 0);
   int64_t run = 1;
   for (int i = 0; i < layout->context->order_count[operand]; i++) {
     const Loop *loop = &problem->loop[layout->context->order[operand][i]];
@@ -253,7 +266,8 @@ static uint32_t place_operands(Layout *layout, const BoxTraffic traffic[OPERAND_
   double bytes[OPERAND_COUNT] = {0}, promised = BOX_ALIGNMENT_BYTES - BANK_BYTES;
   for (int i = 0; i < COUNT_OF(staged); i++) {
     const OperandIndex x = staged[i];
-    bytes[x] = traffic[x].staged_elements * copies[x] * (x == OPERAND_D ? layout->context->sum_bytes : layout->context->stored_bytes);
+    bytes[x] = traffic[x].staged_elements * copies[x] *
+               (x == OPERAND_D ? layout->context->sum_bytes : layout->context->stored_bytes);
     promised += BOX_PADDING_GROWTH * bytes[x];
   }
   for (int i = 0; i < COUNT_OF(staged); i++) {
@@ -298,8 +312,8 @@ uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic
   list_outer_loops(&layout);
   list_tables(&layout);
   for (int x = 0; x < OPERAND_COUNT; x++)
-    p->operand[x] = (BoxOperand){.type = (uint8_t)problem->operand[x].type,
-                                 .unary = (uint8_t)problem->operand[x].unary};
+    p->operand[x] =
+        (BoxOperand){.type = (uint8_t)problem->operand[x].type, .unary = (uint8_t)problem->operand[x].unary};
   p->zeros_address = place_operands(&layout, traffic, place_tables(p, traffic));
   return p->zeros_address + BOX_ZERO_BYTES;
 }

@@ -33,8 +33,10 @@ void box_problem_init(const Problem *problem, const Device *device, Dtype stored
   context->converts[OPERAND_D] |= !addend_is_plain(problem) || context->c_apart;
 }
 
-/* The operand's first contiguous run within the box, and the number that every other stride is a multiple of. */
-static int64_t leading_run(const BoxProblem *context, const Box *box, OperandIndex operand, int64_t *alignment) {
+/* The operand's first contiguous run within the box, and the number that every other stride is a multiple of.
+ */
+static int64_t leading_run(const BoxProblem *context, const Box *box, OperandIndex operand,
+                           int64_t *alignment) {
   int64_t run = 1;
   *alignment = 0;
   for (int i = 0; i < context->order_count[operand]; i++) {
@@ -70,8 +72,8 @@ BoxTraffic box_traffic(const BoxProblem *context, const Box *box, OperandIndex o
   const int longest = 16 >> __builtin_ctz((unsigned)(operand == OPERAND_D ? context->sum_bytes : bytes));
   traffic.vector = context->converts[operand] ? 1 : (int)min_i64(traffic.granule, longest);
   traffic.staged_elements = traffic.elements;
-  traffic.is_shifted = !context->converts[operand] && traffic.vector < longest && run >= KNOB(57, 8) * longest &&
-                       traffic.vector * KNOB(56, 2) <= longest;
+  traffic.is_shifted = !context->converts[operand] && traffic.vector < longest &&
+                       run >= KNOB(57, 8) * longest && traffic.vector * KNOB(56, 2) <= longest;
   if (traffic.is_shifted) {
     traffic.granule = (int)run;
     traffic.vector = longest;
@@ -91,11 +93,12 @@ static double rough_cost(const BoxProblem *context, const Box *box) {
   const BoxTraffic a = box_traffic(context, box, OPERAND_A), b = box_traffic(context, box, OPERAND_B),
                    d = box_traffic(context, box, OPERAND_D);
   const bool b_stays = box->count[ROLE_K] * box->count[ROLE_BATCH] == 1;
-  const double products = (double)(round_up(box->size[ROLE_M], 16) * round_up(box->size[ROLE_N], 8) *
-                                   round_up(box->size[ROLE_K], context->stored_bytes == 2 ? 16 : 8) *
-                                   box->size[ROLE_BATCH]);
+  const double products =
+      (double)(round_up(box->size[ROLE_M], 16) * round_up(box->size[ROLE_N], 8) *
+               round_up(box->size[ROLE_K], context->stored_bytes == 2 ? 16 : 8) * box->size[ROLE_BATCH]);
   const double step = 0.3 * (a.cache_bytes + (b_stays ? 0.1 : 1) * b.cache_bytes) +
-                      0.004 * context->stored_bytes * products + 0.15 * d.elements * context->sum_bytes + 1500;
+                      0.004 * context->stored_bytes * products + 0.15 * d.elements * context->sum_bytes +
+                      1500;
   return a.memory_bytes + b.memory_bytes + d.memory_bytes +
          (double)box_tiles(box) * ((double)box->count[ROLE_K] * step + 0.3 * d.cache_bytes);
 }
@@ -134,7 +137,8 @@ bool box_seed(const BoxProblem *context, BoxSeed seed, Box *box) {
   if (seed == SEED_EMPTY) return true;
   if (depth > 2048 / context->stored_bytes) return false;
   if (seed == SEED_DEPTH) return depth > 8 && columns > 32 && take_whole_role(context, box, ROLE_K);
-  return columns <= 512 && depth * columns * context->stored_bytes <= context->device->gpu.shared_bytes_per_block / 2 + 4096 &&
+  return columns <= 512 &&
+         depth * columns * context->stored_bytes <= context->device->gpu.shared_bytes_per_block / 2 + 4096 &&
          take_whole_role(context, box, ROLE_K) && take_whole_role(context, box, ROLE_N);
 }
 
@@ -143,15 +147,18 @@ static int64_t next_extent(int64_t whole, int64_t piece) {
   if (whole <= 3 * piece) return whole;
   if (piece == 1) return whole % 2 && whole % 3 == 0 && whole < 16 ? 3 : 2;
   const int64_t unit = piece >= 32 ? 16 : min_i64(2 * piece, 8);
-  const int64_t options[] = {2 * piece, round_up(ceil_div(whole, ceil_div(whole, 2 * piece)), unit), 3 * piece};
+  const int64_t options[] = {2 * piece, round_up(ceil_div(whole, ceil_div(whole, 2 * piece)), unit),
+                             3 * piece};
   int64_t best = options[0];
   for (int i = 1; i < COUNT_OF(options); i++)
-    if (options[i] > piece && options[i] % unit == 0 && round_up(whole, options[i]) < round_up(whole, best) - whole / 24)
+    if (options[i] > piece && options[i] % unit == 0 &&
+        round_up(whole, options[i]) < round_up(whole, best) - whole / 24)
       best = options[i];
   return best;
 }
 
-/* Marks the operand's first loop that the box does not hold whole, and the first such of each role asked for. */
+/* Marks the operand's first loop that the box does not hold whole, and the first such of each role asked for.
+ */
 static uint64_t next_loops(const BoxProblem *context, const Box *box, OperandIndex operand, unsigned roles) {
   uint64_t loops = 0;
   for (int i = 0; i < context->order_count[operand] && (roles || !loops); i++) {

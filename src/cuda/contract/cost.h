@@ -14,7 +14,8 @@ static inline double cycles_per_product(const Device *device, double rate) {
   return 2 * CYCLES_PER_MICROSECOND * device->gpu.multiprocessors / rate;
 }
 
-/* Tensor cores truncate as they add. Up to this many steps, that stays well under a 16-bit result's rounding. */
+/* Tensor cores truncate as they add. Up to this many steps, that stays well under a 16-bit result's rounding.
+ */
 enum { DEEPEST_TRUNCATED_SUM = 1 << 15 };
 
 static inline bool has_warpgroups(const Device *device) { return device->gpu.architecture == 90; }

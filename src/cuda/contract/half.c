@@ -24,18 +24,24 @@ static bool has_vectors(const Lines *lines, OperandIndex factor) {
 
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
   const Dtype type = problem->operand[OPERAND_A].type;
-  if (!dtype_is_half(type) || problem->arithmetic != DTYPE_F32 || !has_warpgroups(device) || !tile_applies(problem, device, type)) return;
+  if (!dtype_is_half(type) || problem->arithmetic != DTYPE_F32 || !has_warpgroups(device) ||
+      !tile_applies(problem, device, type))
+    return;
   for (int swapped = 0; swapped < 2; swapped++) {
     TileProblem tiles = {.strategy = &gpu_half_strategy, .device = device, .ranking = ranking};
     tile_problem_init(problem, swapped, line_runs, &tiles);
     if (!has_vectors(&tiles.lines, OPERAND_A) || !has_vectors(&tiles.lines, OPERAND_B)) continue;
-    const double store = lines_form_vectors(&tiles.lines, ROLE_N, OPERAND_D, VECTOR) ? TUNE(70, 0.08) : TUNE(71, 0.15);
+    const double store =
+        lines_form_vectors(&tiles.lines, ROLE_N, OPERAND_D, VECTOR) ? TUNE(70, 0.08) : TUNE(71, 0.15);
     for (int columns = 128; columns <= 256; columns += 128) {
       const double used = (double)min_i64(columns, tiles.lines.group[ROLE_N].size);
-      const double multiply = ROWS * columns * STAGE_DEPTH * cycles_per_product(device, device->gpu.half_tensor_rate);
+      const double multiply =
+          ROWS * columns * STAGE_DEPTH * cycles_per_product(device, device->gpu.half_tensor_rate);
       TileCost cost = tile_cost(&tiles, ROWS, columns, STAGE_DEPTH);
       cost.deepest = DEEPEST_TRUNCATED_SUM;
-      cost.stage_cycles = smooth_max(TUNE(72, 1.0) * multiply, TUNE(73, 2.8) * tile_load_requests(&tiles, ROWS, columns) + TUNE(74, 100));
+      cost.stage_cycles =
+          smooth_max(TUNE(72, 1.0) * multiply,
+                     TUNE(73, 2.8) * tile_load_requests(&tiles, ROWS, columns) + TUNE(74, 100));
       cost.tile_cycles = ROWS * used * (store + TUNE(77, 0.02) * tiles.requests[OPERAND_D]) + TUNE(75, 600);
       cost.fixed_microseconds = TUNE(76, 5);
       tile_offer(&tiles, &cost);
@@ -48,7 +54,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   TilePlan *plan = &state->plan;
   const TileChoice choice = {candidate->variant};
   TRY(tile_build(problem, device, choice, line_runs, STAGE_DEPTH, plan));
-  tile_set_stages(device->gpu.shared_bytes_per_block, (ROWS + choice.columns) * TILE_LINE_BYTES, &plan->parameters, &plan->grid);
+  tile_set_stages(device->gpu.shared_bytes_per_block, (ROWS + choice.columns) * TILE_LINE_BYTES,
+                  &plan->parameters, &plan->grid);
   for (int x = OPERAND_A; x <= OPERAND_B; x++)
     plan->parameters.transposed[x] = is_transposed(&plan->parameters.lines, (OperandIndex)x);
 
@@ -69,7 +76,9 @@ static Status run(const void *opaque, const Invocation *call) {
   return product_finish(&state->plan.product, call);
 }
 
-static void describe(const void *state, Text *text) { tile_describe(state, "16-bit warpgroup products", text); }
+static void describe(const void *state, Text *text) {
+  tile_describe(state, "16-bit warpgroup products", text);
+}
 
 static void release(void *state) {
   tile_release(state);

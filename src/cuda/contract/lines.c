@@ -60,7 +60,8 @@ static int loop_wanted(const Arranger *arranger, OperandIndex operand, int64_t r
     const int loop = arranger->order[operand][i];
     const int64_t stride = abs_i64(arranger->problem->loop[loop].stride[operand]);
     if (stride == 0 || stride >= run) break;
-    if (loop_role(&arranger->problem->loop[loop]) != arranger->role || extent_left(arranger, loop) == 1) continue;
+    if (loop_role(&arranger->problem->loop[loop]) != arranger->role || extent_left(arranger, loop) == 1)
+      continue;
     *wanted = ceil_div(run, stride * arranger->taken[loop]);
     if (*wanted > 1) return loop;
   }
@@ -73,7 +74,8 @@ static void take_run(Arranger *arranger, OperandIndex operand, int64_t run) {
     take_piece(arranger, loop, piece_for(arranger, loop, wanted));
 }
 
-static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, OperandIndex second, LineRuns runs) {
+static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, OperandIndex second,
+                         LineRuns runs) {
   Lines *lines = arranger->lines;
   const int start = role ? lines->group[role - 1].end_loop : 0;
   lines->group[role] = (LineGroup){1, {1, 1}, start, start};
@@ -98,7 +100,8 @@ static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, 
   const OperandIndex leader = first_wants < 0 && second_wants >= 0 ? second : first;
   for (int i = 0; i < arranger->order_count[leader]; i++) {
     const int loop = arranger->order[leader][i];
-    if (loop_role(&arranger->problem->loop[loop]) == role) take_piece(arranger, loop, extent_left(arranger, loop));
+    if (loop_role(&arranger->problem->loop[loop]) == role)
+      take_piece(arranger, loop, extent_left(arranger, loop));
   }
 }
 

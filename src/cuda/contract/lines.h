@@ -7,7 +7,8 @@
 /* Whether the loops are few and short enough, however they are cut. */
 bool lines_fit(const Problem *problem);
 
-/* Where two operands want different loops of a role innermost, each gets a run of at least this many elements. */
+/* Where two operands want different loops of a role innermost, each gets a run of at least this many
+ * elements. */
 typedef struct {
   int factor, output; /* along rows and columns, the output's first */
   int depth;          /* for A and B each */
@@ -19,8 +20,8 @@ void lines_arrange(const Problem *problem, const Problem *strides, LineRuns runs
 
 /* How an operand lies within the first indices of each role, in elements. */
 typedef struct {
-  int64_t run;       /* contiguous */
-  int64_t depth;     /* the steps that threads must take side by side to read the start of that run together */
+  int64_t run;   /* contiguous */
+  int64_t depth; /* the steps that threads must take side by side to read the start of that run together */
   int64_t alignment; /* of every such run */
 } Patch;
 

@@ -1,6 +1,7 @@
-/* The packed strategy: compute-bound single-precision products on Hopper. One pass packs both factors, rounded to
- * TF32 or, for full precision, split into two 16-bit parts; kernels/contract/packed.h has the format. Data that a
- * split would not hold accurately is found on the device, and goes to the double-precision tensor cores. */
+/* The packed strategy: compute-bound single-precision products on Hopper. One pass packs both factors,
+ * rounded to TF32 or, for full precision, split into two 16-bit parts; kernels/contract/packed.h has the
+ * format. Data that a split would not hold accurately is found on the device, and goes to the
+ * double-precision tensor cores. */
 #include "cuda/kernels/contract/packed.h"
 
 #include "base/arithmetic.h"
@@ -35,12 +36,15 @@ typedef struct {
 
 static Format format_of(const Problem *problem) {
   const int parts = dtype_is_complex(problem->arithmetic) ? 2 : 1;
-  if (problem->precision == PRECISION_FULL) return (Format){true, parts, SPLIT_PANEL_DEPTH / parts, SPLIT_PANEL_BYTES};
+  if (problem->precision == PRECISION_FULL)
+    return (Format){true, parts, SPLIT_PANEL_DEPTH / parts, SPLIT_PANEL_BYTES};
   return (Format){false, parts, TF32_PANEL_DEPTH / parts, PANEL_PART_BYTES};
 }
 
 /* A panel is gathered whole, so the order within it matters only to the stores. */
-static LineRuns line_runs(Format format) { return (LineRuns){(int)KNOB(69, 16) / format.parts, 8 / format.parts, 8 / format.parts, false}; }
+static LineRuns line_runs(Format format) {
+  return (LineRuns){(int)KNOB(69, 16) / format.parts, 8 / format.parts, 8 / format.parts, false};
+}
 
 static Offsets offsets_of(const Lines *lines, Format format, int columns) {
   const int64_t strip = ceil_div(lines->group[ROLE_K].size, format.depth) * lines->group[ROLE_BATCH].size;
@@ -57,13 +61,16 @@ static void offer_width(const TileProblem *tiles, Format format, int real_column
   const Device *device = tiles->device;
   const Offsets offsets = offsets_of(&tiles->lines, format, real_columns / format.parts);
   if (offsets.panels > INT32_MAX / 2) return;
-  const double area = PANEL_LINES * real_columns, packed = (double)offsets.end / device->bytes_per_microsecond;
-  const double multiply = area * format.depth * format.parts *
-                          (format.is_split ? TUNE(80, 3.6) * cycles_per_product(device, device->gpu.half_tensor_rate)
-                                           : TUNE(81, 1.0) * cycles_per_product(device, device->gpu.tf32_tensor_rate));
+  const double area = PANEL_LINES * real_columns,
+               packed = (double)offsets.end / device->bytes_per_microsecond;
+  const double multiply =
+      area * format.depth * format.parts *
+      (format.is_split ? TUNE(80, 3.6) * cycles_per_product(device, device->gpu.half_tensor_rate)
+                       : TUNE(81, 1.0) * cycles_per_product(device, device->gpu.tf32_tensor_rate));
   const double *memory = tiles->memory_microseconds;
   double reading = 0;
-  for (int x = OPERAND_A; x <= OPERAND_B; x++) reading += memory[x] * (TUNE(86, 1.0) + TUNE(88, 0.1) * tiles->requests[x]);
+  for (int x = OPERAND_A; x <= OPERAND_B; x++)
+    reading += memory[x] * (TUNE(86, 1.0) + TUNE(88, 0.1) * tiles->requests[x]);
   TileCost cost = tile_cost(tiles, PANEL_LINES, real_columns / format.parts, format.depth);
   cost.deepest = format.is_split ? 0 : DEEPEST_TRUNCATED_SUM / format.parts;
   cost.stage_cycles = smooth_max(multiply, TUNE(82, 3) * (PANEL_LINES + real_columns));
@@ -76,7 +83,9 @@ static void offer_width(const TileProblem *tiles, Format format, int real_column
 
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
   const Dtype type = problem->arithmetic;
-  if ((type != DTYPE_F32 && type != DTYPE_C32) || !has_warpgroups(device) || !tile_applies(problem, device, type)) return;
+  if ((type != DTYPE_F32 && type != DTYPE_C32) || !has_warpgroups(device) ||
+      !tile_applies(problem, device, type))
+    return;
   const Format format = format_of(problem);
   if (format.is_split && problem_extent(problem, ROLE_K) * format.parts < LEAST_SPLIT_DEPTH) return;
   for (int swapped = 0; swapped < 2; swapped++) {
@@ -98,17 +107,23 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   state->offsets = offsets_of(&plan->parameters.lines, format, choice.columns);
   state->start = candidate->workspace_bytes - state->offsets.end;
   if (format.is_split) {
-    TRY(tiled_kernel(device, problem->arithmetic, choice.rows, choice.columns, &plan->parameters, &state->redo, &state->redo_grid));
+    TRY(tiled_kernel(device, problem->arithmetic, choice.rows, choice.columns, &plan->parameters,
+                     &state->redo, &state->redo_grid));
     state->redo_stages = plan->parameters.stages;
   }
   tile_set_stages(device->gpu.shared_bytes_per_block,
-                  (1 + b_panels) * (format.is_split ? SPLIT_PANEL_SHARED_BYTES : PANEL_PART_BYTES), &plan->parameters, &plan->grid);
+                  (1 + b_panels) * (format.is_split ? SPLIT_PANEL_SHARED_BYTES : PANEL_PART_BYTES),
+                  &plan->parameters, &plan->grid);
   state->pack_grid = (GpuGrid){(uint32_t)state->offsets.panels, PACK_THREADS,
                                PACK_TABLE_BYTES + (format.is_split ? 2 : 1) * PANEL_PART_BYTES, true};
-  static const char *const packs[2][2] = {{"pack_tf32_f32", "pack_tf32_c32"}, {"pack_split_f32", "pack_split_c32"}};
+  static const char *const packs[2][2] = {{"pack_tf32_f32", "pack_tf32_c32"},
+                                          {"pack_split_f32", "pack_split_c32"}};
   TRY(gpu_kernel_load(device, "pack", packs[format.is_split][format.parts - 1], &state->pack));
   return gpu_kernel_load(device, format.parts == 1 ? "packed_f32" : "packed_c32",
-                         format.is_split ? "split" : b_panels == 1 ? "tf32_128" : "tf32_256", &plan->kernel);
+                         format.is_split ? "split"
+                         : b_panels == 1 ? "tf32_128"
+                                         : "tf32_256",
+                         &plan->kernel);
 }
 
 static Status run(const void *opaque, const Invocation *call) {
@@ -133,7 +148,9 @@ static Status run(const void *opaque, const Invocation *call) {
 }
 
 static void describe(const void *state, Text *text) {
-  tile_describe(state, ((const State *)state)->is_split ? "warpgroup products of f16 parts" : "tf32 warpgroup products", text);
+  tile_describe(
+      state, ((const State *)state)->is_split ? "warpgroup products of f16 parts" : "tf32 warpgroup products",
+      text);
 }
 
 const Strategy gpu_packed_strategy = {"packed", sizeof(State), propose, build, run, describe, tile_release};

@@ -43,8 +43,8 @@ static void divert_output(Problem *problem, int64_t splits, Problem *sum) {
   problem_simplify(sum);
 }
 
-bool best_of(const Strategy *const *strategies, const Problem *problem, const Device *device, uint64_t workspace_limit,
-             Candidate *best) {
+bool best_of(const Strategy *const *strategies, const Problem *problem, const Device *device,
+             uint64_t workspace_limit, Candidate *best) {
   Device restricted = *device;
   restricted.strategies = strategies;
   return step_best_candidate(problem, &restricted, workspace_limit, best);
@@ -58,8 +58,8 @@ Status build_best_of(const Strategy *const *strategies, const Problem *problem, 
   return step_build(problem, device, &candidate, step);
 }
 
-Status product_build(const Problem *problem, const Device *device, bool swapped, int64_t splits, Product *product,
-                     Problem *kernel_problem) {
+Status product_build(const Problem *problem, const Device *device, bool swapped, int64_t splits,
+                     Product *product, Problem *kernel_problem) {
   product_orient(problem, swapped, kernel_problem);
   product->swapped = swapped;
   product->splits = splits;
@@ -109,7 +109,8 @@ void product_charge_splits(Candidate *candidate, const Device *device, double ou
 }
 
 bool factor_is_plain(const Operand *operand, Dtype type) {
-  return operand->type == type && (operand->unary == CUTENSOR_OP_IDENTITY || operand->unary == CUTENSOR_OP_CONJ);
+  return operand->type == type &&
+         (operand->unary == CUTENSOR_OP_IDENTITY || operand->unary == CUTENSOR_OP_CONJ);
 }
 
 bool addend_is_plain(const Problem *problem) {

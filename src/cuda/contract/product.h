@@ -1,4 +1,5 @@
-/* What the contraction strategies share: which factor is on the left, conjugation, and sums split over blocks. */
+/* What the contraction strategies share: which factor is on the left, conjugation, and sums split over
+ * blocks. */
 #ifndef RICCI_CUDA_CONTRACT_PRODUCT_H
 #define RICCI_CUDA_CONTRACT_PRODUCT_H
 
@@ -16,16 +17,16 @@ void product_orient(const Problem *problem, bool swapped, Problem *oriented);
 
 /* Gives the problem that the kernel is to solve. Conjugation has left its factors; if the sum is split, its D
  * is one split's packed part of the workspace and it has no C. */
-Status product_build(const Problem *problem, const Device *device, bool swapped, int64_t splits, Product *product,
-                     Problem *kernel_problem);
+Status product_build(const Problem *problem, const Device *device, bool swapped, int64_t splits,
+                     Product *product, Problem *kernel_problem);
 ProductArguments product_arguments(const Product *product, const Invocation *call);
 /* Follows the kernel's launch. */
 Status product_finish(const Product *product, const Invocation *call);
 void product_describe(const Product *product, Text *text);
 
 /* Finds, or builds, the best candidate of some strategies, listed up to a NULL. */
-bool best_of(const Strategy *const *strategies, const Problem *problem, const Device *device, uint64_t workspace_limit,
- Candidate *best);
+bool best_of(const Strategy *const *strategies, const Problem *problem, const Device *device,
+             uint64_t workspace_limit, Candidate *best);
 Status build_best_of(const Strategy *const *strategies, const Problem *problem, const Device *device,
                      uint64_t workspace_limit, Step *step);
 

@@ -1,5 +1,6 @@
-/* The repack strategy: copies the operands that the matrix kernels cannot take as they are, for their layout, type
- * or operator, into plain matrices in the workspace. It pays where the copies are cheap beside the product. */
+/* The repack strategy: copies the operands that the matrix kernels cannot take as they are, for their layout,
+ * type or operator, into plain matrices in the workspace. It pays where the copies are cheap beside the
+ * product. */
 #include "base/arithmetic.h"
 #include "cuda/contract/lines.h"
 #include "cuda/contract/product.h"
@@ -8,9 +9,14 @@
 enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 21, LINE_ALIGNMENT = 16, WORKSPACE_ALIGNMENT = 256 };
 
 /* A variant has a bit for each operand that is copied; C goes with D. */
-enum { COPIES_A = 1 << OPERAND_A, COPIES_B = 1 << OPERAND_B, COPIES_OUTPUT = 1 << OPERAND_C | 1 << OPERAND_D };
+enum {
+  COPIES_A = 1 << OPERAND_A,
+  COPIES_B = 1 << OPERAND_B,
+  COPIES_OUTPUT = 1 << OPERAND_C | 1 << OPERAND_D
+};
 
-static const Strategy *const matrix_strategies[] = {&gpu_tiled_strategy, &gpu_half_strategy, &gpu_packed_strategy, NULL};
+static const Strategy *const matrix_strategies[] = {&gpu_tiled_strategy, &gpu_half_strategy,
+                                                    &gpu_packed_strategy, NULL};
 
 typedef struct {
   Step copy[OPERAND_COUNT], product;
@@ -33,8 +39,8 @@ static Dtype working_type(const Problem *problem) {
 }
 
 /* Packs the role's loops in the model's order, from `stride` on. Returns the stride after them. */
-static int64_t lay_role(const Problem *problem, LoopRole role, OperandIndex model, OperandIndex operand, int64_t stride,
-                        Problem *inner) {
+static int64_t lay_role(const Problem *problem, LoopRole role, OperandIndex model, OperandIndex operand,
+                        int64_t stride, Problem *inner) {
   uint8_t order[MAX_LOOPS];
   const int count = loops_in_memory_order(problem, model, order);
   for (int i = 0; i < count; i++) {
@@ -45,17 +51,18 @@ static int64_t lay_role(const Problem *problem, LoopRole role, OperandIndex mode
   return stride;
 }
 
-/* The product on the copies, with its loops as in `problem`. Each role follows an operand that stays, if there is
- * one. Returns the workspace that the copies take. */
-static uint64_t derive_product(const Problem *problem, int64_t variant, Problem *inner, uint64_t offset[OPERAND_COUNT]) {
+/* The product on the copies, with its loops as in `problem`. Each role follows an operand that stays, if
+ * there is one. Returns the workspace that the copies take. */
+static uint64_t derive_product(const Problem *problem, int64_t variant, Problem *inner,
+                               uint64_t offset[OPERAND_COUNT]) {
   const Dtype type = working_type(problem);
   const bool output_stays = !is_copied(variant, OPERAND_D);
-  const OperandIndex models[ROLE_COUNT] = {
-      [ROLE_M] = output_stays ? OPERAND_D : OPERAND_A,
-      [ROLE_N] = output_stays ? OPERAND_D : OPERAND_B,
-      [ROLE_K] = is_copied(variant, OPERAND_B) ? OPERAND_A : OPERAND_B,
-      [ROLE_BATCH] = OPERAND_D};
-  static const LoopRole roles[OPERAND_COUNT][2] = {{ROLE_K, ROLE_M}, {ROLE_K, ROLE_N}, {ROLE_N, ROLE_M}, {ROLE_N, ROLE_M}};
+  const OperandIndex models[ROLE_COUNT] = {[ROLE_M] = output_stays ? OPERAND_D : OPERAND_A,
+                                           [ROLE_N] = output_stays ? OPERAND_D : OPERAND_B,
+                                           [ROLE_K] = is_copied(variant, OPERAND_B) ? OPERAND_A : OPERAND_B,
+                                           [ROLE_BATCH] = OPERAND_D};
+  static const LoopRole roles[OPERAND_COUNT][2] = {
+      {ROLE_K, ROLE_M}, {ROLE_K, ROLE_N}, {ROLE_N, ROLE_M}, {ROLE_N, ROLE_M}};
   product_orient(problem, false, inner);
   uint64_t end = 0;
   for (OperandIndex x = OPERAND_A; x < OPERAND_COUNT; x++) {
@@ -79,7 +86,8 @@ static void derive_copy(const Problem *problem, const Problem *inner, OperandInd
   copy->operand[OPERAND_B].present = copy->operand[OPERAND_C].present = false;
   for (int i = 0; i < problem->loop_count; i++) {
     const int64_t stride = to->loop[i].stride[operand];
-    copy->loop[i] = (Loop){stride ? problem->loop[i].extent : 1, {from->loop[i].stride[operand], 0, 0, stride}};
+    copy->loop[i] =
+        (Loop){stride ? problem->loop[i].extent : 1, {from->loop[i].stride[operand], 0, 0, stride}};
   }
   problem_simplify(copy);
 }
@@ -90,13 +98,15 @@ static void offer(const Problem *problem, const Device *device, int64_t variant,
   for (OperandIndex x = OPERAND_A; x < OPERAND_COUNT; x++) {
     if (!is_copied(variant, x) && !is_plain(problem, x, type)) return;
     if (!is_copied(variant, x) || x == OPERAND_C) continue;
-    const double bytes = (double)problem_elements(problem, x) * (dtype_bytes(type) + dtype_bytes(problem->operand[x].type));
+    const double bytes =
+        (double)problem_elements(problem, x) * (dtype_bytes(type) + dtype_bytes(problem->operand[x].type));
     microseconds += 2.5 + 1.15 * bytes / device->bytes_per_microsecond;
   }
   Problem inner;
   Candidate product;
   uint64_t offset[OPERAND_COUNT];
-  const uint64_t copies = derive_product(problem, variant, &inner, offset), limit = ranking_workspace_limit(ranking);
+  const uint64_t copies = derive_product(problem, variant, &inner, offset),
+                 limit = ranking_workspace_limit(ranking);
   problem_simplify(&inner);
   if (copies > limit || !best_of(matrix_strategies, &inner, device, limit - copies, &product)) return;
   ranking_offer(ranking, (Candidate){&gpu_repack_strategy, variant, microseconds + product.microseconds,
@@ -104,7 +114,8 @@ static void offer(const Problem *problem, const Device *device, int64_t variant,
 }
 
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
-  if (problem->kind != PROBLEM_CONTRACT || dtype_is_integer(problem->arithmetic) || !lines_fit(problem)) return;
+  if (problem->kind != PROBLEM_CONTRACT || dtype_is_integer(problem->arithmetic) || !lines_fit(problem))
+    return;
   const double flops = problem_flops(problem);
   /* The upper bound keeps the copies' sizes far from overflow. */
   if (flops < (double)LEAST_FLOPS_A_MULTIPROCESSOR * device->gpu.multiprocessors || flops > 0x1p54) return;
@@ -122,11 +133,13 @@ static Status build(const Problem *problem, const Device *device, const Candidat
     TRY(build_best_of(device->strategies, &copy, device, 0, &state->copy[x]));
   }
   problem_simplify(&inner);
-  return build_best_of(matrix_strategies, &inner, device, candidate->workspace_bytes - state->product_offset, &state->product);
+  return build_best_of(matrix_strategies, &inner, device, candidate->workspace_bytes - state->product_offset,
+                       &state->product);
 }
 
 static Status run_copy(const Step *copy, const void *from, void *to, void *stream) {
-  return step_run(copy, &(Invocation){.input = {from}, .scalar = {{.re = 1}}, .output = to, .stream = stream});
+  return step_run(copy,
+                  &(Invocation){.input = {from}, .scalar = {{.re = 1}}, .output = to, .stream = stream});
 }
 
 static Status run(const void *opaque, const Invocation *call) {
@@ -142,7 +155,8 @@ static Status run(const void *opaque, const Invocation *call) {
   if (copy_out->state) product.output = workspace + state->offset[OPERAND_D];
   product.workspace = workspace + state->product_offset;
   TRY(step_run(&state->product, &product));
-  return copy_out->state ? run_copy(copy_out, product.output, call->output, call->stream) : CUTENSOR_STATUS_SUCCESS;
+  return copy_out->state ? run_copy(copy_out, product.output, call->output, call->stream)
+                         : CUTENSOR_STATUS_SUCCESS;
 }
 
 static void describe(const void *opaque, Text *text) {

@@ -4,7 +4,13 @@
 #include "cuda/contract/cost.h"
 #include "cuda/contract/tune.h"
 
-enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17, LEAST_SPLIT_STAGES = 4, BAND = 14, SECTOR_BYTES = 32, CACHE_LINE_BYTES = 128 };
+enum {
+  LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17,
+  LEAST_SPLIT_STAGES = 4,
+  BAND = 14,
+  SECTOR_BYTES = 32,
+  CACHE_LINE_BYTES = 128
+};
 
 bool tile_applies(const Problem *problem, const Device *device, Dtype type) {
   return problem->kind == PROBLEM_CONTRACT && factor_is_plain(&problem->operand[OPERAND_A], type) &&
@@ -17,10 +23,13 @@ bool tile_applies(const Problem *problem, const Device *device, Dtype type) {
 static Patch patch_of(const Lines *lines, OperandIndex operand, int bytes) {
   const int depth = TILE_LINE_BYTES / bytes, across = (int)max_i64(depth, 16);
   if (operand == OPERAND_D) return lines_patch(lines, operand, (int[ROLE_COUNT]){8, bytes == 2 ? 32 : 8});
-  return lines_patch(lines, operand, (int[ROLE_COUNT]){operand == OPERAND_A ? across : 1, operand == OPERAND_B ? across : 1, depth});
+  return lines_patch(
+      lines, operand,
+      (int[ROLE_COUNT]){operand == OPERAND_A ? across : 1, operand == OPERAND_B ? across : 1, depth});
 }
 
-/* The requests to the L2 cache for each 128 bytes. They bound a multiprocessor's loads more than the bytes do. */
+/* The requests to the L2 cache for each 128 bytes. They bound a multiprocessor's loads more than the bytes
+ * do. */
 static double requests_of(Patch patch, int bytes) {
   const double run = (double)min_i64(patch.run * bytes, CACHE_LINE_BYTES);
   const double straddling = fmax(0, run - (double)(patch.alignment * bytes)) / CACHE_LINE_BYTES;
@@ -38,9 +47,11 @@ void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, Tile
     if (x == OPERAND_C) continue;
     const Patch patch = patch_of(&tiles->lines, x, bytes);
     const double run = (double)(patch.run * bytes), partial = patch.alignment * bytes < SECTOR_BYTES;
-    const double charge = x == OPERAND_D ? TUNE(50, 8) + TUNE(51, 16) * partial : TUNE(52, 16) + TUNE(53, 8) * partial;
+    const double charge =
+        x == OPERAND_D ? TUNE(50, 8) + TUNE(51, 16) * partial : TUNE(52, 16) + TUNE(53, 8) * partial;
     tiles->requests[x] = requests_of(patch, bytes) * (x == OPERAND_D ? 1 + TUNE(54, 0.5) * partial : 1);
-    tiles->memory_microseconds[x] = (double)problem_elements(&oriented, x) * bytes * (1 + charge * (1 / fmin(run, 128) - 1.0 / 128)) /
+    tiles->memory_microseconds[x] = (double)problem_elements(&oriented, x) * bytes *
+                                    (1 + charge * (1 / fmin(run, 128) - 1.0 / 128)) /
                                     tiles->device->bytes_per_microsecond;
   }
 }
@@ -68,7 +79,8 @@ static int64_t depth_per_split(const Lines *lines, int stage_depth, int64_t spli
 }
 
 static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t count, int64_t splits) {
-  const int64_t depth = tiles->lines.group[ROLE_K].size, each = depth_per_split(&tiles->lines, cost->stage_depth, splits);
+  const int64_t depth = tiles->lines.group[ROLE_K].size,
+                each = depth_per_split(&tiles->lines, cost->stage_depth, splits);
   if (splits > 1 && each < (int64_t)LEAST_SPLIT_STAGES * cost->stage_depth) return;
   splits = ceil_div(depth, each);
   if (count * splits > INT32_MAX / 2) return;
@@ -79,7 +91,8 @@ static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t 
   const double waves = (double)ceil_div(count * splits, tiles->device->gpu.multiprocessors);
   const double computing = waves * (stages * cost->stage_cycles + cost->tile_cycles) / CYCLES_PER_MICROSECOND;
   Candidate candidate = {tiles->strategy, choice.variant,
-                         cost->fixed_microseconds + smooth_max(computing, TUNE(8, 1.0) * cost->memory_microseconds),
+                         cost->fixed_microseconds +
+                             smooth_max(computing, TUNE(8, 1.0) * cost->memory_microseconds),
                          cost->workspace_bytes};
   product_charge_splits(&candidate, tiles->device, tiles->output_bytes, splits);
   ranking_offer(tiles->ranking, candidate);
@@ -114,8 +127,8 @@ void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *p, GpuGr
   grid->shared_bytes = (uint32_t)(TILE_HEADER_BYTES + p->stages * stage_bytes);
 }
 
-Status tile_build(const Problem *problem, const Device *device, TileChoice choice, LineRuns runs, int stage_depth,
-                  TilePlan *plan) {
+Status tile_build(const Problem *problem, const Device *device, TileChoice choice, LineRuns runs,
+                  int stage_depth, TilePlan *plan) {
   TileParameters *p = &plan->parameters;
   Problem oriented, kernel_problem;
   product_orient(problem, choice.swapped, &oriented);
@@ -137,8 +150,8 @@ Status tile_build(const Problem *problem, const Device *device, TileChoice choic
 
 void tile_describe(const TilePlan *plan, const char *unit, Text *text) {
   const TileParameters *p = &plan->parameters;
-  text_append(text, "%u tiles of %d x %d on %s, %d stages, %u shared bytes", p->order.count, plan->rows, p->columns,
-              unit, p->stages, plan->grid.shared_bytes);
+  text_append(text, "%u tiles of %d x %d on %s, %d stages, %u shared bytes", p->order.count, plan->rows,
+              p->columns, unit, p->stages, plan->grid.shared_bytes);
   product_describe(&plan->product, text);
 }
 

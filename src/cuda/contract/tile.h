@@ -24,7 +24,7 @@ typedef struct {
   Ranking *ranking;
   bool swapped;
   Lines lines;
-  double output_bytes; /* in the arithmetic type */
+  double output_bytes;            /* in the arithmetic type */
   double requests[OPERAND_COUNT]; /* to the L2 cache, for each 128 bytes */
   double memory_microseconds[OPERAND_COUNT];
 } TileProblem;
@@ -44,7 +44,8 @@ typedef struct {
   TileParameters parameters;
 } TilePlan;
 
-/* Whether this is a contraction of one type with no operator but conjugation, large enough to keep tiles busy. */
+/* Whether this is a contraction of one type with no operator but conjugation, large enough to keep tiles
+ * busy. */
 bool tile_applies(const Problem *problem, const Device *device, Dtype type);
 
 /* Fills in all but the first three members. */
@@ -58,8 +59,8 @@ int64_t tile_count(const Lines *lines, int rows, int columns);
 void tile_offer(const TileProblem *tiles, const TileCost *cost);
 
 /* Builds all but the kernel and its stages. */
-Status tile_build(const Problem *problem, const Device *device, TileChoice choice, LineRuns runs, int stage_depth,
-                  TilePlan *plan);
+Status tile_build(const Problem *problem, const Device *device, TileChoice choice, LineRuns runs,
+                  int stage_depth, TilePlan *plan);
 /* Sets the tile's size, and the order that follows from it. */
 void tile_set_size(const Device *device, int rows, int columns, TileParameters *parameters, GpuGrid *grid);
 void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *parameters, GpuGrid *grid);

@@ -18,12 +18,16 @@ static LineRuns line_runs(const Problem *problem) {
 static void offer_tile(const TileProblem *tiles, Dtype type, int rows, int columns) {
   const Device *device = tiles->device;
   const double depth = stage_depth(type), area = rows * columns;
-  const double multiply = area * depth * (dtype_is_complex(type) ? 4 : 1) * cycles_per_product(device, device->gpu.f64_tensor_rate);
+  const double multiply = area * depth * (dtype_is_complex(type) ? 4 : 1) *
+                          cycles_per_product(device, device->gpu.f64_tensor_rate);
   const double convert = type == DTYPE_F32 || type == DTYPE_C32 ? TUNE(9, 4) * (rows + 2 * columns) : 0;
-  const double gather = tile_load_requests(tiles, rows, columns) * TUNE(0, 3.0) + (rows + columns) * TUNE(1, 0.1) * depth + TUNE(2, 100);
+  const double gather = tile_load_requests(tiles, rows, columns) * TUNE(0, 3.0) +
+                        (rows + columns) * TUNE(1, 0.1) * depth + TUNE(2, 100);
   TileCost cost = tile_cost(tiles, rows, columns, stage_depth(type));
-  cost.stage_cycles = smooth_max(TUNE(3, 0.95) * multiply + convert + TUNE(10, 0.5) * (rows + 2 * columns) + TUNE(4, 30), gather);
-  cost.tile_cycles = area * (TUNE(5, 0.1) + TUNE(55, 1.5) * tiles->requests[OPERAND_D] / depth) + TUNE(6, 500);
+  cost.stage_cycles = smooth_max(
+      TUNE(3, 0.95) * multiply + convert + TUNE(10, 0.5) * (rows + 2 * columns) + TUNE(4, 30), gather);
+  cost.tile_cycles =
+      area * (TUNE(5, 0.1) + TUNE(55, 1.5) * tiles->requests[OPERAND_D] / depth) + TUNE(6, 500);
   cost.fixed_microseconds = TUNE(7, 5);
   tile_offer(tiles, &cost);
 }
@@ -64,7 +68,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   TilePlan *plan = state;
   const TileChoice choice = {candidate->variant};
   TRY(tile_build(problem, device, choice, line_runs(problem), stage_depth(problem->arithmetic), plan));
-  return tiled_kernel(device, problem->arithmetic, choice.rows, choice.columns, &plan->parameters, &plan->kernel, &plan->grid);
+  return tiled_kernel(device, problem->arithmetic, choice.rows, choice.columns, &plan->parameters,
+                      &plan->kernel, &plan->grid);
 }
 
 static Status run(const void *state, const Invocation *call) {

@@ -1,5 +1,5 @@
-/* The host's twin of src/cuda/kernels/hardware/warpgroup.cuh. A product happens at once, each thread working out
- * its own sums, so only a real GPU shows a missing wait for one. */
+/* The host's twin of src/cuda/kernels/hardware/warpgroup.cuh. A product happens at once, each thread working
+ * out its own sums, so only a real GPU shows a missing wait for one. */
 #pragma once
 
 #include "hardware.cuh"
@@ -26,7 +26,8 @@ template <Factors FACTORS, bool TRANSPOSED>
 DEVICE void read_matrix_line(uint64_t descriptor, int line, double *values) {
   constexpr int BYTES = 32 / INSTRUCTION_DEPTH<FACTORS>;
   for (int step = 0; step < INSTRUCTION_DEPTH<FACTORS>; step++) {
-    const int offset = TRANSPOSED ? (line / 64 * 64 + step) * 128 + line % 64 * BYTES : line * 128 + step * BYTES;
+    const int offset =
+        TRANSPOSED ? (line / 64 * 64 + step) * 128 + line % 64 * BYTES : line * 128 + step * BYTES;
     const uint64_t address = descriptor * 16 + (uint64_t)offset;
     uint32_t bits = 0;
     memcpy(&bits, shared_memory() + (address ^ (address >> 3 & 0x70)), BYTES);
@@ -41,7 +42,8 @@ template <Factors FACTORS, bool A_TRANSPOSED = false, bool B_TRANSPOSED = false,
 DEVICE void warpgroup_multiply(float (&d)[SUMS], uint64_t a, uint64_t b, bool adds) {
   double rows[2][16], column[16];
   for (int half = 0; half < 2; half++)
-    read_matrix_line<FACTORS, A_TRANSPOSED>(a, thread_index() / 32 % 4 * 16 + thread_index() % 32 / 4 + 8 * half, rows[half]);
+    read_matrix_line<FACTORS, A_TRANSPOSED>(
+        a, thread_index() / 32 % 4 * 16 + thread_index() % 32 / 4 + 8 * half, rows[half]);
   for (int j = 0; j < SUMS / 2; j++) {
     read_matrix_line<FACTORS, B_TRANSPOSED>(b, j / 2 * 8 + thread_index() % 4 * 2 + j % 2, column);
     for (int half = 0; half < 2; half++) {

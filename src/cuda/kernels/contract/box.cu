@@ -1,5 +1,5 @@
-/* Contraction by boxes: one coalesced pass over every operand, whatever the layout. It serves memory-bound and
- * small problems, and every type and operator that the other kernels leave. */
+/* Contraction by boxes: one coalesced pass over every operand, whatever the layout. It serves memory-bound
+ * and small problems, and every type and operator that the other kernels leave. */
 #include "cuda/kernels/contract/box_multiply.cuh"
 #include "cuda/kernels/contract/box_store.cuh"
 
@@ -14,7 +14,8 @@ DEVICE void contract(const BoxParameters &p) {
   using Stored = typename Core::Stored;
   using Sum = typename Core::Sum;
   constexpr int HALF_RING = BOX_STEP_RING / 2;
-  const int steps = (int)((p.item_count - block_index() - 1) / block_count() + 1) * (int)p.steps_per_item.value;
+  const int steps =
+      (int)((p.item_count - block_index() - 1) / block_count() + 1) * (int)p.steps_per_item.value;
   const int from_end = thread_count() - 1 - thread_index();
   if (from_end < min(steps, (int)BOX_STEP_RING)) plan_step(p, from_end);
   if (thread_index() == 0) shared_at<uint4>(shared_base() + p.zeros_address) = {};
@@ -41,10 +42,13 @@ DEVICE void contract(const BoxParameters &p) {
     if (step % HALF_RING == 0 && step > 0 && from_end < HALF_RING) plan_step(p, step + HALF_RING + from_end);
     const BoxOperand &a = p.operand[OPERAND_A], &b = p.operand[OPERAND_B];
     const BoxStep &now = step_at(step);
-    const Boxes boxes = {
-        shared_base() + a.address + loading * a.bytes + factor_shift<Stored, OPERAND_A>(p, now) * (int)sizeof(Stored),
-        shared_base() + b.address + (p.b_stays ? 0 : loading * b.bytes) + factor_shift<Stored, OPERAND_B>(p, now) * (int)sizeof(Stored),
-        shared_base() + p.operand[OPERAND_D].address + output_shift<Sum>(p, now) * (int)sizeof(Sum), now.is_first};
+    const Boxes boxes = {shared_base() + a.address + loading * a.bytes +
+                             factor_shift<Stored, OPERAND_A>(p, now) * (int)sizeof(Stored),
+                         shared_base() + b.address + (p.b_stays ? 0 : loading * b.bytes) +
+                             factor_shift<Stored, OPERAND_B>(p, now) * (int)sizeof(Stored),
+                         shared_base() + p.operand[OPERAND_D].address +
+                             output_shift<Sum>(p, now) * (int)sizeof(Sum),
+                         now.is_first};
     multiply_boxes<Core>(p, boxes);
     if (now.is_last) store_box<Stored, Sum>(p, now);
   }

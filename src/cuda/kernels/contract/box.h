@@ -1,8 +1,8 @@
 /* The parameters of the box contraction kernels.
  *
- * A box takes a piece of some of the loops. Each operand's part of it lies in shared memory in the operand's own
- * order, so that it moves in wide, coalesced pieces. Offsets within a box are the same for every box: a block
- * tabulates them once, and from then on a step changes only the base offsets. */
+ * A box takes a piece of some of the loops. Each operand's part of it lies in shared memory in the operand's
+ * own order, so that it moves in wide, coalesced pieces. Offsets within a box are the same for every box: a
+ * block tabulates them once, and from then on a step changes only the base offsets. */
 #ifndef RICCI_CUDA_KERNELS_CONTRACT_BOX_H
 #define RICCI_CUDA_KERNELS_CONTRACT_BOX_H
 
@@ -19,8 +19,8 @@ enum {
   BOX_MAX_TASK_COLUMNS = 4,
   BOX_STEP_RING = 64,
   BOX_ZERO_BYTES = 16, /* of zeros, after everything else in shared memory */
-  /* A word of a table holds a shared offset below this bit. Above it are the edges that the element is beyond:
-   * one bit for each loop whose last piece is short. */
+  /* A word of a table holds a shared offset below this bit. Above it are the edges that the element is
+   * beyond: one bit for each loop whose last piece is short. */
   BOX_FIRST_EDGE_BIT = 18
 };
 
@@ -58,7 +58,8 @@ typedef enum {
   BOX_TABLE_COUNT
 } BoxTableName;
 
-/* Entry i holds two offsets of element i * granule, counted through the listed loops. A granule is contiguous. */
+/* Entry i holds two offsets of element i * granule, counted through the listed loops. A granule is
+ * contiguous. */
 typedef struct {
   uint32_t address;
   uint16_t size, padded_size, granule;
@@ -71,8 +72,8 @@ typedef enum { BOX_READ_ELEMENTS, BOX_READ_ALONG_DEPTH, BOX_READ_ALONG_LINES } B
 typedef enum {
   /* A granule is a power of two of elements, in aligned vectors. */
   BOX_MOVES_ALIGNED,
-  /* A granule is a long run that starts anywhere. It lies in shared memory just as far from a vector's boundary
-   * as in global memory, so the whole vectors around it move as they are. */
+  /* A granule is a long run that starts anywhere. It lies in shared memory just as far from a vector's
+   * boundary as in global memory, so the whole vectors around it move as they are. */
   BOX_MOVES_SHIFTED,
   /* An element at a time, through any type and unary operator. */
   BOX_MOVES_CONVERTED

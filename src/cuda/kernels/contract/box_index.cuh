@@ -17,7 +17,9 @@ DEVICE T &shared_at(uint32_t address) {
   return *reinterpret_cast<T *>(shared_pointer(address));
 }
 
-DEVICE uint2 *table_of(const BoxParameters &p, int name) { return &shared_at<uint2>(shared_base() + p.table[name].address); }
+DEVICE uint2 *table_of(const BoxParameters &p, int name) {
+  return &shared_at<uint2>(shared_base() + p.table[name].address);
+}
 
 DEVICE uint2 table_entry(const BoxParameters &p, const BoxTable &table, uint32_t index, bool marks_edges) {
   if (index >= table.size) return {FAR, FAR};
@@ -50,14 +52,18 @@ DEVICE void fill_tables(const BoxParameters &p) {
   }
 }
 
-DEVICE BoxStep &step_at(uint32_t step) { return shared_at<BoxStep>(shared_base() + step % BOX_STEP_RING * sizeof(BoxStep)); }
+DEVICE BoxStep &step_at(uint32_t step) {
+  return shared_at<BoxStep>(shared_base() + step % BOX_STEP_RING * sizeof(BoxStep));
+}
 
 /* Works out where this block's n-th step lies. */
 DEVICE void plan_step(const BoxParameters &p, uint32_t n) {
   uint32_t round = divide(n, p.steps_per_item), within = n - round * p.steps_per_item.value;
   uint32_t item = block_index() + round * block_count(), split = divide(item, p.tiles);
   uint32_t index = item - split * p.tiles.value, depth = split * p.steps_per_item.value + within;
-  BoxStep step = {{}, p.arguments.a && depth < p.depth_steps ? 0 : BOX_EDGE_EMPTY, within == 0,
+  BoxStep step = {{},
+                  p.arguments.a && depth < p.depth_steps ? 0 : BOX_EDGE_EMPTY,
+                  within == 0,
                   within + 1 == p.steps_per_item.value};
   step.offset[OPERAND_D] = split * p.split_stride;
 #pragma unroll 1

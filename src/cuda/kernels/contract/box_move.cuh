@@ -58,8 +58,8 @@ DEVICE int box_shift(const BoxOperand &operand, const char *base, int element_by
   return (int)(((uint32_t)(uintptr_t)base / element_bytes + (uint32_t)offset) % LENGTH);
 }
 
-/* Calls visit(global offset, shared offset, position in the run, length of the run) on the thread's share of the
- * aligned vectors that a shifted box touches. */
+/* Calls visit(global offset, shared offset, position in the run, length of the run) on the thread's share of
+ * the aligned vectors that a shifted box touches. */
 template <int LENGTH, int SHARED_BYTES, typename Visitor>
 DEVICE void for_each_shifted(const BoxParameters &p, int which, uint32_t edges, int shift, Visitor visit) {
   const BoxOperand &operand = p.operand[which];
@@ -71,8 +71,8 @@ DEVICE void for_each_shifted(const BoxParameters &p, int which, uint32_t edges, 
     const uint32_t run = divide(i, operand.vectors);
     const uint2 entry = table[run];
     const int position = (int)(i - run * operand.vectors.value) * LENGTH - (int)((entry.x + shift) % LENGTH);
-    visit((int)entry.x + position, (entry.y & SHARED_OFFSET_MASK) + (shift + position) * SHARED_BYTES, position,
-          entry.y & edges ? -LENGTH : length);
+    visit((int)entry.x + position, (entry.y & SHARED_OFFSET_MASK) + (shift + position) * SHARED_BYTES,
+          position, entry.y & edges ? -LENGTH : length);
   }
 }
 
@@ -92,20 +92,24 @@ DEVICE void load_box(const BoxParameters &p, const BoxStep &step, int stage) {
   const Stored *start = reinterpret_cast<const Stored *>(base) + step.offset[WHICH];
   if (LONGEST > 1 && operand.moves == BOX_MOVES_SHIFTED)
     return for_each_shifted<LONGEST, sizeof(Stored)>(
-        p, WHICH, edges, factor_shift<Stored, WHICH>(p, step), [&](int from, uint32_t to, int position, int length) {
+        p, WHICH, edges, factor_shift<Stored, WHICH>(p, step),
+        [&](int from, uint32_t to, int position, int length) {
           copy_async_part(shared_pointer(box + to), global_element(start, from),
                           min(max(length - position, 0), LONGEST) * (int)sizeof(Stored));
         });
 
   Share share(p, WHICH);
   const uint32_t to = box + share.piece * sizeof(Stored);
-  auto target = [&](uint2 entry) -> Stored & { return shared_at<Stored>(to + (entry.y & SHARED_OFFSET_MASK)); };
+  auto target = [&](uint2 entry) -> Stored & {
+    return shared_at<Stored>(to + (entry.y & SHARED_OFFSET_MASK));
+  };
   if constexpr (sizeof(Stored) > 2) {
     const int64_t first = step.offset[WHICH] + share.piece;
     if (operand.moves == BOX_MOVES_CONVERTED)
       return share.for_each<4>(
           [&](uint2 entry) {
-            return entry.y & edges ? Stored{} : load_as<Stored>(base, first + (int)entry.x, (Dtype)operand.type);
+            return entry.y & edges ? Stored{}
+                                   : load_as<Stored>(base, first + (int)entry.x, (Dtype)operand.type);
           },
           [&](uint2 entry, Stored value) {
             bool as_is = entry.y & edges || operand.unary == CUTENSOR_OP_IDENTITY;

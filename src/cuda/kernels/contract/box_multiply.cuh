@@ -1,5 +1,5 @@
-/* The product of two boxes in shared memory, added to a third. Sums leave the tensor cores after every box, so
- * their truncation never builds up. */
+/* The product of two boxes in shared memory, added to a third. Sums leave the tensor cores after every box,
+ * so their truncation never builds up. */
 #pragma once
 
 #include "cuda/kernels/contract/box_index.cuh"
@@ -75,29 +75,35 @@ DEVICE void accumulate(WideCore<Element, Unit>, const BoxParameters &p, const Ta
     for (int j = 0; j < COLUMNS; j++)
 #pragma unroll
       for (int i = 0; i < ROWS; i++)
-        Core::multiply(sums[i][j], Core::left(a[2 * i], a[2 * i + 1]), Core::right(b[j], p.arguments.conjugate_b));
+        Core::multiply(sums[i][j], Core::left(a[2 * i], a[2 * i + 1]),
+                       Core::right(b[j], p.arguments.conjugate_b));
   }
 }
 
-/* COUNT blocks of 16 lines by 16 steps of 16-bit elements: fragments of A, or pairs of fragments of B. The two
- * differ in whether the later lines or the later steps come first among a block's four words. */
+/* COUNT blocks of 16 lines by 16 steps of 16-bit elements: fragments of A, or pairs of fragments of B. The
+ * two differ in whether the later lines or the later steps come first among a block's four words. */
 template <int COUNT, int FACTOR, bool ANY_READ>
 struct HalfFragments {
   uint32_t line[COUNT][2], word[COUNT][4];
   const int how, lane = thread_index() % 32;
-  const int later_lines = lane >> (FACTOR == OPERAND_A ? 3 : 4) & 1, later_steps = lane >> (FACTOR == OPERAND_A ? 4 : 3) & 1;
+  const int later_lines = lane >> (FACTOR == OPERAND_A ? 3 : 4) & 1,
+            later_steps = lane >> (FACTOR == OPERAND_A ? 4 : 3) & 1;
   const int step = 8 * later_steps + (how == BOX_READ_ALONG_LINES ? lane % 8 : 0);
 
   DEVICE bool reads_elements() const { return ANY_READ && how == BOX_READ_ELEMENTS; }
 
-  DEVICE HalfFragments(const BoxParameters &p, uint32_t base, const uint2 *lines) : how(p.operand[FACTOR].read) {
-    const int first = reads_elements() ? lane / 4 : 8 * later_lines + (how == BOX_READ_ALONG_DEPTH ? lane % 8 : 0);
+  DEVICE HalfFragments(const BoxParameters &p, uint32_t base, const uint2 *lines)
+      : how(p.operand[FACTOR].read) {
+    const int first =
+        reads_elements() ? lane / 4 : 8 * later_lines + (how == BOX_READ_ALONG_DEPTH ? lane % 8 : 0);
 #pragma unroll
     for (int i = 0; i < 2 * COUNT; i++) line[i / 2][i % 2] = base + lines[i / 2 * 16 + (first | i % 2 * 8)].x;
   }
 
   DEVICE void read(const Task &task, int k) {
-    auto depth_of = [&](int at) { return FACTOR == OPERAND_A ? task.depths[k + at].x : task.depths[k + at].y; };
+    auto depth_of = [&](int at) {
+      return FACTOR == OPERAND_A ? task.depths[k + at].x : task.depths[k + at].y;
+    };
     if (reads_elements()) {
 #pragma unroll
       for (int half = 0; half < 2; half++) {
@@ -105,7 +111,8 @@ struct HalfFragments {
 #pragma unroll
         for (int i = 0; i < 2 * COUNT; i++)
           word[i / 2][FACTOR == OPERAND_A ? 2 * half + i % 2 : half + i % 2 * 2] =
-              task.read<uint16_t>(line[i / 2][i % 2], even) | (uint32_t)task.read<uint16_t>(line[i / 2][i % 2], odd) << 16;
+              task.read<uint16_t>(line[i / 2][i % 2], even) |
+              (uint32_t)task.read<uint16_t>(line[i / 2][i % 2], odd) << 16;
       }
       return;
     }
@@ -119,8 +126,8 @@ struct HalfFragments {
 };
 
 template <typename Core, bool ANY_READ, int ROWS, int COLUMNS>
-DEVICE void accumulate_halves(const BoxParameters &p, const Task &task, const uint2 *rows, const uint2 *columns,
-                              typename Core::Sums (&sums)[ROWS][COLUMNS]) {
+DEVICE void accumulate_halves(const BoxParameters &p, const Task &task, const uint2 *rows,
+                              const uint2 *columns, typename Core::Sums (&sums)[ROWS][COLUMNS]) {
   HalfFragments<ROWS, OPERAND_A, ANY_READ> a(p, task.a, rows);
   HalfFragments<(COLUMNS + 1) / 2, OPERAND_B, ANY_READ> b(p, task.b, columns);
 #pragma unroll(ANY_READ ? 1 : 2)
@@ -147,7 +154,8 @@ DEVICE void accumulate(HalfCore<Element>, const BoxParameters &p, const Task &ta
 template <int ROWS, int COLUMNS, typename Core>
 DEVICE void run_task(Core core, const BoxParameters &p, const Task &task) {
   const int lane = thread_index() % 32;
-  const uint2 *rows = task.rows + task.row_task * 16 * ROWS, *columns = task.columns + task.column_task * 8 * COLUMNS;
+  const uint2 *rows = task.rows + task.row_task * 16 * ROWS,
+              *columns = task.columns + task.column_task * 8 * COLUMNS;
   typename Core::Sums sums[ROWS][COLUMNS] = {};
   accumulate(core, p, task, rows, columns, sums);
   uint32_t row[2 * ROWS], column[2 * COLUMNS];
@@ -155,7 +163,8 @@ DEVICE void run_task(Core core, const BoxParameters &p, const Task &task) {
   for (int i = 0; i < 2 * ROWS; i++) row[i] = task.d + rows[8 * i + lane / 4].y;
 #pragma unroll
   for (int j = 0; j < 2 * COLUMNS; j++) column[j] = columns[j / 2 * 8 + lane % 4 * 2 + j % 2].y;
-  task.deposit<typename Core::Sum>(row, column, [&](int i, int j) { return Core::result(sums[i / 2][j / 2], i % 2 * 2 + j % 2); });
+  task.deposit<typename Core::Sum>(
+      row, column, [&](int i, int j) { return Core::result(sums[i / 2][j / 2], i % 2 * 2 + j % 2); });
 }
 
 /* A thread's task: ROWS by COLUMNS elements. Neighbouring threads take neighbouring rows. */
@@ -221,7 +230,6 @@ template <typename Core, int SHAPE = BOX_MAX_TASK_ROWS *BOX_MAX_TASK_COLUMNS - 1
 DEVICE void multiply_boxes(const BoxParameters &p, const Boxes &boxes) {
   constexpr int ROWS = SHAPE / BOX_MAX_TASK_COLUMNS + 1, COLUMNS = SHAPE % BOX_MAX_TASK_COLUMNS + 1;
   if constexpr (BOX_TASK_FITS(ROWS, COLUMNS, Core::DEPTH > 1 && is_complex<typename Core::Sum>))
-    if (p.tasks.rows == ROWS && p.tasks.columns == COLUMNS)
-      return run_tasks<Core, ROWS, COLUMNS>(p, boxes);
+    if (p.tasks.rows == ROWS && p.tasks.columns == COLUMNS) return run_tasks<Core, ROWS, COLUMNS>(p, boxes);
   if constexpr (SHAPE > 0) multiply_boxes<Core, SHAPE - 1>(p, boxes);
 }

@@ -6,7 +6,8 @@
 template <typename Sum>
 DEVICE int output_shift(const BoxParameters &p, const BoxStep &step) {
   const BoxOperand &d = p.operand[OPERAND_D];
-  return box_shift<16 / sizeof(Sum)>(d, p.arguments.d, sizeof(Sum) == 4 && dtype_is_half((Dtype)d.type) ? 2 : sizeof(Sum),
+  return box_shift<16 / sizeof(Sum)>(d, p.arguments.d,
+                                     sizeof(Sum) == 4 && dtype_is_half((Dtype)d.type) ? 2 : sizeof(Sum),
                                      step.offset[OPERAND_D]);
 }
 
@@ -14,7 +15,8 @@ DEVICE int output_shift(const BoxParameters &p, const BoxStep &step) {
 template <typename Sum>
 DEVICE void add_slices(const BoxParameters &p) {
   const BoxOperand &d = p.operand[OPERAND_D];
-  for (uint32_t offset = thread_index() * sizeof(Sum); offset < d.bytes; offset += thread_count() * sizeof(Sum)) {
+  for (uint32_t offset = thread_index() * sizeof(Sum); offset < d.bytes;
+       offset += thread_count() * sizeof(Sum)) {
     const uint32_t address = shared_base() + d.address + offset;
     Sum sum = shared_at<Sum>(address);
     for (int slice = 1; slice < p.tasks.slices; slice++) sum += shared_at<Sum>(address + slice * d.bytes);
@@ -54,11 +56,13 @@ struct BoxWriter {
       if (entry->y & edges) continue;
       Sum value = scaled_sums<1>(box + share.piece * sizeof(Sum) + (entry->y & SHARED_OFFSET_MASK)).value[0];
       if (p.arguments.c) {
-        Sum old = load_as<Sum>(p.arguments.c, step.offset[OPERAND_C] + share.piece + (int)entry[to_c_table].x, (Dtype)c.type);
+        Sum old = load_as<Sum>(p.arguments.c, step.offset[OPERAND_C] + share.piece + (int)entry[to_c_table].x,
+                               (Dtype)c.type);
         if (c.unary != CUTENSOR_OP_IDENTITY) old = apply_unary((cutensorOperator_t)c.unary, old);
         value = multiply_add(beta, old, value);
       }
-      store_as(p.arguments.d, step.offset[OPERAND_D] + share.piece + (int)entry->x, (Dtype)p.operand[OPERAND_D].type, value);
+      store_as(p.arguments.d, step.offset[OPERAND_D] + share.piece + (int)entry->x,
+               (Dtype)p.operand[OPERAND_D].type, value);
     }
   }
 
@@ -74,15 +78,18 @@ struct BoxWriter {
       auto *to = reinterpret_cast<Outputs *>(global_element(d, (int)entry.x));
       if (!(entry.y & edges)) *to = outputs;
     };
-    if (!p.arguments.c) return share.for_each<4>([&](uint2 entry) { return rounded<Output>(sums_at(entry)); }, store);
+    if (!p.arguments.c)
+      return share.for_each<4>([&](uint2 entry) { return rounded<Output>(sums_at(entry)); }, store);
     share.for_each<4>(
         [&](uint2 entry) {
-          return entry.y & edges ? Outputs{} : *reinterpret_cast<const Outputs *>(global_element(c, (int)entry.x));
+          return entry.y & edges ? Outputs{}
+                                 : *reinterpret_cast<const Outputs *>(global_element(c, (int)entry.x));
         },
         [&](uint2 entry, Outputs old) {
           auto sums = sums_at(entry);
 #pragma unroll
-          for (int i = 0; i < LENGTH; i++) sums.value[i] = multiply_add(beta, convert<Sum>(old.value[i]), sums.value[i]);
+          for (int i = 0; i < LENGTH; i++)
+            sums.value[i] = multiply_add(beta, convert<Sum>(old.value[i]), sums.value[i]);
           store(entry, rounded<Output>(sums));
         });
   }
@@ -91,13 +98,15 @@ struct BoxWriter {
   template <typename Output, int LENGTH>
   DEVICE void write_shifted(const Output *c, Output *d) const {
     for_each_shifted<LENGTH, sizeof(Sum)>(
-        p, OPERAND_D, edges, output_shift<Sum>(p, step), [&](int offset, uint32_t from, int position, int length) {
+        p, OPERAND_D, edges, output_shift<Sum>(p, step),
+        [&](int offset, uint32_t from, int position, int length) {
           auto exists = [&](int i) { return position + i >= 0 && position + i < length; };
           auto sums = scaled_sums<LENGTH>(box + from);
           if (p.arguments.c) {
 #pragma unroll
             for (int i = 0; i < LENGTH; i++)
-              if (exists(i)) sums.value[i] = multiply_add(beta, convert<Sum>(global_element(c, offset)[i]), sums.value[i]);
+              if (exists(i))
+                sums.value[i] = multiply_add(beta, convert<Sum>(global_element(c, offset)[i]), sums.value[i]);
           }
           const auto outputs = rounded<Output>(sums);
           Output *to = global_element(d, offset);
@@ -116,7 +125,8 @@ struct BoxWriter {
     constexpr int LONGEST = 16 / sizeof(Sum);
     const Output *c = reinterpret_cast<const Output *>(p.arguments.c) + step.offset[OPERAND_C];
     Output *d = reinterpret_cast<Output *>(p.arguments.d) + step.offset[OPERAND_D];
-    if (LONGEST > 1 && p.operand[OPERAND_D].moves == BOX_MOVES_SHIFTED) return write_shifted<Output, LONGEST>(c, d);
+    if (LONGEST > 1 && p.operand[OPERAND_D].moves == BOX_MOVES_SHIFTED)
+      return write_shifted<Output, LONGEST>(c, d);
     with_vector_length<LONGEST>(p.operand[OPERAND_D].vector_log2,
                                 [&](auto length) { write_aligned<Output, decltype(length)::value>(c, d); });
   }

@@ -14,15 +14,16 @@ DEVICE int gathered_offset(int line, int step) {
   return line * TILE_LINE_BYTES + (step ^ reversed * DEPTH / 16) * (int)sizeof(Element);
 }
 
-/* Lane i brings the offset of step i. A thread keeps its place in each patch of 16 lines, so `count` is rounded
- * up to whole patches. Steps that do not exist become zeros. */
+/* Lane i brings the offset of step i. A thread keeps its place in each patch of 16 lines, so `count` is
+ * rounded up to whole patches. Steps that do not exist become zeros. */
 template <typename Element>
-DEVICE void gather_lines(const char *const *source, int count, char *to, int depth_lanes_log2, int64_t step_offset,
-                         uint32_t steps_that_exist) {
+DEVICE void gather_lines(const char *const *source, int count, char *to, int depth_lanes_log2,
+                         int64_t step_offset, uint32_t steps_that_exist) {
 #pragma unroll
   for (int pass = 0; pass < 16 * TILE_LINE_BYTES / (int)sizeof(Element) / GATHERERS; pass++) {
     const int place = thread_index() % GATHERERS + pass * GATHERERS, first = place >> depth_lanes_log2 & 15;
-    const int step = (place & ((1 << depth_lanes_log2) - 1)) | place >> (depth_lanes_log2 + 4) << depth_lanes_log2;
+    const int step = (place & ((1 << depth_lanes_log2) - 1)) | place >> (depth_lanes_log2 + 4)
+                                                                            << depth_lanes_log2;
     const int64_t offset = shuffle_offset(step_offset, step) * (int64_t)sizeof(Element);
     const bool exists = steps_that_exist >> step & 1;
     char *staged = to + gathered_offset<Element>(first, step);

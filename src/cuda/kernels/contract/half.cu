@@ -1,21 +1,21 @@
-/* Compute-bound contraction of 16-bit factors on Hopper's tensor cores. Each factor is gathered where it lies, in
- * vectors of eight along whichever of its directions is contiguous. */
+/* Compute-bound contraction of 16-bit factors on Hopper's tensor cores. Each factor is gathered where it
+ * lies, in vectors of eight along whichever of its directions is contiguous. */
 #include "cuda/kernels/contract/warpgroup_tile.cuh"
 
 using Element = ELEMENT;
 constexpr Factors FACTORS = std::is_same_v<Element, Half> ? Factors::F16 : Factors::BF16;
 constexpr int STAGE_DEPTH = TILE_LINE_BYTES / sizeof(Element);
 
-/* A thread copies one unit of every 16th row. Lanes 0 to 15 bring the offsets of the warp's transposed rows, and
- * lanes 16 to 23 those of the units along the depth. */
+/* A thread copies one unit of every 16th row. Lanes 0 to 15 bring the offsets of the warp's transposed rows,
+ * and lanes 16 to 23 those of the units along the depth. */
 DEVICE int step_of_lane() {
   const int lane = thread_index() % 32;
   return lane < 16 ? lane / 4 * 16 + loader_index() / 32 * 4 + lane % 4 : lane % 8 * 8;
 }
 
 template <int LINES>
-DEVICE void gather_vectors(const char *const *source, int count, char *to, bool transposed, int64_t step_offset,
-                           uint32_t steps_that_exist, int steps_left) {
+DEVICE void gather_vectors(const char *const *source, int count, char *to, bool transposed,
+                           int64_t step_offset, uint32_t steps_that_exist, int steps_left) {
   const int unit = loader_index() % 8, row = loader_index() / 8;
   to += swizzled_offset(row, unit);
   step_offset *= (int64_t)sizeof(Element);
@@ -35,7 +35,8 @@ DEVICE void gather_vectors(const char *const *source, int count, char *to, bool 
     return;
   }
   const int64_t offset = shuffle_offset(step_offset, 16 + unit);
-  const int bytes = steps_that_exist >> (16 + unit) & 1 ? min(steps_left - 8 * unit, 8) * (int)sizeof(Element) : 0;
+  const int bytes =
+      steps_that_exist >> (16 + unit) & 1 ? min(steps_left - 8 * unit, 8) * (int)sizeof(Element) : 0;
 #pragma unroll
   for (int first = 0; first < LINES; first += 128) {
     const char *from[8];

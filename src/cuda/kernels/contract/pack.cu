@@ -17,8 +17,8 @@ DEVICE Unit<COUNT> read_unit(const char *gathered, int line, int unit) {
 #pragma unroll
   for (int i = 0; i < COUNT; i += 2) {
     const int pair = (unit * COUNT + i) / 2;
-    const auto two = *reinterpret_cast<const float2 *>(gathered + pair / 16 * PANEL_PART_BYTES +
-                                                       gathered_offset<Element>(line, pair % 16 * STEPS_A_PAIR));
+    const auto two = *reinterpret_cast<const float2 *>(
+        gathered + pair / 16 * PANEL_PART_BYTES + gathered_offset<Element>(line, pair % 16 * STEPS_A_PAIR));
     values.value[i] = two.x, values.value[i + 1] = two.y;
   }
   return values;
@@ -72,7 +72,8 @@ DEVICE uint32_t write_unit(const Unit<8> &values, char *panel, int line, int uni
   char *to = panel + swizzled_offset(line, unit);
   *reinterpret_cast<uint4 *>(to) = {high[0], high[1], high[2], high[3]};
   *reinterpret_cast<uint4 *>(to + PANEL_PART_BYTES) = {low[0], low[1], low[2], low[3]};
-  if (unit == 0) reinterpret_cast<float *>(panel + 2 * PANEL_PART_BYTES)[line] = power_of_two(exponent - SCALED_EXPONENT);
+  if (unit == 0)
+    reinterpret_cast<float *>(panel + 2 * PANEL_PART_BYTES)[line] = power_of_two(exponent - SCALED_EXPONENT);
   if (largest == 0) return 0;
   return (lossy ? VERDICT_LOSSY : 0) | (4 * (int)large < 3 * steps ? VERDICT_SPARSE : 0) |
          (found != exponent ? VERDICT_EXTREME : 0);
@@ -98,8 +99,10 @@ DEVICE void pack(const TileParameters &p) {
   auto *source = reinterpret_cast<const char **>(shared_memory());
   char *gathered = shared_memory() + PACK_TABLE_BYTES;
   const Place line = locate(p.lines, factor == OPERAND_A ? ROLE_M : ROLE_N, strip * lines + thread_index());
-  const int64_t start = offset_in_factor(locate(p.lines, ROLE_BATCH, batch)) + (line.exists ? offset_in_factor(line) : 0);
-  source[thread_index()] = (factor == OPERAND_A ? p.arguments.a : p.arguments.b) + start * (int64_t)sizeof(Element);
+  const int64_t start =
+      offset_in_factor(locate(p.lines, ROLE_BATCH, batch)) + (line.exists ? offset_in_factor(line) : 0);
+  source[thread_index()] =
+      (factor == OPERAND_A ? p.arguments.a : p.arguments.b) + start * (int64_t)sizeof(Element);
   sync_block();
   wait_for_earlier_kernels();
   int steps = 0;
@@ -131,7 +134,8 @@ DEVICE void pack(const TileParameters &p) {
     verdict = warp_or(verdict);
     if (thread_index() % 32 == 0) verdicts[thread_index() / 32] = verdict;
     sync_block();
-    if (thread_index() == 0) p.verdicts[block_index()] = (uint8_t)(verdicts[0] | verdicts[1] | verdicts[2] | verdicts[3]);
+    if (thread_index() == 0)
+      p.verdicts[block_index()] = (uint8_t)(verdicts[0] | verdicts[1] | verdicts[2] | verdicts[3]);
   }
 }
 

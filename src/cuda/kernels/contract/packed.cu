@@ -13,7 +13,8 @@ DEVICE void copy_panels(const TileParameters &p, StageRing stages) {
       const uint64_t strip_bytes = (uint64_t)Layout::deep(p) * Layout::BYTES;
       const char *a = Layout::at(p, OPERAND_A, at.batch, at.row, begin / Layout::DEPTH);
       const char *b = Layout::at(p, OPERAND_B, at.batch, at.column * B_PANELS, begin / Layout::DEPTH);
-      for (uint32_t depth = begin; depth < end; depth += Layout::DEPTH, a += Layout::BYTES, b += Layout::BYTES) {
+      for (uint32_t depth = begin; depth < end;
+           depth += Layout::DEPTH, a += Layout::BYTES, b += Layout::BYTES) {
         stages.wait_until_free();
 #pragma unroll
         for (int i = 0; i <= B_PANELS; i++)
@@ -44,15 +45,18 @@ DEVICE void contract_tf32(const TileParameters &p) {
   }
 }
 
-/* The warpgroups take turns, so that one adds up while the other multiplies. Each waits at a barrier of its own. */
+/* The warpgroups take turns, so that one adds up while the other multiplies. Each waits at a barrier of its
+ * own. */
 constexpr int MULTIPLIERS = 32 * MULTIPLYING_WARPS;
 DEVICE int turn_of(int warpgroup) { return 2 + warpgroup; }
 
-/* Three products of the 16-bit parts. The tensor cores truncate, so each stage's sums are added outside them. */
+/* Three products of the 16-bit parts. The tensor cores truncate, so each stage's sums are added outside them.
+ */
 DEVICE void add_split_stage(float (&sums)[64], StageRing &stages) {
   constexpr uint64_t LOW = PANEL_PART_BYTES / 16;
   const char *a_panel = stages.address(), *b_panel = a_panel + SPLIT_PANEL_SHARED_BYTES;
-  const uint64_t a = matrix_descriptor(a_panel + warpgroup_index() * GROUP_BYTES), b = matrix_descriptor(b_panel);
+  const uint64_t a = matrix_descriptor(a_panel + warpgroup_index() * GROUP_BYTES),
+                 b = matrix_descriptor(b_panel);
   float high[64], low[64];
   stages.wait_until_ready();
   sync_group(turn_of(warpgroup_index()), MULTIPLIERS);
@@ -67,7 +71,8 @@ DEVICE void add_split_stage(float (&sums)[64], StageRing &stages) {
   warpgroup_commit();
   arrive_at_group(turn_of(1 - warpgroup_index()), MULTIPLIERS);
   const auto *a_scales = reinterpret_cast<const float *>(a_panel + 2 * PANEL_PART_BYTES) + first_row();
-  const auto *b_scales = reinterpret_cast<const float2 *>(b_panel + 2 * PANEL_PART_BYTES) + thread_index() % 4;
+  const auto *b_scales =
+      reinterpret_cast<const float2 *>(b_panel + 2 * PANEL_PART_BYTES) + thread_index() % 4;
   const float row_scale[2] = {a_scales[0], a_scales[8]};
   warpgroup_wait<0>();
   pin_sums(high);
@@ -113,7 +118,8 @@ KERNEL(split, TileParameters, TILE_THREADS, 1) {
     compute_tiles(p, [&](const TileTable &table) {
       float sums[64] = {};
 #pragma unroll 1
-      for (int left = table.depth; left > 0; left -= Panels<Element, true>::DEPTH) add_split_stage(sums, stages);
+      for (int left = table.depth; left > 0; left -= Panels<Element, true>::DEPTH)
+        add_split_stage(sums, stages);
       write_tile<Element>(p, table, sums);
     });
     if (!warpgroup_index()) sync_group(turn_of(0), MULTIPLIERS);

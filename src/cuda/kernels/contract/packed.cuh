@@ -17,9 +17,12 @@ struct Panels {
     return factor == OPERAND_A ? p.order.row_tiles : p.order.column_tiles * (p.columns / lines(OPERAND_B));
   }
 
-  static DEVICE uint32_t deep(const TileParameters &p) { return (p.lines.group[ROLE_K].size + DEPTH - 1) / DEPTH; }
+  static DEVICE uint32_t deep(const TileParameters &p) {
+    return (p.lines.group[ROLE_K].size + DEPTH - 1) / DEPTH;
+  }
 
-  static DEVICE char *at(const TileParameters &p, int factor, uint32_t batch, uint32_t strip, uint32_t depth) {
+  static DEVICE char *at(const TileParameters &p, int factor, uint32_t batch, uint32_t strip,
+                         uint32_t depth) {
     return p.packed[factor] + (((uint64_t)batch * across(p, factor) + strip) * deep(p) + depth) * BYTES;
   }
 };

@@ -1,11 +1,12 @@
 /* Single-precision factors, packed for the warpgroup kernels.
  *
- * A panel is 128 lines by one stage of depth, exactly as the tensor cores read it from shared memory. Panels lie
- * by batch, then lines, then depth. Complex data becomes real: a step becomes two, and a column of B becomes two,
- * (re, -im) and (im, re).
+ * A panel is 128 lines by one stage of depth, exactly as the tensor cores read it from shared memory. Panels
+ * lie by batch, then lines, then depth. Complex data becomes real: a step becomes two, and a column of B
+ * becomes two, (re, -im) and (im, re).
  *
- * A TF32 panel holds 32 rounded steps. A split panel holds 64 steps as x = s (high + low / 2^11): the 16-bit high
- * parts, the 16-bit low parts, then each line's power of two s, which puts its largest value just under 2^15. */
+ * A TF32 panel holds 32 rounded steps. A split panel holds 64 steps as x = s (high + low / 2^11): the 16-bit
+ * high parts, the 16-bit low parts, then each line's power of two s, which puts its largest value just under
+ * 2^15. */
 #ifndef RICCI_CUDA_KERNELS_CONTRACT_PACKED_H
 #define RICCI_CUDA_KERNELS_CONTRACT_PACKED_H
 
@@ -23,8 +24,9 @@ enum {
   PACK_TABLE_BYTES = PANEL_LINES * 8
 };
 
-/* What a split panel says of its lines. The product is as accurate as single precision if no value lost bits. It
- * is also if every line is mostly large values, for then the lost bits are nothing beside the sum of magnitudes. */
+/* What a split panel says of its lines. The product is as accurate as single precision if no value lost bits.
+ * It is also if every line is mostly large values, for then the lost bits are nothing beside the sum of
+ * magnitudes. */
 enum {
   VERDICT_LOSSY = 1,  /* a value is under 2^-26 of its line's largest */
   VERDICT_SPARSE = 2, /* over a quarter of a line's values are under 2^-11 of its largest */

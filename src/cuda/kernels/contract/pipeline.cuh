@@ -1,5 +1,6 @@
-/* A persistent block's pipeline. Four warps tabulate each tile's offsets and fill a ring of stages; eight multiply
- * and write back. Warps meet only at the rings, so one's write-back hides behind another's products. */
+/* A persistent block's pipeline. Four warps tabulate each tile's offsets and fill a ring of stages; eight
+ * multiply and write back. Warps meet only at the rings, so one's write-back hides behind another's products.
+ */
 #pragma once
 
 #include "cuda/kernels/contract/cores.cuh"
@@ -85,7 +86,8 @@ struct StageRing : RingCursor {
 
 struct TileShape {
   int rows, lines, element_bytes;
-  bool deals_columns; /* so that a store instruction covers four neighbouring columns, not every other of eight */
+  bool deals_columns; /* so that a store instruction covers four neighbouring columns, not every other of
+                         eight */
 };
 
 DEVICE void fill_table(const TileParameters &p, TileShape shape, TilePosition at, TileTable &table) {
@@ -101,7 +103,8 @@ DEVICE void fill_table(const TileParameters &p, TileShape shape, TilePosition at
     const int64_t source = is_row ? batch.offset[OPERAND_A] + (exists ? place.offset[OPERAND_A] : 0)
                                   : batch.offset[OPERAND_B] + (exists ? place.offset[OPERAND_B] : 0);
     table.source[line] = (is_row ? p.arguments.a : p.arguments.b) + source * shape.element_bytes;
-    const int64_t d = place.offset[OPERAND_D] + (is_row ? batch.offset[OPERAND_D] + at.split * p.split_stride : 0);
+    const int64_t d =
+        place.offset[OPERAND_D] + (is_row ? batch.offset[OPERAND_D] + at.split * p.split_stride : 0);
     table.d[line] = exists ? d : NOWHERE;
     table.c[line] = place.offset[OPERAND_C] + (is_row ? batch.offset[OPERAND_C] : 0);
   }
@@ -156,7 +159,8 @@ struct Writer {
   const Sum alpha = from_scalar<Sum>(p.arguments.alpha), beta = from_scalar<Sum>(p.arguments.beta);
   int64_t row_offset[ROWS];
 
-  DEVICE Writer(const TileParameters &p, const TileTable &table, int first_row) : p(p), table(table), first_row(first_row) {
+  DEVICE Writer(const TileParameters &p, const TileTable &table, int first_row)
+      : p(p), table(table), first_row(first_row) {
 #pragma unroll
     for (int i = 0; i < ROWS; i++) row_offset[i] = table.d[row(i)];
   }
@@ -175,7 +179,8 @@ struct Writer {
 #pragma unroll
     for (int i = 0; i < ROWS * COLUMNS; i++)
       if (row_offset[i % ROWS] + table.d[line(i / ROWS)] >= 0)
-        old[i] = reinterpret_cast<const Output *>(p.arguments.c)[table.c[row(i % ROWS)] + table.c[line(i / ROWS)]];
+        old[i] =
+            reinterpret_cast<const Output *>(p.arguments.c)[table.c[row(i % ROWS)] + table.c[line(i / ROWS)]];
 #pragma unroll
     for (int i = 0; i < ROWS * COLUMNS; i++)
       sums[i % ROWS][i / ROWS] = multiply_add(beta, convert<Sum>(old[i]), sums[i % ROWS][i / ROWS]);

@@ -26,16 +26,18 @@ typedef struct {
   int64_t split_stride;
   /* For A and B: how many neighbouring threads gather along the depth. */
   int depth_lanes_log2[2];
-  bool transposed[2];   /* 16-bit factors: gathered in vectors across the lines, not along the depth */
-  bool stores_vectors;  /* real output: every 8 columns of 16 bits, or 2 of 32, are one aligned vector */
-  char *packed[2];      /* the factors as packed.h lays them out */
-  uint8_t *verdicts;    /* one for each packed panel */
+  bool transposed[2];  /* 16-bit factors: gathered in vectors across the lines, not along the depth */
+  bool stores_vectors; /* real output: every 8 columns of 16 bits, or 2 of 32, are one aligned vector */
+  char *packed[2];     /* the factors as packed.h lays them out */
+  uint8_t *verdicts;   /* one for each packed panel */
   uint32_t verdict_count;
-  uint32_t *needs_redo; /* set by a product of split factors that declines; if given, the tiled kernel obeys it */
+  uint32_t
+      *needs_redo; /* set by a product of split factors that declines; if given, the tiled kernel obeys it */
   Lines lines;
 } TileParameters;
 
 /* A tile of the double-precision kernel is 64 rows a layer. This many columns fit in the registers. */
-#define TILED_MAX_COLUMNS(layers, is_complex) ((is_complex) ? 128 / (layers) : (layers) == 1 ? 160 : (layers) == 2 ? 128 : 80)
+#define TILED_MAX_COLUMNS(layers, is_complex)                                                                \
+  ((is_complex) ? 128 / (layers) : (layers) == 1 ? 160 : (layers) == 2 ? 128 : 80)
 
 #endif

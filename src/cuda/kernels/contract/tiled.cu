@@ -18,8 +18,9 @@ DEVICE void gather(const TileParameters &p, TileShape shape) {
       stages.wait_until_free();
       gather_lines<Element>(table.source, shape.rows, stages.address(), p.depth_lanes_log2[OPERAND_A],
                             step.offset[OPERAND_A], exist);
-      gather_lines<Element>(table.source + shape.rows, columns, stages.address() + shape.rows * TILE_LINE_BYTES,
-                            p.depth_lanes_log2[OPERAND_B], step.offset[OPERAND_B], exist);
+      gather_lines<Element>(table.source + shape.rows, columns,
+                            stages.address() + shape.rows * TILE_LINE_BYTES, p.depth_lanes_log2[OPERAND_B],
+                            step.offset[OPERAND_B], exist);
       barrier_arrive_after_copies(stages.ready());
       stages.next();
     }
@@ -56,7 +57,8 @@ struct Multiplier {
     return read(stage, first_column + lane / 4, 16 * group, depth);
   }
 
-  /* Multiplies the fragments in hand while it fetches the next ones, so the tensor core never waits for them. */
+  /* Multiplies the fragments in hand while it fetches the next ones, so the tensor core never waits for them.
+   */
   template <int USED>
   DEVICE void multiply_and_fetch(const char *stage, int depth) {
     Core::Left a[LAYERS];
@@ -84,7 +86,8 @@ struct Multiplier {
 #pragma unroll 1
     for (; depth_left > 0; depth_left -= STAGE_DEPTH) {
 #pragma unroll
-      for (int depth = Core::DEPTH; depth < STAGE_DEPTH; depth += Core::DEPTH) multiply_and_fetch<USED>(stage, depth);
+      for (int depth = Core::DEPTH; depth < STAGE_DEPTH; depth += Core::DEPTH)
+        multiply_and_fetch<USED>(stage, depth);
       Barrier *finished = stages.free();
       stages.next();
       if (depth_left > STAGE_DEPTH) {

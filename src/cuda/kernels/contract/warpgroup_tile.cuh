@@ -10,8 +10,11 @@ constexpr int TILE_ROWS = 128, GROUP_BYTES = 64 * TILE_LINE_BYTES;
 DEVICE int warpgroup_index() { return thread_index() / 128; }
 DEVICE int first_row() { return thread_index() / 32 * 16 + thread_index() % 32 / 4; }
 
-/* A descriptor moves by 16 bytes a unit. One instruction takes 32 bytes of each line, or 16 transposed rows. */
-DEVICE uint64_t descriptor_step(int step, bool transposed) { return step * (transposed ? 16 * TILE_LINE_BYTES : 32) / 16; }
+/* A descriptor moves by 16 bytes a unit. One instruction takes 32 bytes of each line, or 16 transposed rows.
+ */
+DEVICE uint64_t descriptor_step(int step, bool transposed) {
+  return step * (transposed ? 16 * TILE_LINE_BYTES : 32) / 16;
+}
 
 /* Sums a whole tile inside the tensor cores, one stage ahead of the release. */
 template <Factors FACTORS, bool A_TRANSPOSED, bool B_TRANSPOSED, int SUMS>
@@ -59,7 +62,8 @@ DEVICE void for_each_patch(const TileTable &table, const float (&sums)[SUMS], Wr
         patch[i / 2 % 2][i / 4 * 2 + i % 2] = sums[first + i];
     }
     write(patch, [&](int j) {
-      return TILE_ROWS + (is_complex<Sum> ? first + 4 * j + quad_lane : 2 * first + j / 2 * 8 + 2 * quad_lane + j % 2);
+      return TILE_ROWS +
+             (is_complex<Sum> ? first + 4 * j + quad_lane : 2 * first + j / 2 * 8 + 2 * quad_lane + j % 2);
     });
   }
 }
@@ -88,7 +92,8 @@ DEVICE void write_vectors(const TileParameters &p, const TileTable &table, const
         uint32_t word[4];
 #pragma unroll
         for (int j = 0; j < 4; j++)
-          word[j] = convert<Output>(patch[i][2 * j]).bits | (uint32_t)convert<Output>(patch[i][2 * j + 1]).bits << 16;
+          word[j] = convert<Output>(patch[i][2 * j]).bits |
+                    (uint32_t)convert<Output>(patch[i][2 * j + 1]).bits << 16;
 #pragma unroll
         for (int trade = 0; trade < 4; trade++) {
           const int mask = 1 + trade / 2, low = trade % 2 * (3 - mask), high = low + mask;
