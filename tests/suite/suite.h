@@ -42,7 +42,7 @@ void assert_case_right(const Case *problem);
 void fill_with_ramp(const Trial *trial, TensorIndex index, double start, double step);
 void assert_output_is(const Trial *trial, int64_t element, double value);
 
-#define skip_because(reason) (print_message("Skipped: %s\n", reason), skip())
+#define skip_because(reason) (print_message("Skipped: %s\n", reason), skip(), __builtin_unreachable())
 
 /* A name for a new file, which the caller removes. */
 typedef struct {

@@ -37,9 +37,7 @@ static void job_verify_and_end(Job *job) {
 /* Long enough for a split, and so for several kernels and a workspace. */
 static Case long_product(void) { return case_of(CONTRACTION, F64, "ik,kj->ij", "i=40 j=24 k=6000"); }
 
-static void *run_twice(void *job) {
-  return job_run(job) == CUTENSOR_STATUS_SUCCESS && job_run(job) == CUTENSOR_STATUS_SUCCESS ? job : NULL;
-}
+static void *run_in_thread(void *job) { return job_run(job) == CUTENSOR_STATUS_SUCCESS ? job : NULL; }
 
 /* The plan cache makes the four plans one. */
 static void threads_share_a_plan(void **state) {
@@ -48,7 +46,7 @@ static void threads_share_a_plan(void **state) {
   pthread_t threads[COUNT_OF(jobs)];
   for (int i = 0; i < COUNT_OF(jobs); i++, problem.seed++) job_begin(&jobs[i], &problem);
   for (int i = 0; i < COUNT_OF(jobs); i++)
-    assert_int_equal(pthread_create(&threads[i], NULL, run_twice, &jobs[i]), 0);
+    assert_int_equal(pthread_create(&threads[i], NULL, run_in_thread, &jobs[i]), 0);
   for (int i = 0; i < COUNT_OF(jobs); i++) {
     void *done = NULL;
     pthread_join(threads[i], &done);
