@@ -37,6 +37,18 @@ static void operators_at_the_ends_of_their_domains(void **state) {
     }
 }
 
+static void a_signed_input_keeps_its_sign_beside_a_u64(void **state) {
+  for (Kind kind = TRINARY; kind <= CONTRACTION; kind += CONTRACTION - TRINARY) {
+    Case problem = case_of(kind, I64, kind == TRINARY ? "ij,ij->ij" : "ik,kj->ij", "i=9 j=8 k=7");
+    problem.tensor[A].type = I8;
+    problem.tensor[A].unary = CUTENSOR_OP_ABS;
+    problem.tensor[B].type = U64;
+    problem.tensor[C].unary = CUTENSOR_OP_RELU;
+    problem.scalar[C].integer = 1;
+    assert_case_right(&problem);
+  }
+}
+
 /* Random bytes hold subnormals, and NaNs of every kind. */
 static void a_plain_permutation_copies_bits(void **state) {
   enum { SIDE = 150 };
@@ -182,6 +194,7 @@ int run_values(void) {
   const struct CMUnitTest values[] = {
       cmocka_unit_test(every_operator_on_every_type),
       cmocka_unit_test(operators_at_the_ends_of_their_domains),
+      cmocka_unit_test(a_signed_input_keeps_its_sign_beside_a_u64),
       cmocka_unit_test(a_plain_permutation_copies_bits),
       cmocka_unit_test(narrowing_rounds_once),
       cmocka_unit_test(an_empty_fold_is_its_identity),

@@ -6,8 +6,11 @@
 
 #include "cpu/kernels/vector.h"
 
+/* Even in unsigned arithmetic, an integer that meets ABS or RELU is a signed one. */
+INLINE Mask is_negative(Vector x) { return LANE_IS_FLOAT ? (Mask)(x < splat(0)) : (Mask)((Mask)x < 0); }
+
 INLINE Vector magnitude(Vector x) {
-  return LANE_IS_FLOAT ? (Vector)((Mask)x & ~(Mask)-splat(0)) : choose(x < splat(0), -x, x);
+  return LANE_IS_FLOAT ? (Vector)((Mask)x & ~(Mask)-splat(0)) : choose(is_negative(x), -x, x);
 }
 
 #if LANE_IS_FLOAT
@@ -82,7 +85,7 @@ INLINE Vector applied(cutensorOperator_t op, Vector x) {
   case CUTENSOR_OP_CONJ: return from_parts(x, -x);
   case CUTENSOR_OP_NEG: return -x;
   case CUTENSOR_OP_ABS: return magnitude(x);
-  case CUTENSOR_OP_RELU: return choose(x < splat(0), splat(0), x);
+  case CUTENSOR_OP_RELU: return choose(is_negative(x), splat(0), x);
   default: return elementary(op, x);
   }
 }
