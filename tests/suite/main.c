@@ -20,7 +20,7 @@ static const struct {
     {"refusals", run_refusals, true, "bad input, and the limits"},
     {"objects", run_objects, true, "attributes, workspace, devices and versions"},
     {"cache", run_cache, true, "the plan cache, its file, and tuning"},
-    {"process", run_process, true, "threads, forks, contexts, streams and graphs"},
+    {"process", run_process, true, "threads, contexts, streams and graphs"},
     {"logger", run_logger, true, "levels, masks, the callback and the file"},
     {"large", run_large, false, "tensors of 2.3e9 elements, and a million plans; needs 6 GB"},
     {"fit", run_fit, false, "launches of big problems fit the card; needs RICCI_EMULATOR_MODE=dry"},

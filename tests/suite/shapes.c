@@ -90,8 +90,10 @@ typedef struct {
 static const Family *pick_family(Random *random, Kind kind) {
   const Family *family = kind == CONTRACTION ? contractions : kind == REDUCTION ? reductions : maps;
   int total = 0;
-  for (const Family *each = family; each->weight; each++) total += each->weight;
-  for (int ticket = random_int(random, 1, total); ticket > family->weight; family++) ticket -= family->weight;
+  for (const Family *each = family; each->weight; each++) {
+    total += each->weight;
+    if (random_chance(random, (double)each->weight / total)) family = each;
+  }
   return family;
 }
 

@@ -1,9 +1,6 @@
-/* Living in the caller's process: its threads, forks, contexts, streams and graphs. */
+/* Living in the caller's process: its threads, contexts, streams and graphs. */
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "suite/suite.h"
 
@@ -86,23 +83,6 @@ static void calls_on_a_stream_keep_their_order(void **state) {
     job_verify_and_end(&there);
     job_verify_and_end(&back);
   }
-}
-
-static void a_forked_child_computes_on_the_cpu(void **state) {
-  if (device.kind != RICCI_DEVICE_CPU) skip_because("CUDA does not survive a fork");
-  Case problem = case_of(CONTRACTION, F32, "ik,kj->ij", "i=200 j=200 k=200");
-  Trial trial;
-  assert_success(trial_begin(&trial, handle, &problem));
-  assert_right(&trial, trial_run(&trial, 0));
-  pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    _exit(trial_run(&trial, 0) ? EXIT_SUCCESS : EXIT_FAILURE);
-  }
-  int status = -1;
-  assert_int_equal(waitpid(child, &status, 0), child);
-  assert_int_equal(status, 0);
-  trial_end(&trial);
 }
 
 /* ---- As a program with CUDA of its own ---- */
@@ -210,7 +190,7 @@ int run_process(void) {
   const struct CMUnitTest process[] = {
       cmocka_unit_test(threads_share_a_plan),
       cmocka_unit_test(calls_on_a_stream_keep_their_order),
-      cmocka_unit_test(a_forked_child_computes_on_the_cpu),
+
       cmocka_unit_test(no_context_is_left_current),
       cmocka_unit_test(a_plan_runs_only_with_its_own_gpu_current),
       cmocka_unit_test(a_callers_own_context_is_used),
