@@ -21,8 +21,8 @@ void assert_right(Trial *trial, bool right) {
 }
 
 void assert_candidates_right(Trial *trial) {
-  int candidates = call_count_candidates(handle, &trial->problem);
-  for (int rank = 0; rank == 0 || rank < candidates; rank++) assert_right(trial, trial_run(trial, rank));
+  Candidates sample = call_sample_candidates(handle, &trial->problem, (int)options.ranks);
+  for (int i = 0; i < sample.count; i++) assert_right(trial, trial_run(trial, sample.candidate[i].rank));
 }
 
 void assert_case_right(const Case *problem) {

@@ -214,9 +214,14 @@ Case generate_case(uint64_t seed, const Wishes *wishes) {
   problem->kind = wishes->kind == ANY ? RANDOM_PICK(random, kinds) : (Kind)wishes->kind;
   problem->workspace_limit = RANDOM_PICK(random, limits);
   Type type = chance(&draft, 0.1) ? (Type)random_int(random, I8, U64) : RANDOM_PICK(random, types);
+  if (wishes->style == STYLE_HEAVY) {
+    problem->kind = CONTRACTION;
+    if (chance(&draft, 0.7)) problem->workspace_limit = UINT64_MAX;
+    if (is_integer(type)) type = chance(&draft, 0.5) ? F16 : BF16;
+  }
   if (wishes->type != ANY) type = (Type)wishes->type;
 
-  generate_shape(random, wishes->scale, draft.oddity, problem);
+  generate_shape(random, wishes, draft.oddity, problem);
   choose_binary_operators(&draft, type);
   choose_types(&draft, type);
   choose_unary_operators(&draft);
@@ -224,6 +229,6 @@ Case generate_case(uint64_t seed, const Wishes *wishes) {
   problem->data = choose_data(&draft);
   choose_scalars(&draft);
   choose_padding(&draft);
-  choose_layouts(&draft, wishes->far);
+  choose_layouts(&draft, wishes->style == STYLE_FAR);
   return *problem;
 }

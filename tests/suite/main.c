@@ -1,5 +1,6 @@
 /* The suite: one program for every device, which uses the public interface alone. */
 #include <getopt.h>
+#include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -14,6 +15,7 @@ static const struct {
   const char *summary;
 } groups[] = {
     {"random", run_random, true, "seeded random problems"},
+    {"heavy", run_heavy, true, "the same, with products big enough for every strategy on this device"},
     {"far", run_far, true, "the same, with one tensor spread over 2^31 elements or more"},
     {"reported", run_reported, true, "inputs that broke other libraries"},
     {"values", run_values, true, "special values, rounding and accuracy"},
@@ -26,7 +28,8 @@ static const struct {
     {"fit", run_fit, false, "launches of big problems fit the card; needs RICCI_EMULATOR_MODE=dry"},
 };
 
-Options options = {.seed = 1, .count = 300, .ranks = 3, .max_failures = 8, .wishes = {ANY, ANY, 1, false}};
+Options options = {
+    .seed = 1, .count = 300, .ranks = 1, .max_failures = 8, .wishes = {ANY, ANY, 1, STYLE_USUAL}};
 cutensorHandle_t handle;
 ricciDeviceInfo_t device;
 
@@ -40,11 +43,11 @@ static void print_usage(void) {
   puts("\nOptions for random problems:\n"
        "  --seed N          (1)\n"
        "  --first N         the number of the first problem (0)\n"
-       "  --count N         how many (300; a tenth of that in 'far')\n"
-       "  --scale X         multiplies the limits of 2^18 elements and 2^24 products (1)\n"
+       "  --count N         how many (300; a tenth of that in 'heavy' and 'far')\n"
+       "  --scale X         multiplies the limit of 2^18 elements a tensor (1)\n"
        "  --operation NAME  permutation, binary, trinary, reduction or contraction\n"
        "  --type NAME       of the output: f16, bf16, f32, f64, c32, c64, i8, u8, i32, u32, i64 or u64\n"
-       "  --ranks N         candidates to run for each: the best, and others at random (3; 99 for all)\n"
+       "  --ranks N         candidates of each strategy to run at random, beside the best (1; 99 for all)\n"
        "  --threads N       problems at a time (1; on a real GPU, one for each core)\n"
        "  --max-failures N  stop after that many (8)\n"
        "  --verbose         print each problem before it runs");
@@ -87,7 +90,7 @@ static void parse_options(int argc, char **argv) {
     case 'x': options.wishes.scale = parse_number(optarg, 1e-6); break;
     case 'o': options.wishes.kind = parse_name(optarg, kind_name, KIND_COUNT, "an operation"); break;
     case 't': options.wishes.type = parse_name(optarg, type_name, TYPE_COUNT, "a type"); break;
-    case 'r': options.ranks = (long)parse_number(optarg, 1); break;
+    case 'r': options.ranks = (long)fmin(parse_number(optarg, 0), MAX_CANDIDATES); break;
     case 'j': options.threads = (long)parse_number(optarg, 1); break;
     case 'm': options.max_failures = (long)parse_number(optarg, 1); break;
     case 'v': options.verbose = true; break;

@@ -3,7 +3,7 @@
 
 #include "suite/generate.h"
 
-enum { MAX_ELEMENTS = 1 << 18, MAX_WORK = 1 << 24, MAX_MODES = 48 };
+enum { MAX_ELEMENTS = 1 << 18, MAX_WORK = 1 << 25, MAX_MODES = 48 };
 
 /* The tensors that have a mode. */
 enum { IN_A = 1 << A, IN_B = 1 << B, IN_D = 1 << D };
@@ -56,6 +56,16 @@ static const Family contractions[] = {
     {0},
 };
 
+static const Family heavy_contractions[] = {
+    {3, EXTENTS_ANY, false, {{M, 140, 420, 2}, {N, 140, 420, 2}, {K, 140, 500, 2}}},
+    {4, EXTENTS_ALIGNED, false, {{M, 140, 420, 2}, {N, 140, 420, 2}, {K, 140, 500, 2}}},
+    {1, EXTENTS_ANY, false, {{M, 110, 260, 3}, {N, 110, 260, 3}, {K, 110, 260, 3}, {BATCH, 2, 3, 1}}},
+    {1, EXTENTS_ALIGNED, false, {{M, 110, 260, 1}, {N, 110, 260, 1}, {K, 110, 260, 1}, {BATCH, 2, 3, 1}}},
+    {1, EXTENTS_ALIGNED, false, {{M, 64, 130, 1}, {N, 64, 130, 1}, {K, 1000, 4000, 2}}},
+    {1, EXTENTS_QUBITS, false, {{M, 128, 512, 0}, {N, 128, 512, 0}, {K, 128, 512, 0}}},
+    {0},
+};
+
 static const Family reductions[] = {
     {4, EXTENTS_ANY, false, {{M, 2, 2000, 3}, {IN_A, 2, 2000, 3}}},
     {2, EXTENTS_ALIGNED, false, {{M, 8, 2000, 2}, {IN_A, 8, 2000, 2}}},
@@ -87,8 +97,9 @@ typedef struct {
   Mode mode[MAX_MODES];
 } Shape;
 
-static const Family *pick_family(Random *random, Kind kind) {
+static const Family *pick_family(Random *random, Kind kind, Style style) {
   const Family *family = kind == CONTRACTION ? contractions : kind == REDUCTION ? reductions : maps;
+  if (style == STYLE_HEAVY) family = heavy_contractions;
   int total = 0;
   for (const Family *each = family; each->weight; each++) {
     total += each->weight;
@@ -106,11 +117,14 @@ static int64_t extent_near(Random *random, Extents extents, double size) {
   return tile * llround(fmax(size / (double)tile, 1)) + (aligned ? 0 : random_int(random, -1, 1));
 }
 
+/* Sizes that are meant to be small stay so. */
+static double stretched_bits(int size, double stretch) { return log2(size > 100 ? size * stretch : size); }
+
 static void add_group(Random *random, Shape *shape, int index, double stretch) {
   const Group *group = &shape->family->groups[index];
   Extents extents = shape->family->extents;
   double bits =
-      random_real(random, log2(group->least), log2(group->most * (group->most > 100 ? stretch : 1)));
+      random_real(random, stretched_bits(group->least, stretch), stretched_bits(group->most, stretch));
   int modes = extents == EXTENTS_QUBITS ? (int)lround(bits) : random_int(random, bits >= 0.5, group->modes);
   for (; modes > 0 && shape->count < MAX_MODES; modes--) {
     double share = modes == 1 ? bits : bits / modes * random_real(random, 0.4, 1.6);
@@ -128,7 +142,7 @@ static double volume(const Shape *shape, int owners) {
 }
 
 static void shrink_to_fit(Random *random, Shape *shape, double scale) {
-  while (volume(shape, BATCH) > fmax(MAX_WORK * scale, 1) ||
+  while (volume(shape, BATCH) > fmax(MAX_WORK * scale * sqrt(scale), 1) ||
          fmax(volume(shape, IN_D), fmax(volume(shape, IN_A), volume(shape, IN_B))) >
              fmax(MAX_ELEMENTS * scale, 1)) {
     Mode *mode = &shape->mode[random_int(random, 0, shape->count - 1)];
@@ -176,14 +190,17 @@ static void vary_input(Random *random, double oddity, Tensor *tensor) {
     add_axis(tensor, random_int(random, 0, tensor->rank), tensor->label[axis], tensor->extent[axis]);
 }
 
-void generate_shape(Random *random, double scale, double oddity, Case *problem) {
-  Shape shape = {.family = pick_family(random, problem->kind)};
+void generate_shape(Random *random, const Wishes *wishes, double oddity, Case *problem) {
+  double scale = wishes->scale;
+  Shape shape = {.family = pick_family(random, problem->kind, wishes->style)};
   const Group *groups = shape.family->groups;
   for (int i = 0; i < COUNT_OF(shape.family->groups) && groups[i].owners; i++)
     add_group(random, &shape, i, sqrt(fmax(scale, 1)));
   shrink_to_fit(random, &shape, scale);
   if (shape.count > 0 && random_chance(random, oddity / 6))
     shape.mode[random_int(random, 0, shape.count - 1)].extent = 0;
+
+  problem->few_rows = problem->kind == CONTRACTION && volume(&shape, BATCH) > MAX_WORK;
 
   bool shuffled = random_chance(random, problem->kind == CONTRACTION ? 0.6 : 0.9);
   Tensor *tensor = problem->tensor;

@@ -24,6 +24,11 @@ enum { SANITIZED = true };
 enum { SANITIZED = false };
 #endif
 
+/* How many times more elements a problem needs here before the kernels for big products are ranked. */
+static inline double heavy_scale(void) {
+  return device.multiprocessors > 4 ? device.multiprocessors / 4.0 : 1;
+}
+
 static inline bool on_emulator(void) { return strstr(device.name, "Emulated") != NULL; }
 
 void check_status(cutensorStatus_t got, cutensorStatus_t wanted, const char *cause, const char *file,
@@ -35,7 +40,7 @@ void check_status(cutensorStatus_t got, cutensorStatus_t wanted, const char *cau
 
 /* Passes the trial's report on if it did not go right. */
 void assert_right(Trial *trial, bool right);
-/* Every candidate must match the reference. */
+/* The candidates of every strategy must match the reference. */
 void assert_candidates_right(Trial *trial);
 void assert_case_right(const Case *problem);
 /* Gives an input's element i the value start + i step, counting the first mode fastest. */
@@ -53,6 +58,7 @@ ScratchFile scratch_file(void);
 /* Each runs one group of tests, and returns how many failed. */
 int run_random(void);
 int run_far(void);
+int run_heavy(void);
 int run_reported(void);
 int run_values(void);
 int run_refusals(void);

@@ -114,7 +114,7 @@ static bool is_measured(const Case *problem) {
 
 static void tuning_survives_in_the_file_until_it_is_evicted(void **state) {
   Case problem = product(256);
-  if (call_count_candidates(handle, &problem) < 2) skip_because("there is one candidate only");
+  if (call_sample_candidates(handle, &problem, 1).count < 2) skip_because("there is one candidate only");
   assert_false(is_measured(&problem));
   for (int i = 0; i < 5; i++) assert_true(is_measured(&problem));
   assert_int_equal(entries(), 1);

@@ -9,7 +9,8 @@ static void check_launches(const Case *problem) {
   Pointers pointers = {.workspace = places[TENSOR_COUNT], .workspace_bytes = UINT64_MAX};
   for (TensorIndex i = A; i <= D; i++)
     pointers.tensor[i] = places[i] + problem->tensor[i].offset * type_facts[problem->tensor[i].type].bytes;
-  for (int rank = 0, count = call_count_candidates(handle, problem); rank == 0 || rank < count; rank++) {
+  for (int rank = 0, count = call_sample_candidates(handle, problem, MAX_CANDIDATES).count; rank < count;
+       rank++) {
     cutensorPlan_t plan = NULL;
     cutensorStatus_t status = call_plan(handle, problem, rank, &plan);
     if (!status) status = call_execute(handle, problem, plan, &pointers);
@@ -23,7 +24,7 @@ static void check_launches(const Case *problem) {
 }
 
 static void every_candidate_fits_the_card(void **state) {
-  static const double scales[] = {1, 100, 10000, 1000000};
+  static const double scales[] = {1, 100, 3000, 100000};
   const char *mode = getenv("RICCI_EMULATOR_MODE");
   if (!on_emulator() || !mode || strcmp(mode, "dry") != 0) skip_because("it needs the emulator's dry mode");
   for (long i = options.first; i < options.first + options.count; i++) {

@@ -111,7 +111,7 @@ static void every_estimate_is_enough_on_every_card(void **state) {
     cutensorHandle_t planner = NULL;
     assert_success(models[i] ? ricciCreateForModel(&planner, models[i]) : cutensorCreate(&planner));
     for (uint64_t seed = 0; seed < 200; seed++) {
-      Case problem = generate_case(seed, &(Wishes){ANY, ANY, 1000, false});
+      Case problem = generate_case(seed, &(Wishes){ANY, ANY, 1000, STYLE_USUAL});
       check_estimates(planner, &problem);
     }
     cutensorDestroy(planner);

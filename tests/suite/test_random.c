@@ -8,7 +8,7 @@
 
 #include "suite/suite.h"
 
-enum { MAX_WORKERS = 16, MAX_STRATEGIES = 64, FAR_SHARE = 10 };
+enum { MAX_WORKERS = 16, MAX_STRATEGIES = 64, SPECIAL_SHARE = 10 };
 
 typedef struct {
   Wishes wishes;
@@ -25,13 +25,13 @@ typedef struct {
 static _Thread_local char rerun[512];
 
 static void write_rerun(const Wishes *wishes, long number) {
+  static const char *const groups[] = {"random", "far", "heavy"};
   snprintf(rerun, sizeof rerun,
            "Rerun on this device with: %s %s --seed %ld --first %ld --count 1 --scale %.9g --ranks "
            "%ld%s%s%s%s --verbose\n",
-           options.program, wishes->far ? "far" : "random", options.seed, number, wishes->scale,
-           options.ranks, wishes->kind == ANY ? "" : " --operation ",
-           wishes->kind == ANY ? "" : kind_names[wishes->kind], wishes->type == ANY ? "" : " --type ",
-           wishes->type == ANY ? "" : type_facts[wishes->type].name);
+           options.program, groups[wishes->style], options.seed, number, options.wishes.scale, options.ranks,
+           wishes->kind == ANY ? "" : " --operation ", wishes->kind == ANY ? "" : kind_names[wishes->kind],
+           wishes->type == ANY ? "" : " --type ", wishes->type == ANY ? "" : type_facts[wishes->type].name);
 }
 
 static void say_where(void) {
@@ -52,29 +52,22 @@ static void catch_crashes(void) {
   if (SANITIZED) __sanitizer_set_death_callback(say_where);
 }
 
-static void count_strategy(Campaign *campaign, const char *description) {
-  char name[sizeof campaign->tally[0].name] = "";
-  const char *chosen = strstr(description, "chosen: ");
-  if (!chosen || sscanf(chosen, "chosen: %31[^:]", name) != 1) return;
+static void count_strategy(Campaign *campaign, const char *name) {
+  if (!*name) return;
   pthread_mutex_lock(&campaign->lock);
   int i = 0;
   while (i < MAX_STRATEGIES - 1 && campaign->tally[i].runs && strcmp(campaign->tally[i].name, name) != 0) i++;
-  memcpy(campaign->tally[i].name, name, sizeof name);
+  snprintf(campaign->tally[i].name, sizeof campaign->tally[i].name, "%s", name);
   campaign->tally[i].runs++;
   pthread_mutex_unlock(&campaign->lock);
 }
 
-/* The best candidate, and a sample of the others. */
 static bool run_candidates(Campaign *campaign, Trial *trial) {
-  Random random = {trial->problem.seed};
-  int candidates = call_count_candidates(handle, &trial->problem);
-  long wanted = options.ranks;
-  for (int rank = 0; rank == 0 || rank < candidates; rank++) {
-    if (rank > 0 && random_int(&random, 1, candidates - rank) > wanted) continue;
-    wanted--;
-    if (options.verbose) printf("  rank %d of %d\n", rank, candidates);
-    if (!trial_run(trial, rank)) return false;
-    count_strategy(campaign, trial->description);
+  Candidates sample = call_sample_candidates(handle, &trial->problem, (int)options.ranks);
+  for (int i = 0; i < sample.count; i++) {
+    if (options.verbose) printf("  rank %d: %s\n", sample.candidate[i].rank, sample.candidate[i].strategy);
+    if (!trial_run(trial, sample.candidate[i].rank)) return false;
+    count_strategy(campaign, sample.candidate[i].strategy);
   }
   return true;
 }
@@ -89,7 +82,7 @@ static void run_case(Campaign *campaign, long number) {
   }
   Trial trial;
   cutensorStatus_t status = trial_begin(&trial, handle, &problem);
-  if (status == CUTENSOR_STATUS_ALLOC_FAILED && campaign->wishes.far) {
+  if (status == CUTENSOR_STATUS_ALLOC_FAILED && campaign->wishes.style == STYLE_FAR) {
     campaign->skipped++;
   } else if (!status && run_candidates(campaign, &trial)) {
     campaign->passed++;
@@ -110,10 +103,19 @@ static void *work(void *argument) {
   return NULL;
 }
 
-static void run_campaign(bool far, long count, long workers) {
+static long worker_count(Style style) {
+  if (style == STYLE_FAR) return 1;
+  if (options.threads) return options.threads;
+  return device.kind == RICCI_DEVICE_GPU && !on_emulator() ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
+}
+
+static void run_campaign(Style style) {
+  long count = style == STYLE_USUAL ? options.count : (options.count + SPECIAL_SHARE - 1) / SPECIAL_SHARE,
+       workers = worker_count(style);
   Campaign campaign = {options.wishes, options.first + count, options.first,
                        .lock = PTHREAD_MUTEX_INITIALIZER};
-  campaign.wishes.far = far;
+  campaign.wishes.style = style;
+  if (style == STYLE_HEAVY) campaign.wishes.scale *= heavy_scale();
   catch_crashes();
   pthread_t threads[MAX_WORKERS];
   int started = 0;
@@ -134,19 +136,22 @@ static void run_campaign(bool far, long count, long workers) {
   if (campaign.passed == 0) skip_because("there is too little memory");
 }
 
-static void random_problems_match_the_reference(void **state) {
-  long usual = device.kind == RICCI_DEVICE_GPU && !on_emulator() ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
-  run_campaign(false, options.count, options.threads ? options.threads : usual);
-}
+static void random_problems_match_the_reference(void **state) { run_campaign(STYLE_USUAL); }
+static void big_products_match_the_reference(void **state) { run_campaign(STYLE_HEAVY); }
 
 static void offsets_past_32_bits_do_not_wrap(void **state) {
   if (SANITIZED) skip_because("the sanitizer would fill in the shadow of all that address space");
-  run_campaign(true, (options.count + FAR_SHARE - 1) / FAR_SHARE, 1);
+  run_campaign(STYLE_FAR);
 }
 
 int run_random(void) {
   const struct CMUnitTest random[] = {cmocka_unit_test(random_problems_match_the_reference)};
   return cmocka_run_group_tests(random, NULL, NULL);
+}
+
+int run_heavy(void) {
+  const struct CMUnitTest heavy[] = {cmocka_unit_test(big_products_match_the_reference)};
+  return cmocka_run_group_tests(heavy, NULL, NULL);
 }
 
 int run_far(void) {

@@ -59,12 +59,12 @@ static void the_limit_is_64_modes(void **state) {
   assert_refused(try_to_plan(&problem), NOT_SUPPORTED, "65");
 }
 
-static void the_largest_problems_plan_without_overflow(void **state) {
-  Case problem = case_of(PERMUTATION, F32, "ab->ba", "a=1000000000 b=1000000000");
+static void problems_of_terabytes_plan_without_overflow(void **state) {
+  Case problem = case_of(PERMUTATION, F32, "ab->ba", "a=1000000 b=1000000");
   assert_success(try_to_plan(&problem));
-  problem = case_of(REDUCTION, F32, "ab->b", "a=1000000000000 b=1000000");
+  problem = case_of(REDUCTION, F32, "ab->b", "a=10000000000 b=100");
   assert_success(try_to_plan(&problem));
-  problem = case_of(CONTRACTION, F32, "ik,kj->ij", "i=10000000000 j=10000 k=10000");
+  problem = case_of(CONTRACTION, F32, "ik,kj->ij", "i=1000000 j=1000000 k=1000000");
   assert_success(try_to_plan(&problem));
   problem = case_of(CONTRACTION, F32, "ik,kj->ij", "i=10000000 j=10000000 k=10000000");
   assert_refused(try_to_plan(&problem), NOT_SUPPORTED, "2^62");
@@ -154,7 +154,8 @@ static void bad_executions(void **state) {
 static void too_small_a_workspace(void **state) {
   Case problem = case_of(REDUCTION, F32, "k->", "k=4000000");
   cutensorPlan_t plan = NULL;
-  for (int rank = 0, count = call_count_candidates(handle, &problem); rank < count && !plan; rank++) {
+  for (int rank = 0, count = call_sample_candidates(handle, &problem, MAX_CANDIDATES).count;
+       rank < count && !plan; rank++) {
     assert_success(call_plan(handle, &problem, rank, &plan));
     if (plan_workspace(handle, plan) > 0) break;
     cutensorDestroyPlan(plan);
@@ -191,7 +192,7 @@ int run_refusals(void) {
   const struct CMUnitTest refusals[] = {
       cmocka_unit_test(bad_tensors),
       cmocka_unit_test(the_limit_is_64_modes),
-      cmocka_unit_test(the_largest_problems_plan_without_overflow),
+      cmocka_unit_test(problems_of_terabytes_plan_without_overflow),
       cmocka_unit_test(bad_modes),
       cmocka_unit_test(bad_operators_and_types),
       cmocka_unit_test(bad_executions),

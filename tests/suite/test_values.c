@@ -61,7 +61,8 @@ static void a_plain_permutation_copies_bits(void **state) {
     unsigned char *input = trial_input(&trial, A, 0);
     for (int i = 0; i < SIDE * SIDE * bytes; i++)
       input[i] = (unsigned char)(random_bits(&random) | (i % 3 ? 0 : 0x7F));
-    for (int rank = 0, count = call_count_candidates(handle, &problem); rank == 0 || rank < count; rank++) {
+    for (int rank = 0, count = call_sample_candidates(handle, &problem, MAX_CANDIDATES).count; rank < count;
+         rank++) {
       assert_right(&trial, trial_run(&trial, rank));
       const char *output = trial.result + trial.buffer[D].origin;
       for (int i = 0; i < SIDE * SIDE; i++)
@@ -126,46 +127,55 @@ static void scale_input(const Trial *trial, TensorIndex index, int exponent) {
   }
 }
 
+/* Big enough for every strategy on this device. */
+static Case big_product(Type type) {
+  Case problem = case_of(CONTRACTION, type, "km,kn->mn",
+                         heavy_scale() > 1 ? "m=1024 n=1024 k=1024" : "m=256 n=256 k=256");
+  problem.few_rows = true;
+  return problem;
+}
+
 /* These break a float that is split into narrower parts. */
 static void factors_near_underflow_and_overflow(void **state) {
   static const int exponents[][2] = {{-135, 110}, {110, -120}, {128, -100}, {-60, -60}};
-  for (int i = 0; i < 2 * COUNT_OF(exponents); i++) {
-    Case problem = case_of(CONTRACTION, i % 2 ? C32 : F32, "km,kn->mn", "m=128 n=128 k=96");
+  for (int i = 0; i < COUNT_OF(exponents); i++) {
+    Case problem = big_product(i % 2 ? C32 : F32);
     Trial trial;
     assert_success(trial_begin(&trial, handle, &problem));
-    scale_input(&trial, A, exponents[i / 2][0]);
-    scale_input(&trial, B, exponents[i / 2][1]);
+    scale_input(&trial, A, exponents[i][0]);
+    scale_input(&trial, B, exponents[i][1]);
     assert_candidates_right(&trial);
     trial_end(&trial);
   }
 }
 
-static double plain_squared_error(const Trial *trial, int side, int depth) {
+/* The root of the ratio of the squared errors, over the first columns. */
+static double error_beside_a_plain_loop(const Trial *trial) {
+  enum { COLUMNS = 64 };
   const float *a = trial_input(trial, A, 0), *b = trial_input(trial, B, 0);
-  double total = 0;
-  for (int i = 0; i < side * side; i++) {
+  int64_t depth = trial->problem.tensor[A].extent[0], rows = trial->problem.tensor[A].extent[1];
+  double own = 0, plain = 0;
+  for (int64_t i = 0; i < rows * COLUMNS; i++) {
     float sum = 0;
-    for (int k = 0; k < depth; k++) sum += a[i % side * depth + k] * b[i / side * depth + k];
-    total += pow((double)(sum - trial->expected[i].re), 2);
+    for (int64_t k = 0; k < depth; k++) sum += a[i % rows * depth + k] * b[i / rows * depth + k];
+    plain += pow((double)(sum - trial->expected[i].re), 2);
+    own += pow((double)(trial_output(trial, i).re - trial->expected[i].re), 2);
   }
-  return total;
+  return sqrt(own / plain);
 }
 
 /* Tensor cores truncate, so a long sum that stays inside them fails this. */
 static void floats_are_as_accurate_as_a_plain_loop(void **state) {
-  enum { SIDE = 64, DEPTH = 2048 };
   const double chance_margin = 1.25;
   for (Data data = DATA_ORDINARY; data <= DATA_POSITIVE; data++) {
-    Case problem = case_of(CONTRACTION, F32, "km,kn->mn", "m=64 n=64 k=2048");
+    Case problem = big_product(F32);
     problem.data = data;
     Trial trial;
     assert_success(trial_begin(&trial, handle, &problem));
-    for (int rank = 0, count = call_count_candidates(handle, &problem); rank == 0 || rank < count; rank++) {
-      assert_right(&trial, trial_run(&trial, rank));
-      double total = 0;
-      for (int i = 0; i < SIDE * SIDE; i++)
-        total += pow((double)(trial_output(&trial, i).re - trial.expected[i].re), 2);
-      double ratio = sqrt(total / plain_squared_error(&trial, SIDE, DEPTH));
+    Candidates sample = call_sample_candidates(handle, &problem, (int)options.ranks);
+    for (int i = 0; i < sample.count; i++) {
+      assert_right(&trial, trial_run(&trial, sample.candidate[i].rank));
+      double ratio = error_beside_a_plain_loop(&trial);
       if (ratio > chance_margin) print_error("The error is %.2f times a plain loop's\n", ratio);
       assert_right(&trial, ratio <= chance_margin);
     }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/random.h"
+
 static cutensorComputeDescriptor_t compute_descriptor(Compute compute) {
   const cutensorComputeDescriptor_t descriptors[COMPUTE_COUNT] = {NULL,
                                                                   CUTENSOR_COMPUTE_DESC_16F,
@@ -131,14 +133,41 @@ char *plan_description(cutensorPlan_t plan) {
   return text;
 }
 
-/* Too high a rank gives the last candidate, whose row in the description has a star. */
-int call_count_candidates(cutensorHandle_t handle, const Case *problem) {
+/* From the rows of a plan's description, each of which has a mark, the rank and the strategy. */
+static Candidates read_ranking(const char *description) {
+  Candidates all = {0};
+  const char *row = strstr(description, "predicted us\n");
+  while (row && (row = strchr(row + 1, '\n')) && (row[1] == ' ' || row[1] == '*') &&
+         all.count < MAX_CANDIDATES) {
+    sscanf(row + 2, "%*s %31s", all.candidate[all.count].strategy);
+    all.candidate[all.count].rank = all.count;
+    all.count++;
+  }
+  return all;
+}
+
+static int count_like(const Candidates *among, int first, const char *strategy) {
+  int count = 0;
+  for (int i = first; i < among->count; i++) count += strcmp(among->candidate[i].strategy, strategy) == 0;
+  return count;
+}
+
+Candidates call_sample_candidates(cutensorHandle_t handle, const Case *problem, int of_each_strategy) {
+  Candidates sample = {.count = 1};
   cutensorPlan_t plan = NULL;
-  if (call_plan(handle, problem, INT32_MAX, &plan)) return 0;
+  if (call_plan(handle, problem, 0, &plan)) return sample;
   char *description = plan_description(plan);
-  const char *row = strstr(description, "\n*");
-  int last = row ? (int)strtol(row + strlen("\n*"), NULL, 10) : 0;
+  Candidates all = read_ranking(description);
   free(description);
   cutensorDestroyPlan(plan);
-  return last + 1;
+
+  Random random = {problem->seed};
+  sample.candidate[0] = all.candidate[0];
+  for (int i = 1; i < all.count; i++) {
+    const char *strategy = all.candidate[i].strategy;
+    double wanted = of_each_strategy - count_like(&sample, 1, strategy);
+    if (random_chance(&random, wanted / count_like(&all, i, strategy)))
+      sample.candidate[sample.count++] = all.candidate[i];
+  }
+  return sample;
 }

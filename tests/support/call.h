@@ -25,7 +25,19 @@ cutensorStatus_t call_execute(cutensorHandle_t handle, const Case *problem, cute
 uint64_t plan_workspace(cutensorHandle_t handle, cutensorPlan_t plan);
 /* The caller frees it. */
 char *plan_description(cutensorPlan_t plan);
-/* How many candidates the planner keeps; 0 if it refuses the problem. */
-int call_count_candidates(cutensorHandle_t handle, const Case *problem);
+
+enum { MAX_CANDIDATES = 64 };
+
+typedef struct {
+  int count;
+  struct {
+    int rank;
+    char strategy[32];
+  } candidate[MAX_CANDIDATES];
+} Candidates;
+
+/* The best candidate, and at random up to that many others of each strategy. Just the first if there is no
+ * ranking. */
+Candidates call_sample_candidates(cutensorHandle_t handle, const Case *problem, int of_each_strategy);
 
 #endif

@@ -51,7 +51,7 @@ int64_t tensor_stride_of(const Tensor *tensor, int32_t label) {
   return stride;
 }
 
-static bool has_label(const Tensor *tensor, int32_t label) {
+bool tensor_has_label(const Tensor *tensor, int32_t label) {
   for (int i = 0; i < tensor->rank; i++)
     if (tensor->label[i] == label) return true;
   return false;
@@ -62,7 +62,8 @@ Tensor case_folded_modes(const Case *problem) {
   for (const Tensor *input = problem->tensor; input < problem->tensor + C; input++)
     for (int i = 0; i < input->rank; i++) {
       int32_t label = input->label[i];
-      if (input->extent[i] == 1 || has_label(&problem->tensor[D], label) || has_label(&folded, label))
+      if (input->extent[i] == 1 || tensor_has_label(&problem->tensor[D], label) ||
+          tensor_has_label(&folded, label))
         continue;
       folded.label[folded.rank] = label;
       folded.extent[folded.rank++] = input->extent[i];

@@ -36,6 +36,7 @@ typedef enum {
 
 /* One more than the library takes. */
 enum { MAX_RANK = 65 };
+enum { FEW_ROWS = 97 };
 
 typedef struct {
   Type type;
@@ -61,6 +62,9 @@ typedef struct {
   Value padding_value;
   uint64_t workspace_limit;
   Data data;
+  /* Each row of a factor, along the folded modes, is one of FEW_ROWS, so that a big product is quick to
+   * check. */
+  bool few_rows;
   uint64_t seed;
 } Case;
 
@@ -85,6 +89,7 @@ void case_make_row_major(Case *problem);
 int64_t tensor_elements(const Tensor *tensor);
 /* Every element's offset, the first mode fastest. The caller frees them. */
 int64_t *tensor_offsets(const Tensor *tensor);
+bool tensor_has_label(const Tensor *tensor, int32_t label);
 /* The sum of the strides of the axes with that label, those of extent 1 aside. */
 int64_t tensor_stride_of(const Tensor *tensor, int32_t label);
 /* The modes that the output lacks, with no strides. */

@@ -66,17 +66,44 @@ static Source source_of(const Case *problem, TensorIndex index) {
   return source;
 }
 
+/* Numbers the elements by the modes that the output has, or by those that it lacks. */
+static int64_t *number_by(const Case *problem, Tensor tensor, bool in_output, int64_t *count) {
+  *count = 1;
+  for (int i = 0; i < tensor.rank; i++) {
+    bool counts = tensor_has_label(&problem->tensor[D], tensor.label[i]) == in_output;
+    tensor.stride[i] = counts ? *count : 0;
+    if (counts) *count *= tensor.extent[i];
+  }
+  return tensor_offsets(&tensor);
+}
+
+/* Elements with the same key get the same value. */
+static int64_t *keys_for_few_rows(const Case *problem, const Tensor *tensor, int64_t *distinct) {
+  int64_t row_count = 0, depth = 0;
+  int64_t *keys = number_by(problem, *tensor, false, &depth),
+          *rows = number_by(problem, *tensor, true, &row_count);
+  for (int64_t i = 0; i < row_count * depth; i++)
+    keys[i] += depth * random_int(&(Random){(uint64_t)rows[i]}, 0, FEW_ROWS - 1);
+  if (row_count > FEW_ROWS) *distinct = depth * FEW_ROWS;
+  free(rows);
+  return keys;
+}
+
 void fill_input(const Case *problem, TensorIndex index, char *origin) {
   static const double not_finite[] = {INFINITY, -INFINITY, NAN};
   const Tensor *tensor = &problem->tensor[index];
   Source source = source_of(problem, index);
-  int64_t elements = tensor_elements(tensor), *offsets = tensor_offsets(tensor);
+  uint64_t salt = random_bits(&source.random);
+  int64_t elements = tensor_elements(tensor), distinct = elements, *offsets = tensor_offsets(tensor);
+  int64_t *keys = problem->few_rows && index != C ? keys_for_few_rows(problem, tensor, &distinct) : NULL;
   int bytes = type_facts[tensor->type].bytes;
   for (int64_t i = 0; i < elements; i++) {
+    if (keys) source.random.state = salt + (uint64_t)keys[i];
     Value value = draw(&source);
-    if (problem->data == DATA_NOT_FINITE && random_chance(&source.random, 2 / (8.0 + (double)elements)))
+    if (problem->data == DATA_NOT_FINITE && random_chance(&source.random, 2 / (8.0 + (double)distinct)))
       value.re = RANDOM_PICK(&source.random, not_finite);
     value_store(tensor->type, origin + offsets[i] * bytes, value);
   }
+  free(keys);
   free(offsets);
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "support/operators.h"
 
@@ -10,6 +11,7 @@
 typedef struct {
   Value *values;
   int64_t *row_start; /* by output; NULL if the input is not read */
+  int *row_pattern;   /* by row, where there are few that differ; else NULL */
   double tolerance;   /* of the operator, relative */
 } Input;
 
@@ -20,7 +22,31 @@ typedef struct {
   int64_t depth;    /* the number of terms in each fold */
   double sum_steps; /* the roundings that a sum of them may be off by, relative to the sum of their sizes */
   Input input[D];
+  struct Memo {
+    bool known;
+    Expected sum;
+  } * memo; /* by the patterns of A and B */
 } Reference;
+
+/* Equal rows are found by their contents, so a mistake in making them costs only time. */
+static int *find_patterns(const Value *values, int64_t rows, int64_t depth) {
+  const Value *examples[FEW_ROWS];
+  int *patterns = allocate(rows, sizeof *patterns), known = 0;
+  for (int64_t row = 0; row < rows; row++) {
+    const Value *terms = values + row * depth;
+    int pattern = 0;
+    while (pattern < known &&
+           memcmp((const void *)examples[pattern], (const void *)terms, (size_t)depth * sizeof(Value)) != 0)
+      pattern++;
+    if (pattern == FEW_ROWS) {
+      free(patterns);
+      return NULL;
+    }
+    if (pattern == known) examples[known++] = terms;
+    patterns[row] = pattern;
+  }
+  return patterns;
+}
 
 static Input gather(const Reference *reference, TensorIndex index, const char *origin) {
   const Case *problem = reference->problem;
@@ -36,13 +62,15 @@ static Input gather(const Reference *reference, TensorIndex index, const char *o
   }
   int64_t count = tensor_elements(tensor) ? tensor_elements(&matrix) : 0, *offsets = tensor_offsets(&matrix);
   /* In a complex operation, a real input may go through the complex function. */
-  Input input = {allocate(count, sizeof(Value)), tensor_offsets(&starts),
+  Input input = {allocate(count, sizeof(Value)), tensor_offsets(&starts), NULL,
                  reference->roundoff * unary_tolerance(tensor->unary, reference->output)};
   for (int64_t i = 0; i < count; i++) {
     Value value = value_load(tensor->type, origin + offsets[i] * type_facts[tensor->type].bytes);
     input.values[i] = unary_apply(tensor->unary, tensor->type, value);
   }
   free(offsets);
+  if (problem->few_rows && index != C && reference->depth > 0)
+    input.row_pattern = find_patterns(input.values, count / reference->depth, reference->depth);
   return input;
 }
 
@@ -157,13 +185,26 @@ static Expected fold(const Reference *reference, int64_t output) {
   return result;
 }
 
+static int pattern_of(const Reference *reference, TensorIndex index, int64_t output) {
+  const Input *input = &reference->input[index];
+  return input->row_pattern[input->row_start[output] / reference->depth];
+}
+
+static Expected fold_once(const Reference *reference, int64_t output) {
+  if (!reference->memo) return fold(reference, output);
+  struct Memo *memo =
+      &reference->memo[pattern_of(reference, A, output) * FEW_ROWS + pattern_of(reference, B, output)];
+  if (!memo->known) *memo = (struct Memo){true, fold(reference, output)};
+  return memo->sum;
+}
+
 /* ---- The whole expression ---- */
 
 static Expected term(const Reference *reference, TensorIndex index, int64_t output) {
   const Input *input = &reference->input[index];
   if (!input->row_start) return (Expected){0};
   Expected x = index == A && case_folds(reference->problem)
-                   ? fold(reference, output)
+                   ? fold_once(reference, output)
                    : expected_of(reference, *row_of(input, output), input->tolerance);
   Value scalar = value_rounded(reference->scalar_type, reference->problem->scalar[index]);
   if (value_is(reference->scalar_type, scalar, 1)) return x;
@@ -194,13 +235,18 @@ Expected *reference_compute(const Case *problem, char *const origin[]) {
   for (TensorIndex i = A; i < D; i++)
     if (case_reads(problem, i)) reference.input[i] = gather(&reference, i, origin[i]);
 
+  if (reference.input[A].row_pattern && reference.input[B].row_pattern)
+    reference.memo = allocate(FEW_ROWS * FEW_ROWS, sizeof *reference.memo);
+
   int64_t outputs = tensor_elements(&problem->tensor[D]);
   Expected *expected = allocate(outputs, sizeof *expected);
   for (int64_t i = 0; i < outputs; i++) expected[i] = evaluate(&reference, i);
   for (TensorIndex i = A; i < D; i++) {
     free(reference.input[i].values);
     free(reference.input[i].row_start);
+    free(reference.input[i].row_pattern);
   }
+  free(reference.memo);
   return expected;
 }
 
