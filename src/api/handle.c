@@ -9,12 +9,6 @@
 
 enum { DEFAULT_CACHE_ENTRIES = 64 };
 
-static bool variable_is(const char *name, int value) {
-  const char *text = getenv(name);
-  int number = 0;
-  return text && text_to_int(text, &number) && number == value;
-}
-
 /* `source` says where the name came from. */
 static Status open_device(const char *name, const char *source, const Device **device) {
   char word[32];

@@ -49,6 +49,7 @@ HOST_AND_DEVICE int dtype_bytes(Dtype type) {
 
 HOST_AND_DEVICE bool dtype_is_half(Dtype type) { return type == DTYPE_F16 || type == DTYPE_BF16; }
 HOST_AND_DEVICE bool dtype_is_complex(Dtype type) { return type == DTYPE_C32 || type == DTYPE_C64; }
+HOST_AND_DEVICE bool dtype_has_doubles(Dtype type) { return type == DTYPE_F64 || type == DTYPE_C64; }
 HOST_AND_DEVICE bool dtype_is_integer(Dtype type) { return type >= DTYPE_I8; }
 HOST_AND_DEVICE bool dtype_is_unsigned(Dtype type) {
   return type == DTYPE_U8 || type == DTYPE_U32 || type == DTYPE_U64;

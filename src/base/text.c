@@ -25,6 +25,12 @@ bool text_to_int(const char *text, int *number) {
   return *end == '\0';
 }
 
+bool variable_is(const char *name, int value) {
+  const char *text = getenv(name);
+  int number = 0;
+  return text && text_to_int(text, &number) && number == value;
+}
+
 bool text_to_word(const char *text, char *word, size_t capacity) {
   while (isspace((unsigned char)*text)) text++;
   size_t length = strlen(text);

@@ -16,6 +16,9 @@ void text_append(Text *text, const char *format, ...) __attribute__((format(prin
 /* Reads a decimal number, with any white space around it. */
 bool text_to_int(const char *text, int *number);
 
+/* Whether the environment variable holds that number. */
+bool variable_is(const char *name, int value);
+
 /* Copies the text in lower case, without the white space around it. Returns false if it does not fit. */
 bool text_to_word(const char *text, char *word, size_t capacity);
 

@@ -33,7 +33,25 @@ Status context_enter(const Device *device, bool *borrowed) {
   return CUTENSOR_STATUS_SUCCESS;
 }
 
+Status context_enter_to_execute(const Device *device, bool *borrowed) {
+  *borrowed = false;
+  int current = CONTEXT_NONE;
+  TRY(context_current_gpu(&current));
+  if (current == device->ordinal) return CUTENSOR_STATUS_SUCCESS;
+  if (current == CONTEXT_NONE) return context_enter(device, borrowed);
+  return fail(CUTENSOR_STATUS_ARCH_MISMATCH, "the plan is for GPU %d, but GPU %d is current", device->ordinal,
+              current);
+}
+
 void context_leave(bool borrowed) {
   CUcontext popped = NULL;
   if (borrowed) driver.cuCtxPopCurrent_v2(&popped);
+}
+
+Status context_call_beside_captures(Status (*work)(void *), void *argument) {
+  int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  TRY(DRIVER_CALL(cuThreadExchangeStreamCaptureMode, &mode));
+  Status status = work(argument);
+  driver.cuThreadExchangeStreamCaptureMode(&mode);
+  return status;
 }

@@ -12,6 +12,11 @@ Status context_current_gpu(int *ordinal);
 /* Keeps the current context if it is on that device, which must be there; otherwise borrows its primary one.
  */
 Status context_enter(const Device *device, bool *borrowed);
+/* The same, but it fails if another GPU is current. */
+Status context_enter_to_execute(const Device *device, bool *borrowed);
 void context_leave(bool borrowed);
+
+/* Calls `work`, whose allocating or waiting would otherwise invalidate any graph capture in progress. */
+Status context_call_beside_captures(Status (*work)(void *), void *argument);
 
 #endif

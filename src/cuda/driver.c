@@ -1,6 +1,5 @@
 #include "cuda/driver.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include "base/arithmetic.h"
@@ -14,25 +13,12 @@ static struct {
   int gpu_count;
 } start;
 
-/* Returns the name of a function that the driver lacks, or NULL. */
-static const char *find_functions(void *library) {
-#define DRIVER_SLOT(name) {#name, (void **)&driver.name},
-  const struct {
-    const char *name;
-    void **address;
-  } slots[] = {DRIVER_FUNCTIONS(DRIVER_SLOT)};
-  const char *missing = NULL;
-  for (int i = 0; i < COUNT_OF(slots); i++) {
-    *slots[i].address = dlsym(library, slots[i].name);
-    if (!*slots[i].address) missing = slots[i].name;
-  }
-  return missing;
-}
-
 static void start_once(void) {
-  void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+#define DRIVER_FUNCTION(name) {#name, (void **)&driver.name},
+  const LibraryFunction functions[] = {DRIVER_FUNCTIONS(DRIVER_FUNCTION)};
+  void *library = library_open((const char *[]){"libcuda.so.1", NULL});
   if (!library) return;
-  const char *missing = find_functions(library);
+  const char *missing = library_find(library, functions, COUNT_OF(functions));
   CUresult result = driver.cuInit ? driver.cuInit(0) : CUDA_ERROR_NOT_FOUND;
   if (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY) return;
   start.missing_function = missing;

@@ -2,6 +2,7 @@
 #ifndef RICCI_CUDA_DRIVER_H
 #define RICCI_CUDA_DRIVER_H
 
+#include "base/library.h"
 #include "cuda/driver_api.h"
 #include "plan/device.h"
 
@@ -35,11 +36,9 @@
   X(cuEventElapsedTime)                                                                                      \
   X(cuEventDestroy_v2)
 
-#define DRIVER_MEMBER(name) __typeof__(name) *(name);
 typedef struct {
-  DRIVER_FUNCTIONS(DRIVER_MEMBER)
+  DRIVER_FUNCTIONS(LIBRARY_MEMBER)
 } Driver;
-#undef DRIVER_MEMBER
 
 /* Usable once driver_start has counted a device. */
 extern Driver driver;

@@ -135,14 +135,8 @@ static Status enqueue(const LoadedKernel *loaded, GpuGrid grid, const void *para
 
 Status gpu_launch(const GpuKernel *kernel, GpuGrid grid, const void *parameters, void *stream) {
   if (!kernel->handle) return fail(CUTENSOR_STATUS_INTERNAL_ERROR, "a kernel is launched but not loaded");
-  int current = CONTEXT_NONE;
-  TRY(context_current_gpu(&current));
-  if (current == kernel->device->ordinal) return enqueue(kernel->handle, grid, parameters, stream);
-  if (current != CONTEXT_NONE)
-    return fail(CUTENSOR_STATUS_ARCH_MISMATCH, "the plan is for GPU %d, but GPU %d is current",
-                kernel->device->ordinal, current);
   bool borrowed = false;
-  TRY(context_enter(kernel->device, &borrowed));
+  TRY(context_enter_to_execute(kernel->device, &borrowed));
   Status status = enqueue(kernel->handle, grid, parameters, stream);
   context_leave(borrowed);
   return status;

@@ -73,14 +73,8 @@ static Status call_outside_capture(void *stream, Status (*work)(void *), void *a
   if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return CUTENSOR_STATUS_SUCCESS;
   TRY(driver_status(result, "cuStreamIsCapturing"));
   if (capture != CU_STREAM_CAPTURE_STATUS_NONE) return CUTENSOR_STATUS_SUCCESS;
-
-  /* In any other mode, allocating or waiting would invalidate a capture on another stream. */
-  int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  TRY(DRIVER_CALL(cuThreadExchangeStreamCaptureMode, &mode));
   *called = true;
-  Status status = work(argument);
-  driver.cuThreadExchangeStreamCaptureMode(&mode);
-  return status;
+  return context_call_beside_captures(work, argument);
 }
 
 static Status unless_capturing(const Device *device, void *stream, Status (*work)(void *), void *argument,

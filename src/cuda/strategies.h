@@ -7,6 +7,8 @@
 extern const Strategy gpu_map_strategy, gpu_fold_strategy;
 extern const Strategy gpu_box_strategy, gpu_tiled_strategy, gpu_half_strategy, gpu_packed_strategy,
     gpu_repack_strategy;
+/* It weighs itself against the earlier offers, so it comes last in any list. */
+extern const Strategy gpu_blas_strategy;
 
 /* Ends with NULL. */
 extern const Strategy *const gpu_strategies[];

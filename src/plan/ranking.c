@@ -1,5 +1,7 @@
 #include "plan/ranking.h"
 
+#include <math.h>
+
 void ranking_offer(Ranking *ranking, Candidate candidate) {
   if (candidate.workspace_bytes > ranking->workspace_limit) return;
   Candidate *kept = ranking->candidate;
@@ -14,6 +16,10 @@ void ranking_offer(Ranking *ranking, Candidate candidate) {
 }
 
 uint64_t ranking_workspace_limit(const Ranking *ranking) { return ranking->workspace_limit; }
+
+double ranking_best_microseconds(const Ranking *ranking) {
+  return ranking->count > 0 ? ranking->candidate[0].microseconds : INFINITY;
+}
 
 void ranking_collect(Ranking *ranking, int capacity, const Problem *problem, const Device *device,
                      uint64_t workspace_limit) {

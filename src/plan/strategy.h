@@ -31,6 +31,8 @@ typedef struct {
 typedef struct Ranking Ranking;
 void ranking_offer(Ranking *ranking, Candidate candidate);
 uint64_t ranking_workspace_limit(const Ranking *ranking);
+/* Of the offers so far; infinite before the first. */
+double ranking_best_microseconds(const Ranking *ranking);
 
 struct Strategy {
   const char *name;

@@ -11,13 +11,19 @@ add_library(mock_driver SHARED capture.c card.c context.c kernels.c)
 target_link_libraries(mock_driver PRIVATE emulator_core gpu_images Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
+add_library(mock_blas SHARED cublaslt.c ../support/element.c)
+target_include_directories(mock_blas PRIVATE .. ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(mock_blas PRIVATE -O2 -fcx-limited-range)
+target_link_libraries(mock_blas PRIVATE m)
+set_target_properties(mock_blas PROPERTIES OUTPUT_NAME cublasLt SOVERSION 13)
+
 add_library(host_kernel INTERFACE)
 target_include_directories(host_kernel INTERFACE kernel .. ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(host_kernel INTERFACE -O1 -fsanitize=alignment -fno-sanitize-recover=alignment
                        -fno-strict-aliasing -ffp-contract=off -Wno-unknown-pragmas)
 
 add_custom_target(emulator)
-add_dependencies(emulator mock_driver)
+add_dependencies(emulator mock_driver mock_blas)
 get_property(images GLOBAL PROPERTY RICCI_IMAGES)
 foreach(name IN LISTS images)
   get_property(source GLOBAL PROPERTY RICCI_IMAGE_${name}_SOURCE)

@@ -11,7 +11,7 @@ add_test(NAME planner COMMAND test_planner)
 if(NOT TARGET mock_driver)
   return()
 endif()
-ricci_test_program(test_capture capture.c ${src}/base/log.c ${src}/base/status.c ${src}/base/text.c
+ricci_test_program(test_capture capture.c ${src}/base/library.c ${src}/base/log.c ${src}/base/status.c ${src}/base/text.c
                    ${src}/cuda/context.c ${src}/cuda/driver.c ${src}/cuda/services.c)
 target_include_directories(test_capture PRIVATE ${src} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_capture PRIVATE mock_driver Threads::Threads ${CMAKE_DL_LIBS})

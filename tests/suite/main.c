@@ -24,6 +24,7 @@ static const struct {
     {"cache", run_cache, true, "the plan cache, its file, and tuning"},
     {"process", run_process, true, "threads, contexts, streams and graphs"},
     {"logger", run_logger, true, "levels, masks, the callback and the file"},
+    {"blas", run_blas, true, "what goes to cuBLASLt; needs the emulator"},
     {"large", run_large, false, "tensors of 2.3e9 elements, and a million plans; needs 6 GB"},
     {"fit", run_fit, false, "launches of big problems fit the card; needs RICCI_EMULATOR_MODE=dry"},
 };

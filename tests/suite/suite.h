@@ -66,6 +66,7 @@ int run_objects(void);
 int run_cache(void);
 int run_process(void);
 int run_logger(void);
+int run_blas(void);
 int run_large(void);
 int run_fit(void);
 

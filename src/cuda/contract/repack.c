@@ -16,7 +16,7 @@ enum {
 };
 
 static const Strategy *const matrix_strategies[] = {&gpu_tiled_strategy, &gpu_half_strategy,
-                                                    &gpu_packed_strategy, NULL};
+                                                    &gpu_packed_strategy, &gpu_blas_strategy, NULL};
 
 typedef struct {
   Step copy[OPERAND_COUNT], product;

@@ -1,0 +1,116 @@
+/* The blas strategy: large, aligned matrix products go to cuBLASLt, where that is there. */
+#include <inttypes.h>
+
+#include "base/arithmetic.h"
+#include "cuda/blas/matmul.h"
+#include "cuda/contract/cost.h"
+#include "cuda/contract/product.h"
+#include "cuda/strategies.h"
+
+/* Without it the library takes slower kernels for TF32. */
+enum { WORKSPACE_BYTES = 1 << 20 };
+
+/* Loading the library takes long, so it is left alone unless the arithmetic takes this long too, and it is
+ * expected to come this near our own best kernel. */
+static const double LEAST_MICROSECONDS = 15, NEAR_THE_BEST = 1.1;
+static const double CALL_MICROSECONDS = 4;
+
+static const Strategy *const own_strategies[] = {&gpu_box_strategy, &gpu_tiled_strategy, &gpu_half_strategy,
+                                                 &gpu_packed_strategy, NULL};
+
+typedef struct {
+  Matmul matmul;
+  bool prepared;
+  Step own; /* for what the library cannot take */
+} State;
+
+/* The library's kernels for a type, at their best. */
+typedef struct {
+  double rate;        /* in real operations a microsecond */
+  int rows, columns;  /* of a tile */
+  double extra_depth; /* starting and storing a tile take as long as so many steps of its sum */
+} Kernels;
+
+static Kernels kernels_for(const Gemm *gemm, const GpuModel *gpu) {
+  const Matrix *a = &gemm->matrix[OPERAND_A], *b = &gemm->matrix[OPERAND_B];
+  /* Hopper's tensor cores take TF32 factors only with the sum contiguous; the others are turned on the way.
+   */
+  static const double tf32_share[] = {1.08, 0.85, 0.68};
+  const bool whole_sectors = (a->column_stride | b->column_stride) % 2 == 0;
+  switch (gemm->type) {
+  case DTYPE_F32:
+    return (Kernels){tf32_share[!a->transposed + b->transposed] * gpu->tf32_tensor_rate, 128, 256, 128};
+  case DTYPE_F64: return (Kernels){0.95 * gpu->f64_tensor_rate, 128, 128, 44};
+  case DTYPE_C64: return (Kernels){(whole_sectors ? 1.03 : 0.8) * gpu->f64_tensor_rate, 64, 64, 32};
+  default: return (Kernels){1.05 * gpu->half_tensor_rate, 128, 256, 96};
+  }
+}
+
+/* The area that whole waves of such tiles cover in one call. */
+static double covered_area(const Gemm *gemm, int multiprocessors, int rows, int columns) {
+  const int64_t tiles = ceil_div(gemm->m, rows) * ceil_div(gemm->n, columns) * gemm->batch.extent;
+  return (double)round_up(tiles, multiprocessors) * rows * columns;
+}
+
+static double predict(const Problem *problem, const Device *device, const Gemm *gemm, Kernels kernels) {
+  const int multiprocessors = device->gpu.multiprocessors, rows = kernels.rows, columns = kernels.columns;
+  const double whole_tiles = fmin(covered_area(gemm, multiprocessors, rows, columns),
+                                  covered_area(gemm, multiprocessors, columns, rows));
+  const double half_tiles = 1.2 * covered_area(gemm, multiprocessors, rows, columns / 2);
+  const double flops = fmin(whole_tiles, half_tiles) * ((double)gemm->k + kernels.extra_depth) *
+                       (dtype_is_complex(gemm->type) ? 8 : 2);
+  const double calls = (double)gemm->calls.extent;
+  return calls * CALL_MICROSECONDS + smooth_max(calls * flops / kernels.rate,
+                                                1.1 * problem_bytes(problem) / device->bytes_per_microsecond);
+}
+
+static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
+  Gemm gemm;
+  if (device_is_absent(device) || !gemm_from_problem(problem, &gemm)) return;
+  const Kernels kernels = kernels_for(&gemm, &device->gpu);
+  const uint64_t workspace_bytes = ranking_workspace_limit(ranking) >= WORKSPACE_BYTES ? WORKSPACE_BYTES : 0;
+  if (problem_flops(problem) < LEAST_MICROSECONDS * kernels.rate ||
+      (gemm.type == DTYPE_F32 && !workspace_bytes))
+    return;
+  const double microseconds = predict(problem, device, &gemm, kernels);
+  if (microseconds > NEAR_THE_BEST * ranking_best_microseconds(ranking) || !matmul_is_available(gemm.type))
+    return;
+  ranking_offer(ranking, (Candidate){&gpu_blas_strategy, 0, microseconds, workspace_bytes});
+}
+
+static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *opaque) {
+  State *state = opaque;
+  state->matmul = (Matmul){.device = device, .workspace_bytes = candidate->workspace_bytes};
+  state->prepared = gemm_from_problem(problem, &state->matmul.gemm) && matmul_prepare(&state->matmul);
+  return build_best_of(own_strategies, problem, device, candidate->workspace_bytes, &state->own);
+}
+
+static Status run(const void *opaque, const Invocation *call) {
+  const State *state = opaque;
+  uintptr_t addresses = (uintptr_t)call->output;
+  for (int x = 0; x < INPUT_COUNT; x++) addresses |= (uintptr_t)call->input[x];
+  if (!state->prepared || !call->input[OPERAND_A] || addresses % GEMM_ALIGNMENT)
+    return step_run(&state->own, call);
+  return matmul_run(&state->matmul, call);
+}
+
+static void describe(const void *opaque, Text *text) {
+  const State *state = opaque;
+  const Gemm *gemm = &state->matmul.gemm;
+  if (!state->prepared) {
+    text_append(text, "cuBLASLt declined, so ");
+    step_describe(&state->own, text);
+    return;
+  }
+  text_append(text, "cuBLASLt, %" PRId64 " x %" PRId64 " x %" PRId64, gemm->m, gemm->n, gemm->k);
+  if (gemm->batch.extent > 1) text_append(text, ", a batch of %" PRId64, gemm->batch.extent);
+  if (gemm->calls.extent > 1) text_append(text, ", in each of %" PRId64 " calls", gemm->calls.extent);
+}
+
+static void release(void *opaque) {
+  State *state = opaque;
+  matmul_release(&state->matmul);
+  step_release(&state->own);
+}
+
+const Strategy gpu_blas_strategy = {"blas", sizeof(State), propose, build, run, describe, release};
