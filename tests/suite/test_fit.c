@@ -4,7 +4,7 @@
 
 #include "suite/suite.h"
 
-static void check_launches(const Case *problem) {
+static bool launches_fit(const Case *problem, long number) {
   static _Alignas(256) char places[TENSOR_COUNT + 1][512];
   Pointers pointers = {.workspace = places[TENSOR_COUNT], .workspace_bytes = UINT64_MAX};
   for (TensorIndex i = A; i <= D; i++)
@@ -14,25 +14,28 @@ static void check_launches(const Case *problem) {
     cutensorPlan_t plan = NULL;
     cutensorStatus_t status = call_plan(handle, problem, rank, &plan);
     if (!status) status = call_execute(handle, problem, plan, &pointers);
-    if (status) {
-      printf("Candidate %d of this ", rank);
-      case_print(stdout, problem);
-    }
     cutensorDestroyPlan(plan);
-    assert_success(status);
+    if (!status) continue;
+    printf("\nFAILED candidate %d of problem %ld: ", rank, number);
+    case_print(stdout, problem);
+    printf("%s: %s\n", cutensorGetErrorString(status), ricciGetLastError());
+    return false;
   }
+  return true;
 }
 
 static void every_candidate_fits_the_card(void **state) {
   static const double scales[] = {1, 100, 3000, 100000};
   const char *mode = getenv("RICCI_EMULATOR_MODE");
   if (!on_emulator() || !mode || strcmp(mode, "dry") != 0) skip_because("it needs the emulator's dry mode");
-  for (long i = options.first; i < options.first + options.count; i++) {
+  long failed = 0;
+  for (long i = options.first; i < options.first + options.count && failed < options.max_failures; i++) {
     Wishes wishes = options.wishes;
     wishes.scale = scales[i % COUNT_OF(scales)];
     Case problem = generate_case((uint64_t)options.seed << 32 ^ (uint64_t)i, &wishes);
-    check_launches(&problem);
+    failed += !launches_fit(&problem, i);
   }
+  assert_int_equal(failed, 0);
 }
 
 /* So what fits the emulated card fits the imagined one too. */
