@@ -11,7 +11,8 @@
 typedef union {
   int64_t variant;
   struct {
-    uint8_t seed, growths, core, blocks_log2, coarse;
+    bool swapped;
+ uint8_t seed, growths, core, blocks_log2, style;
     uint16_t splits;
   };
 } Choice;
@@ -46,10 +47,6 @@ static BoxCore tensor_core(const BoxProblem *context) {
   return has_fast_doubles(context->device) ? CORE_DOUBLE : CORE_PLAIN;
 }
 
-static bool is_swapped(const Problem *problem) {
-  return problem_extent(problem, ROLE_N) > problem_extent(problem, ROLE_M);
-}
-
 static void find_traffic(const BoxProblem *context, const Box *box, BoxTraffic traffic[OPERAND_COUNT]) {
   for (int x = 0; x < OPERAND_COUNT; x++)
     if (x != OPERAND_C) traffic[x] = box_traffic(context, box, (OperandIndex)x);
@@ -57,18 +54,18 @@ static void find_traffic(const BoxProblem *context, const Box *box, BoxTraffic t
 
 /* The tensor-core kernels have registers for 512 threads on a multiprocessor, the plain ones for 1024. */
 static BoxSchedule schedule_of(Choice choice) {
-  const int threads = (choice.core == CORE_PLAIN ? 1024 : 512) >> choice.blocks_log2;
+  const bool is_light = choice.core == CORE_PLAIN || choice.style & 2;
   return (BoxSchedule){.core = (BoxCore)choice.core,
-                       .threads = (int)min_i64(threads, BOX_MAX_THREADS),
+                       .threads = BOX_MAX_THREADS << is_light >> choice.blocks_log2, .is_light = is_light,
                        .blocks_per_multiprocessor = 1 << choice.blocks_log2,
-                       .coarse = choice.coarse,
+                       .coarse = choice.style & 1,
                        .splits = choice.splits};
 }
 
 static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
                   Choice choice, Ranking *ranking) {
   BoxSchedule schedule = schedule_of(choice);
-  if (!box_schedule(context, box, traffic, &schedule)) return false;
+  if (schedule.threads < 128 || !box_schedule(context, box, traffic, &schedule)) return false;
   Candidate candidate = {&gpu_box_strategy, choice.variant,
                          box_microseconds(context, box, traffic, &schedule), 0};
   if (choice.splits > 1) {
@@ -89,8 +86,8 @@ static bool offer_schedules(const BoxProblem *context, const Box *box, Choice ch
   bool fits = false;
   for (int i = 0; i < (tensor == CORE_PLAIN || fills_fragments ? 1 : 2); i++) {
     choice.core = (uint8_t)cores[i];
-    for (choice.blocks_log2 = 0; choice.blocks_log2 < (cores[i] == CORE_PLAIN ? 4 : 3); choice.blocks_log2++)
-      for (choice.coarse = 0; choice.coarse < 2; choice.coarse++) {
+    for (choice.blocks_log2 = 0; choice.blocks_log2 < 4; choice.blocks_log2++)
+      for (choice.style = 0; choice.style < (cores[i] == CORE_PLAIN || cores[i] == CORE_TF32 ? 2 : 4); choice.style++) {
         choice.splits = 1;
         if (!offer(context, box, traffic, choice, ranking)) continue;
         fits = true;
@@ -121,16 +118,15 @@ static bool is_worth_timing(const BoxProblem *context, const Box *box) {
           box_tiles(box) * box->count[ROLE_K] <= 4 * (int64_t)context->device->gpu.multiprocessors);
 }
 
-static void propose(const Problem *whole, const Device *device, Ranking *ranking) {
-  if (whole->kind != PROBLEM_CONTRACT) return;
+static void offer_boxes(const Problem *whole, const Device *device, bool swapped, Ranking *ranking) {
   Problem problem;
   BoxProblem context;
-  product_orient(whole, is_swapped(whole), &problem);
+  product_orient(whole, swapped, &problem);
   box_problem_init(&problem, device, stored_type(&problem), &context);
   for (int seed = 0; seed < SEED_COUNT; seed++) {
     Box box;
     Choice choice = {0};
-    choice.seed = (uint8_t)seed;
+    choice.swapped = swapped, choice.seed = (uint8_t)seed;
     for (bool grew = box_seed(&context, (BoxSeed)seed, &box); grew; choice.growths++) {
       const Box before = box;
       grew = box_enlarge(&context, &box);
@@ -142,6 +138,15 @@ static void propose(const Problem *whole, const Device *device, Ranking *ranking
   }
 }
 
+/* B is the factor that a block can keep: the narrower one, or either if both are wide. */
+static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
+  if (problem->kind != PROBLEM_CONTRACT) return;
+  const int64_t m = problem_extent(problem, ROLE_M), n = problem_extent(problem, ROLE_N);
+  offer_boxes(problem, device, n > m, ranking);
+  if (min_i64(m, n) >= 128 && problem_extent(problem, ROLE_K) <= 128 && problem_bytes(problem) > 4e6)
+    offer_boxes(problem, device, n <= m, ranking);
+}
+
 static Status build(const Problem *whole, const Device *device, const Candidate *candidate, void *opaque) {
   State *state = opaque;
   const Choice choice = {candidate->variant};
@@ -150,7 +155,7 @@ static Status build(const Problem *whole, const Device *device, const Candidate 
   Box box;
   BoxTraffic traffic[OPERAND_COUNT];
   BoxSchedule schedule = schedule_of(choice);
-  product_orient(whole, is_swapped(whole), &problem);
+  product_orient(whole, choice.swapped, &problem);
   box_problem_init(&problem, device, stored_type(&problem), &context);
   box_seed(&context, (BoxSeed)choice.seed, &box);
   for (int i = 0; i < choice.growths; i++) box_enlarge(&context, &box);
@@ -158,7 +163,7 @@ static Status build(const Problem *whole, const Device *device, const Candidate 
   box_schedule(&context, &box, traffic, &schedule);
 
   /* A packed output is at least as contiguous as the one that the box was grown for. */
-  TRY(product_build(whole, device, is_swapped(whole), choice.splits, &state->product, &kernel_problem));
+  TRY(product_build(whole, device, choice.swapped, choice.splits, &state->product, &kernel_problem));
   context.problem = &kernel_problem;
   state->grid = (GpuGrid){(uint32_t)schedule.blocks, (uint32_t)schedule.threads,
                           box_lay_out(&context, &box, traffic, &schedule, &state->parameters), true};
@@ -168,7 +173,7 @@ static Status build(const Problem *whole, const Device *device, const Candidate 
   static const char *const images[DTYPE_COUNT] = {
       "box_f16", "box_bf16", "box_f32", "box_f64", "box_c32", "box_c64", [DTYPE_U64] = "box_integer"};
   static const char *const names[CORE_COUNT] = {"box_plain", "box_double", "box_tf32", "box_half"};
-  return gpu_kernel_load(device, images[context.stored], names[schedule.core], &state->kernel);
+  return gpu_kernel_load(device, images[context.stored], schedule.is_light && schedule.core ? (schedule.core == CORE_HALF ? "box_half_light" : "box_double_light") : names[schedule.core], &state->kernel);
 }
 
 static void narrow_to_pointer(BoxOperand *operand, const void *pointer, int element_bytes) {

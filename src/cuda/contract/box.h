@@ -12,7 +12,7 @@ typedef enum { CORE_PLAIN, CORE_DOUBLE, CORE_TF32, CORE_HALF, CORE_COUNT } BoxCo
 #define BOX_PADDING_GROWTH 1.1
 enum { BOX_ALIGNMENT_BYTES = 640 };
 
-/* What every box of one problem shares. A is the factor with more rows. */
+/* What every box of one problem shares.  */
 typedef struct {
   const Problem *problem;
   const Device *device;
@@ -35,8 +35,9 @@ typedef struct {
 /* How an operand's part of a box meets global memory. */
 typedef struct {
   double elements;
-  double cache_bytes;  /* moved to or from the L2 cache, with a charge for each request */
-  double memory_bytes; /* of the whole operand, with a charge for short runs */
+  double requests; /* to the L2 cache */
+ double runs; /* in the whole operand */
+ bool is_partial; /* runs start or end inside sectors */
   int vector;          /* elements that can move as one */
   int granule;
   bool is_shifted;
@@ -47,7 +48,8 @@ typedef struct {
 typedef struct {
   BoxCore core;
   int threads, blocks_per_multiprocessor;
-  bool coarse; /* fewer, larger tasks */
+  bool is_light; /* the kernel with half the registers */
+ bool coarse; /* fewer, larger tasks */
   int64_t splits;
   /* The rest follows from the above. */
   int task_rows, task_columns, row_tasks, column_tasks, slices, stages;

@@ -28,7 +28,7 @@ static void choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule 
   const int columns = (int)ceil_div(box->size[ROLE_N], column_unit(s->core));
   const int depth_units = (int)ceil_div(box->size[ROLE_K], core_depth(context, s->core));
   const int wanted = workers(s) >> s->coarse, batch = (int)box->size[ROLE_BATCH];
-  const bool complex_fragments = s->core != CORE_PLAIN && dtype_is_complex(context->stored);
+  const int sum_words = s->core == CORE_PLAIN ? context->sum_bytes / 4 : 4 * (s->core == CORE_DOUBLE ? 2 : 1) * (dtype_is_complex(context->stored) ? 2 : 1);
   const int most_slices =
       s->steps_per_item > 2 ? (int)min_i64(MOST_SLICES, depth_units / 4) : depth_units / 16;
   static const struct { int rows, columns; } shapes[] = {{2, 4}, {1, 4}, {1, 2}, {1, 1}};
@@ -37,7 +37,7 @@ static void choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule 
     s->column_tasks = (columns + shapes[i].columns - 1) / shapes[i].columns;
     s->task_columns = (columns + s->column_tasks - 1) / s->column_tasks;
     s->task_rows = shapes[i].rows;
-    if (!BOX_TASK_FITS(s->task_rows, s->task_columns, complex_fragments) || (rows % s->task_rows && rows < 8))
+    if (s->task_rows * s->task_columns * sum_words > BOX_TASK_WORDS(s->is_light) || (rows % s->task_rows && rows < 5))
       continue;
     s->row_tasks = (rows + s->task_rows - 1) / s->task_rows;
     tasks = s->row_tasks * s->column_tasks * batch;
@@ -137,26 +137,22 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
   const double issue = warps * TUNE(15, 25) + loads * TUNE(16, 6) + stores * TUNE(17, 8) +
                        warp_tasks * (TUNE(18, 12) + depths * (TUNE(19, 2) + reads * words * per_word) +
                                      results * (TUNE(20, 0.5) + sum_words * TUNE(21, 1.0)));
-  const double chain = TUNE(22, 300) + (loads * TUNE(23, 25) + stores * TUNE(24, 40)) / warps +
-                       turns * (TUNE(25, 200) + depths * (TUNE(26, 50) + reads * TUNE(27, 4)) +
-                                TUNE(28, 4) * multiply + results * TUNE(29, 5));
-  const double cache =
-      a->cache_bytes + (s->b_stays ? 0 : b->cache_bytes) + TUNE(30, 1.0) * d->cache_bytes / per_item;
-  const double latency = a->memory_bytes + b->memory_bytes > 4e6 ? TUNE(31, 1200) : TUNE(32, 500);
-  const bool waits = context->converts[OPERAND_A] || a->vector * context->stored_bytes < 4;
-  const double step =
-      fourth_root(fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) +
-                  fourth_power(chain + (waits ? latency * TUNE(45, 0.1) * loads / warps : 0)) +
-                  fourth_power(latency / (s->stages - 1)) + fourth_power(together * cache * TUNE(33, 0.03)));
-
+  const double requests = a->requests + (s->b_stays ? 0 : b->requests) + (TUNE(30, 1.0) + TUNE(46, 0.5) * d->is_partial) * d->requests / per_item;
   const double needed = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B];
-  const double output = context->operand_bytes[OPERAND_D];
-  const double bytes = needed + output + TUNE(34, 0.7) * (a->memory_bytes + b->memory_bytes - needed) +
-                       TUNE(35, 0.7) * (d->memory_bytes - output);
+  const double latency = needed > 4e6 ? TUNE(31, 1200) : TUNE(32, 500);
+  const bool waits = context->converts[OPERAND_A] || a->vector * context->stored_bytes < 4;
+  const double chain = TUNE(22, 600) + (loads * (TUNE(23, 50) + waits * TUNE(45, 0.1) * latency) + stores * TUNE(24, 60)) / warps +
+                       TUNE(90, 1) * requests + TUNE(91, 0.02) * d->elements * context->stored_bytes / per_item +
+                       turns * (TUNE(25, 300) + depths * (TUNE(26, 50) + reads * TUNE(27, 4)) +
+                                TUNE(28, 4) * multiply + TUNE(96, 20) * s->is_light * area + results * TUNE(29, 5));
+  const double step = fourth_root(fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) +
+                                  fourth_power(chain) + fourth_power(latency / (s->stages - 1)) +
+                                  fourth_power(together * requests * TUNE(33, 2.5)));
+
+  const double bytes = needed + TUNE(92, 1.0) * context->operand_bytes[OPERAND_D] + TUNE(34, 16) * (a->runs + b->runs) +
+                       (TUNE(35, 20) + TUNE(93, 20) * d->is_partial) * d->runs;
   const double entries = a->elements / a->granule + b->elements / b->granule + d->elements / d->granule;
-  const double start =
-      TUNE(36, 1.0) + TUNE(37, 0.1) * entries / s->threads + TUNE(38, 0.002) * (double)s->blocks +
-      TUNE(39, 0.5) * (chain + (s->b_stays ? b->cache_bytes * 0.06 : 0)) / CYCLES_PER_MICROSECOND;
-  return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND,
-                            TUNE(40, 1.03) * bytes / device->bytes_per_microsecond);
+  const double start = TUNE(36, 1.0) + TUNE(37, 0.1) * entries / s->threads + TUNE(38, 0.002) * (double)s->blocks + TUNE(94, 0.01) * warps +
+                       (TUNE(39, 0.5) * chain + s->b_stays * TUNE(95, 3) * b->requests) / CYCLES_PER_MICROSECOND;
+  return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND, TUNE(40, 1.03) * bytes / device->bytes_per_microsecond);
 }

@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "cuda/contract/box.h"
 
+
 enum { BANK_BYTES = 128, LANES = 32 };
 
 static const OperandIndex staged[] = {OPERAND_A, OPERAND_B, OPERAND_D};
@@ -76,7 +77,7 @@ static BoxRead choose_read(const Layout *layout, OperandIndex factor) {
       !table[factor].loop_count || layout->p->inner[first].extent.value % 8)
     return BOX_READ_ELEMENTS;
   const LoopRole role = layout->context->role[layout->loop_of[first]];
-  if (role == ROLE_BATCH || table[BOX_ROWS + role].loop[0] != first) return BOX_READ_ELEMENTS;
+  if (role == ROLE_BATCH || table[BOX_ROWS + role].loop[0] != first ) return BOX_READ_ELEMENTS;
   return role == ROLE_K ? BOX_READ_ALONG_DEPTH : BOX_READ_ALONG_LINES;
 }
 
@@ -119,6 +120,7 @@ static void find_lanes(const Layout *layout, OperandIndex operand, int bytes, La
     lane_indices(layout, operand, (uint32_t)lane, index);
     for (int role = 0; role < ROLE_COUNT; role++) {
       const BoxTable *table = &p->table[BOX_ROWS + role];
+ 
       for (int i = 0; i < table->loop_count && index[role]; i++) {
         const int loop = table->loop[i];
         const uint32_t rest = divide(index[role], p->inner[loop].extent);
@@ -146,7 +148,7 @@ static uint32_t place_operand(Layout *layout, OperandIndex operand, double growt
   const int bytes = operand == OPERAND_D ? layout->context->sum_bytes : layout->context->stored_bytes;
   const BoxOperand *moved = &p->operand[operand];
   const bool is_shifted = moved->moves == BOX_MOVES_SHIFTED;
-  const uint32_t granule = table->granule, run_bytes = moved->vectors.value * 16;
+  const uint32_t granule = table->granule, run_bytes = moved->vectors * 16U;
   const uint32_t unit =
       moved->read != BOX_READ_ELEMENTS || is_shifted ? 16 : (uint32_t)min_i64((int64_t)granule * bytes, 16);
   Lanes lanes = {0};
@@ -225,6 +227,16 @@ static uint8_t widest_vector_log2(const Layout *layout, OperandIndex operand, co
   return (uint8_t)__builtin_ctzll((uint64_t)multiples);
 }
 
+/* The share of threads that takes the fewest turns, counting a run's set-up as one. */
+static uint8_t threads_per_run_log2(int threads, int runs, int vectors) {
+  int best = 0, fewest = INT32_MAX;
+  for (int log2 = 3; 1 << log2 <= threads; log2++) {
+    const int turns = (int)(ceil_div(runs, threads >> log2) * (1 + ((vectors + (1 << log2) - 1) >> log2)));
+    if (turns <= fewest) best = log2, fewest = turns;
+  }
+  return (uint8_t)best;
+}
+
 static void choose_moves(Layout *layout, OperandIndex which, const BoxTraffic *traffic) {
   BoxParameters *p = layout->p;
   BoxOperand *operand = &p->operand[which];
@@ -235,7 +247,9 @@ static void choose_moves(Layout *layout, OperandIndex which, const BoxTraffic *t
     return;
   }
   operand->moves = BOX_MOVES_SHIFTED;
-  operand->vectors = divisor_of((uint32_t)ceil_div(traffic->granule + traffic->vector - 1, traffic->vector));
+  operand->vector_log2 = (uint8_t)__builtin_ctz((unsigned)traffic->vector);
+  operand->vectors = (uint16_t)ceil_div(traffic->granule + traffic->vector - 1, traffic->vector);
+  operand->pieces_log2 = threads_per_run_log2(layout->schedule->threads, p->table[which].size, operand->vectors);
   /* Only the run's outermost loop can be short. */
   for (uint32_t i = 0, run = 1; run < (uint32_t)traffic->granule; i++) {
     const BoxLoop *loop = &p->inner[p->table[which].loop[i]];
@@ -276,6 +290,7 @@ static uint32_t place_operands(Layout *layout, const BoxTraffic traffic[OPERAND_
     promised -= BOX_PADDING_GROWTH * bytes[x];
     const double growth = ((double)s->shared_limit - address - promised) / bytes[x];
     choose_moves(layout, x, &traffic[x]);
+ 
     operand->read = x == OPERAND_D ? BOX_READ_ELEMENTS : choose_read(layout, x);
     operand->bytes = place_operand(layout, x, growth < 1.6 ? growth : 1.6);
     operand->address = address;
@@ -288,7 +303,7 @@ uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic
                      const BoxSchedule *s, BoxParameters *p) {
   const Problem *problem = context->problem;
   Layout layout = {.context = context, .box = box, .schedule = s, .p = p};
-  p->stages = s->stages;
+  p->stages = s->stages; 
   p->b_stays = s->b_stays;
   p->c_apart = context->c_apart && problem->operand[OPERAND_C].present;
   p->item_count = (uint32_t)(box_tiles(box) * s->splits);

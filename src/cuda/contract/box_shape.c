@@ -4,10 +4,11 @@
 
 #include "base/arithmetic.h"
 #include "cuda/contract/box.h"
+#include "cuda/contract/cost.h"
 #include "cuda/contract/product.h"
 #include "cuda/contract/tune.h"
 
-enum { MOST_ELEMENTS = 1 << 15, MOST_GRANULE = 32, SECTOR_BYTES = 32 };
+enum { MOST_ELEMENTS = 1 << 15, MOST_GRANULE = 32 };
 
 static bool c_is_apart(const Problem *problem) {
   for (int i = 0; i < problem->loop_count && problem->operand[OPERAND_C].present; i++)
@@ -61,13 +62,10 @@ BoxTraffic box_traffic(const BoxProblem *context, const Box *box, OperandIndex o
   int64_t alignment = 0;
   const int64_t run = leading_run(context, box, operand, &alignment), bytes = context->stored_bytes;
   const int64_t aligned = lowest_bit(run | alignment);
-  const double run_bytes = (double)(run * bytes), per_run_byte = 1 / run_bytes;
-  const double straddle = (double)max_i64(0, SECTOR_BYTES - aligned * bytes);
-  BoxTraffic traffic = {.elements = (double)box_elements(box, operand)};
-  /* Memory pays more for a short write than for a short read. */
-  const double charge = operand == OPERAND_D ? KNOB(62, 32) + 2 * straddle : KNOB(63, 24);
-  traffic.cache_bytes = traffic.elements * (double)bytes * (1 + (straddle + 16) * per_run_byte);
-  traffic.memory_bytes = context->operand_bytes[operand] * (1 + charge * per_run_byte);
+  const double per_run_byte = 1 / (double)(run * bytes);
+  BoxTraffic traffic = {.elements = (double)box_elements(box, operand), .is_partial = aligned * bytes < SECTOR_BYTES};
+  traffic.requests = traffic.elements * (double)bytes * per_run_byte * requests_per_run(run * bytes, aligned * bytes);
+  traffic.runs = context->operand_bytes[operand] * per_run_byte;
   traffic.granule = operand == OPERAND_D && context->c_apart ? 1 : (int)min_i64(aligned, MOST_GRANULE);
   const int longest = 16 >> __builtin_ctz((unsigned)(operand == OPERAND_D ? context->sum_bytes : bytes));
   traffic.vector = context->converts[operand] ? 1 : (int)min_i64(traffic.granule, longest);
@@ -96,11 +94,11 @@ static double rough_cost(const BoxProblem *context, const Box *box) {
   const double products =
       (double)(round_up(box->size[ROLE_M], 16) * round_up(box->size[ROLE_N], 8) *
                round_up(box->size[ROLE_K], context->stored_bytes == 2 ? 16 : 8) * box->size[ROLE_BATCH]);
-  const double step = 0.3 * (a.cache_bytes + (b_stays ? 0.1 : 1) * b.cache_bytes) +
-                      0.004 * context->stored_bytes * products + 0.15 * d.elements * context->sum_bytes +
-                      1500;
-  return a.memory_bytes + b.memory_bytes + d.memory_bytes +
-         (double)box_tiles(box) * ((double)box->count[ROLE_K] * step + 0.3 * d.cache_bytes);
+  const double step = KNOB(47, 30) * (a.requests + (b_stays ? 0.1 : 1) * b.requests) + 0.004 * context->stored_bytes * products +
+                      0.15 * d.elements * context->sum_bytes + KNOB(48, 2500);
+  const double memory = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] + context->operand_bytes[OPERAND_D] +
+                        KNOB(63, 24) * (a.runs + b.runs) + KNOB(62, 32) * (1 + d.is_partial) * d.runs;
+  return memory + (double)box_tiles(box) * ((double)box->count[ROLE_K] * step + KNOB(47, 30) * d.requests);
 }
 
 /* Fails if an operand's part would be too large for the tables. */

@@ -20,6 +20,13 @@ enum { DEEPEST_TRUNCATED_SUM = 1 << 15 };
 
 static inline bool has_warpgroups(const Device *device) { return device->gpu.architecture == 90; }
 
+enum { SECTOR_BYTES = 32, CACHE_LINE_BYTES = 128 };
+
+/* The cache lines that a run touches on average. Requests bound a multiprocessor's traffic more than bytes do. */
+static inline double requests_per_run(int64_t bytes, int64_t alignment_bytes) {
+  return 1 + (double)(bytes - (alignment_bytes < CACHE_LINE_BYTES ? alignment_bytes : CACHE_LINE_BYTES)) / CACHE_LINE_BYTES;
+}
+
 /* Consumer cards run doubles dozens of times slower than floats. */
 static inline bool has_fast_doubles(const Device *device) {
   return 2 * device->gpu.f64_tensor_rate >= device->gpu.f32_rate;

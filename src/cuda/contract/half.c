@@ -56,7 +56,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   TRY(tile_build(problem, device, choice, line_runs, STAGE_DEPTH, plan));
   tile_set_stages(device->gpu.shared_bytes_per_block, (ROWS + choice.columns) * TILE_LINE_BYTES,
                   &plan->parameters, &plan->grid);
-  for (int x = OPERAND_A; x <= OPERAND_B; x++)
+  
+ for (int x = OPERAND_A; x <= OPERAND_B; x++)
     plan->parameters.transposed[x] = is_transposed(&plan->parameters.lines, (OperandIndex)x);
 
   static const Strategy *const general[] = {&gpu_box_strategy, NULL};

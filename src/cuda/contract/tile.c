@@ -7,9 +7,7 @@
 enum {
   LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17,
   LEAST_SPLIT_STAGES = 4,
-  BAND = 14,
-  SECTOR_BYTES = 32,
-  CACHE_LINE_BYTES = 128
+  BAND = 14
 };
 
 bool tile_applies(const Problem *problem, const Device *device, Dtype type) {
@@ -28,12 +26,9 @@ static Patch patch_of(const Lines *lines, OperandIndex operand, int bytes) {
       (int[ROLE_COUNT]){operand == OPERAND_A ? across : 1, operand == OPERAND_B ? across : 1, depth});
 }
 
-/* The requests to the L2 cache for each 128 bytes. They bound a multiprocessor's loads more than the bytes
- * do. */
-static double requests_of(Patch patch, int bytes) {
-  const double run = (double)min_i64(patch.run * bytes, CACHE_LINE_BYTES);
-  const double straddling = fmax(0, run - (double)(patch.alignment * bytes)) / CACHE_LINE_BYTES;
-  return (1 + straddling) * CACHE_LINE_BYTES / run;
+static double requests_per_line(Patch patch, int bytes) {
+  const int64_t run = min_i64(patch.run * bytes, CACHE_LINE_BYTES);
+  return requests_per_run(run, min_i64(patch.alignment * bytes, run)) * CACHE_LINE_BYTES / (double)run;
 }
 
 void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, TileProblem *tiles) {
@@ -49,7 +44,7 @@ void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, Tile
     const double run = (double)(patch.run * bytes), partial = patch.alignment * bytes < SECTOR_BYTES;
     const double charge =
         x == OPERAND_D ? TUNE(50, 8) + TUNE(51, 16) * partial : TUNE(52, 16) + TUNE(53, 8) * partial;
-    tiles->requests[x] = requests_of(patch, bytes) * (x == OPERAND_D ? 1 + TUNE(54, 0.5) * partial : 1);
+    tiles->requests[x] = requests_per_line(patch, bytes) * (x == OPERAND_D ? 1 + TUNE(54, 0.5) * partial : 1);
     tiles->memory_microseconds[x] = (double)problem_elements(&oriented, x) * bytes *
                                     (1 + charge * (1 / fmin(run, 128) - 1.0 / 128)) /
                                     tiles->device->bytes_per_microsecond;
@@ -134,7 +129,7 @@ Status tile_build(const Problem *problem, const Device *device, TileChoice choic
   product_orient(problem, choice.swapped, &oriented);
   TRY(product_build(problem, device, choice.swapped, choice.splits, &plan->product, &kernel_problem));
   lines_arrange(&oriented, &kernel_problem, runs, &p->lines);
-  plan->rows = choice.rows;
+  plan->rows = choice.rows; 
   p->order.splits = (uint32_t)choice.splits;
   tile_set_size(device, choice.rows, choice.columns, p, &plan->grid);
   p->depth_per_split = (uint32_t)depth_per_split(&p->lines, stage_depth, choice.splits);

@@ -56,7 +56,7 @@ DEVICE uint32_t warp_or(uint32_t value) {
 
 DEVICE void wait_for_earlier_kernels() { emulator_wait_for_earlier_kernels(); }
 
-template <int BYTES>
+template <int BYTES, bool BYPASSES_L1 = BYTES == 16>
 DEVICE void copy_async(void *to, const void *from, bool wanted) {
   static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16);
   emulator_copy_async(to, from, BYTES, wanted);

@@ -9,7 +9,7 @@ DEVICE void wait_for_oldest_stage(int stages) {
   stages == 3 ? copy_async_wait<1>() : copy_async_wait<0>();
 }
 
-template <typename Core>
+template <typename Core, bool LIGHT = true>
 DEVICE void contract(const BoxParameters &p) {
   using Stored = typename Core::Stored;
   using Sum = typename Core::Sum;
@@ -49,18 +49,20 @@ DEVICE void contract(const BoxParameters &p) {
                          shared_base() + p.operand[OPERAND_D].address +
                              output_shift<Sum>(p, now) * (int)sizeof(Sum),
                          now.is_first};
-    multiply_boxes<Core>(p, boxes);
+    multiply_boxes<Core, LIGHT>(p, boxes);
     if (now.is_last) store_box<Stored, Sum>(p, now);
   }
 }
 
-KERNEL(box_plain, BoxParameters, BOX_MAX_THREADS, 2) { contract<PlainCore<ELEMENT>>(p); }
+KERNEL(box_plain, BoxParameters, 2 * BOX_MAX_THREADS, 1) { contract<PlainCore<ELEMENT>>(p); }
 #ifdef HALF_CORE
-KERNEL(box_half, BoxParameters, BOX_MAX_THREADS, 1) { contract<HalfCore<ELEMENT>>(p); }
+KERNEL(box_half_light, BoxParameters, 2 * BOX_MAX_THREADS, 1) { contract<HalfCore<ELEMENT>>(p); }
+KERNEL(box_half, BoxParameters, BOX_MAX_THREADS, 1) { contract<HalfCore<ELEMENT>, false>(p); }
 #endif
 #ifdef DOUBLE_CORE
-KERNEL(box_double, BoxParameters, BOX_MAX_THREADS, 1) { contract<WideCore<ELEMENT, DoubleUnit>>(p); }
+KERNEL(box_double_light, BoxParameters, 2 * BOX_MAX_THREADS, 1) { contract<WideCore<ELEMENT, DoubleUnit>>(p); }
+KERNEL(box_double, BoxParameters, BOX_MAX_THREADS, 1) { contract<WideCore<ELEMENT, DoubleUnit>, false>(p); }
 #endif
 #ifdef TF32_CORE
-KERNEL(box_tf32, BoxParameters, BOX_MAX_THREADS, 1) { contract<WideCore<ELEMENT, Tf32Unit>>(p); }
+KERNEL(box_tf32, BoxParameters, BOX_MAX_THREADS, 1) { contract<WideCore<ELEMENT, Tf32Unit>, false>(p); }
 #endif

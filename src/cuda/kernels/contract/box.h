@@ -24,8 +24,8 @@ enum {
   BOX_FIRST_EDGE_BIT = 18
 };
 
-/* Whether a task's sums fit in the registers. */
-#define BOX_TASK_FITS(rows, columns, complex_fragments) (!(complex_fragments) || (rows) * (columns) <= 4)
+/* A kernel for twice the threads has half the registers. Of a task's sums, so many words fit in them. */
+#define BOX_TASK_WORDS(is_light) ((is_light) ? 32 : 64)
 
 /* Every element is beyond this edge. */
 #define BOX_EDGE_EMPTY 0x80000000U
@@ -82,10 +82,10 @@ typedef enum {
 typedef struct {
   uint32_t address, bytes; /* of one stage; for D, of one slice */
   uint8_t type, unary, read, moves;
-  uint8_t vector_log2, pieces_log2; /* aligned: the elements of a vector, and the vectors of a granule */
-  uint16_t last_run;                /* shifted: a run's length at its own edge */
+  uint8_t vector_log2, pieces_log2; /* the elements of a vector, and the threads that share a granule */
+  uint16_t vectors, last_run; /* shifted: how many a run may touch, and its length at its own edge */
   uint32_t run_edge;
-  Divisor vectors; /* shifted: how many a run may touch */
+  
 } BoxOperand;
 
 /* A task is a few rows by a few columns of one batch index, over one slice of the box's depth. */

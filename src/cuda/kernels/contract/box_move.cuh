@@ -17,7 +17,7 @@ DEVICE void with_vector_length(int length_log2, Visitor visit) {
   visit(std::integral_constant<int, MOST>{});
 }
 
-/* A thread's share of an aligned or converted box: the same piece of every so many granules. */
+/* A thread's share of a box: the same piece of every so many granules. */
 struct Share {
   const uint2 *first, *end;
   int stride, piece;
@@ -58,22 +58,20 @@ DEVICE int box_shift(const BoxOperand &operand, const char *base, int element_by
   return (int)(((uint32_t)(uintptr_t)base / element_bytes + (uint32_t)offset) % LENGTH);
 }
 
-/* Calls visit(global offset, shared offset, position in the run, length of the run) on the thread's share of
- * the aligned vectors that a shifted box touches. */
+/* Calls visit(global offset, shared offset, position in the run, length of the run) on the thread's share of the
+ * aligned vectors that a shifted box touches. */
 template <int LENGTH, int SHARED_BYTES, typename Visitor>
 DEVICE void for_each_shifted(const BoxParameters &p, int which, uint32_t edges, int shift, Visitor visit) {
   const BoxOperand &operand = p.operand[which];
-  const uint2 *table = table_of(p, which);
   const int length = edges & operand.run_edge ? operand.last_run : p.table[which].granule;
-  const uint32_t count = p.table[which].size * operand.vectors.value;
-#pragma unroll 2
-  for (uint32_t i = thread_index(); i < count; i += thread_count()) {
-    const uint32_t run = divide(i, operand.vectors);
-    const uint2 entry = table[run];
-    const int position = (int)(i - run * operand.vectors.value) * LENGTH - (int)((entry.x + shift) % LENGTH);
-    visit((int)entry.x + position, (entry.y & SHARED_OFFSET_MASK) + (shift + position) * SHARED_BYTES,
-          position, entry.y & edges ? -LENGTH : length);
-  }
+  Share share(p, which);
+  share.for_each<1>([](uint2) { return 0; }, [&](uint2 entry, int) {
+    const int lead = (int)((entry.x + shift) % LENGTH), existing = entry.y & edges ? -LENGTH : length;
+    const uint32_t shared = (entry.y & SHARED_OFFSET_MASK) + shift * SHARED_BYTES;
+#pragma unroll 1
+    for (int position = share.piece - lead; position < operand.vectors * LENGTH - lead; position += LENGTH << operand.pieces_log2)
+      visit((int)entry.x + position, shared + position * SHARED_BYTES, position, existing);
+  });
 }
 
 template <typename Stored, int WHICH>
@@ -121,7 +119,8 @@ DEVICE void load_box(const BoxParameters &p, const BoxStep &step, int stage) {
     constexpr int BYTES = decltype(length)::value * sizeof(Stored);
     if constexpr (BYTES >= 4)
       share.for_each<4>(source, [&](uint2 entry, const Stored *from) {
-        copy_async<BYTES>(&target(entry), from, !(entry.y & edges));
+        
+ copy_async<BYTES>(&target(entry), from, !(entry.y & edges));
       });
     else
       share.for_each<12>([&](uint2 entry) { return entry.y & edges ? Stored{} : *source(entry); },

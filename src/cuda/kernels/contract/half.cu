@@ -10,61 +10,70 @@ constexpr int STAGE_DEPTH = TILE_LINE_BYTES / sizeof(Element);
  * and lanes 16 to 23 those of the units along the depth. */
 DEVICE int step_of_lane() {
   const int lane = thread_index() % 32;
-  return lane < 16 ? lane / 4 * 16 + loader_index() / 32 * 4 + lane % 4 : lane % 8 * 8;
+  return lane < 16 ? lane / 4 * 16 + thread_index() / 32 % 4 * 4 + lane % 4 : lane % 8 * 8;
 }
 
-template <int LINES>
-DEVICE void gather_vectors(const char *const *source, int count, char *to, bool transposed,
-                           int64_t step_offset, uint32_t steps_that_exist, int steps_left) {
+/* One factor's copies. The loaders' own latency bounds this kernel, so each copy keeps its address in registers
+ * and only moves it on. */
+template <int LINES, bool TRANSPOSED>
+struct Gatherer {
+  static constexpr int STEPS = TRANSPOSED ? 4 : 1;
   const int unit = loader_index() % 8, row = loader_index() / 8;
-  to += swizzled_offset(row, unit);
-  step_offset *= (int64_t)sizeof(Element);
-  if (transposed) {
-    const char *from[LINES / 64];
+  const char *from[LINES / 16];
+  int64_t offset[STEPS] = {};
+
+  DEVICE explicit Gatherer(const char *const *source) {
 #pragma unroll
-    for (int panel = 0; panel < LINES / 64; panel++) from[panel] = source[64 * panel + 8 * unit];
+    for (int i = 0; i < LINES / 16; i++) from[i] = source[TRANSPOSED ? i / 4 * 64 + 8 * unit : 16 * i + row];
+  }
+
+  DEVICE void copy(char *to, int lines, int64_t step_offset, uint32_t steps_that_exist, int steps_left) {
+    int64_t move[STEPS];
+    int bytes[STEPS];
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
-      const int64_t offset = shuffle_offset(step_offset, 4 * i + row % 4);
-#pragma unroll
-      for (int panel = 0; panel < LINES / 64; panel++)
-        if (64 * panel < count)
-          copy_async<16>(to + (64 * panel + 16 * i) * TILE_LINE_BYTES, from[panel] + offset,
-                         steps_that_exist >> (4 * i + row % 4) & 1);
+    for (int i = 0; i < STEPS; i++) {
+      const int lane = TRANSPOSED ? 4 * i + row % 4 : 16 + unit;
+      move[i] = shuffle_offset(step_offset * (int64_t)sizeof(Element), lane) - offset[i];
+      offset[i] += move[i];
+      bytes[i] = steps_that_exist >> lane & 1 ? (TRANSPOSED ? 8 : min(steps_left - 8 * unit, 8)) * (int)sizeof(Element) : 0;
     }
-    return;
+    to += swizzled_offset(row, unit);
+#pragma unroll
+    for (int i = 0; i < LINES / 16; i++) from[i] += move[i % STEPS];
+#pragma unroll
+    for (int i = 0; i < LINES / 16; i++) {
+      if (i % 4 == 0 && 16 * i >= lines) break;
+      copy_async_part(to + 16 * i * TILE_LINE_BYTES, from[i], bytes[i % STEPS]);
+    }
   }
-  const int64_t offset = shuffle_offset(step_offset, 16 + unit);
-  const int bytes =
-      steps_that_exist >> (16 + unit) & 1 ? min(steps_left - 8 * unit, 8) * (int)sizeof(Element) : 0;
-#pragma unroll
-  for (int first = 0; first < LINES; first += 128) {
-    const char *from[8];
-#pragma unroll
-    for (int i = 0; i < 8; i++) from[i] = source[first + 16 * i + row];
-#pragma unroll
-    for (int i = 0; i < 8; i++)
-      if (first + 16 * i < count)
-        copy_async_part(to + (first + 16 * i) * TILE_LINE_BYTES, from[i] + offset, bytes);
-  }
+};
+
+/* Calls visit(A is transposed, B is transposed) with constants. */
+template <typename Visitor>
+DEVICE void with_directions(const TileParameters &p, Visitor visit) {
+  auto with_b = [&](auto a) { p.transposed[OPERAND_B] ? visit(a, std::true_type{}) : visit(a, std::false_type{}); };
+  p.transposed[OPERAND_A] ? with_b(std::true_type{}) : with_b(std::false_type{});
 }
 
 template <int COLUMNS>
 DEVICE void gather(const TileParameters &p, StageRing stages) {
   const TileShape shape = {TILE_ROWS, TILE_ROWS + COLUMNS, sizeof(Element), false};
   load_tiles(p, shape, [&](const TileTable &table, TilePosition, uint32_t begin, uint32_t end) {
-    const int columns = table.columns;
-    for (uint32_t depth = begin; depth < end; depth += STAGE_DEPTH) {
-      const Place step = locate(p.lines, ROLE_K, depth + step_of_lane());
-      const uint32_t exist = warp_ballot(step.exists);
-      stages.wait_until_free();
-      gather_vectors<TILE_ROWS>(table.source, TILE_ROWS, stages.address(), p.transposed[OPERAND_A],
-                                step.offset[OPERAND_A], exist, (int)(end - depth));
-      gather_vectors<COLUMNS>(table.source + TILE_ROWS, columns, stages.address() + 2 * GROUP_BYTES,
-                              p.transposed[OPERAND_B], step.offset[OPERAND_B], exist, (int)(end - depth));
-      barrier_arrive_after_copies(stages.ready());
-      stages.next();
-    }
+    with_directions(p, [&](auto a_transposed, auto b_transposed) {
+      const int columns = table.columns;
+      Gatherer<TILE_ROWS, decltype(a_transposed)::value> a(table.source);
+      Gatherer<COLUMNS, decltype(b_transposed)::value> b(table.source + TILE_ROWS);
+#pragma unroll 1
+      for (uint32_t depth = begin; depth < end; depth += STAGE_DEPTH) {
+        const Place step = locate(p.lines, ROLE_K, depth + step_of_lane());
+        const uint32_t exist = warp_ballot(step.exists);
+        stages.wait_until_free();
+        a.copy(stages.address(), TILE_ROWS, step.offset[OPERAND_A], exist, (int)(end - depth));
+        b.copy(stages.address() + 2 * GROUP_BYTES, columns, step.offset[OPERAND_B], exist, (int)(end - depth));
+        barrier_arrive_after_copies(stages.ready());
+        stages.next();
+      }
+    });
   });
 }
 
@@ -73,19 +82,16 @@ DEVICE void contract(const TileParameters &p) {
   StageRing stages(p, (TILE_ROWS + COLUMNS) * TILE_LINE_BYTES);
   open_pipeline(LOADERS);
   if (loader_index() >= 0) {
-    registers_shrink<88>();
+    registers_shrink<120>();
     gather<COLUMNS>(p, stages);
   } else {
-    registers_grow<208>();
+    registers_grow<192>();
     compute_tiles(p, [&](const TileTable &table) {
       float sums[COLUMNS / 2];
       const int count = (table.depth + STAGE_DEPTH - 1) / STAGE_DEPTH;
-      switch (2 * p.transposed[OPERAND_A] + p.transposed[OPERAND_B]) {
-      case 0: multiply_tile<FACTORS, false, false>(sums, stages, count); break;
-      case 1: multiply_tile<FACTORS, false, true>(sums, stages, count); break;
-      case 2: multiply_tile<FACTORS, true, false>(sums, stages, count); break;
-      default: multiply_tile<FACTORS, true, true>(sums, stages, count);
-      }
+      with_directions(p, [&](auto a_transposed, auto b_transposed) {
+        multiply_tile<FACTORS, decltype(a_transposed)::value, decltype(b_transposed)::value>(sums, stages, count);
+      });
       p.order.splits > 1 ? write_tile<float>(p, table, sums) : write_tile<Element>(p, table, sums);
     });
   }

@@ -47,7 +47,7 @@ DEVICE void contract_tf32(const TileParameters &p) {
 
 /* The warpgroups take turns, so that one adds up while the other multiplies. Each waits at a barrier of its
  * own. */
-constexpr int MULTIPLIERS = 32 * MULTIPLYING_WARPS;
+
 DEVICE int turn_of(int warpgroup) { return 2 + warpgroup; }
 
 /* Three products of the 16-bit parts. The tensor cores truncate, so each stage's sums are added outside them.

@@ -6,7 +6,7 @@ using Core = WideCore<ELEMENT, DoubleUnit>;
 using Element = Core::Stored;
 
 constexpr int STAGE_DEPTH = TILE_LINE_BYTES / sizeof(Element);
-static_assert(GATHERERS == LOADERS);
+
 
 DEVICE void gather(const TileParameters &p, TileShape shape) {
   StageRing stages(p, shape.lines * TILE_LINE_BYTES);
@@ -36,7 +36,7 @@ struct Multiplier {
   const int lane = thread_index() % 32, warp = thread_index() / 32;
   const int row = warp % 4 * 16 + lane / 4, first_column = 64 * LAYERS + warp / 4 * 8;
   Core::Sums sums[LAYERS][GROUPS] = {};
-  Core::Line rows[2 * LAYERS] = {}, columns[GROUPS] = {};
+  
 
   DEVICE Core::Line read(const char *stage, int line, int skipped_lines, int depth) const {
     Core::Line values;
@@ -48,54 +48,37 @@ struct Multiplier {
     return values;
   }
 
-  DEVICE void read_rows(const char *stage, int depth) {
-#pragma unroll
-    for (int i = 0; i < 2 * LAYERS; i++) rows[i] = read(stage, row + i % 2 * 8, i / 2 * 64, depth);
-  }
-
-  DEVICE Core::Line read_column(const char *stage, int depth, int group) const {
-    return read(stage, first_column + lane / 4, 16 * group, depth);
-  }
-
-  /* Multiplies the fragments in hand while it fetches the next ones, so the tensor core never waits for them.
-   */
   template <int USED>
-  DEVICE void multiply_and_fetch(const char *stage, int depth) {
+ DEVICE void multiply_slice(const char *stage, int depth) {
     Core::Left a[LAYERS];
+    Core::Line b[GROUPS];
 #pragma unroll
-    for (int i = 0; i < LAYERS; i++) a[i] = Core::left(rows[2 * i], rows[2 * i + 1]);
-    read_rows(stage, depth);
+    for (int i = 0; i < LAYERS; i++) a[i] = Core::left(read(stage, row, 64 * i, depth), read(stage, row + 8, 64 * i, depth));
+#pragma unroll
+    for (int j = 0; j < USED; j++) b[j] = read(stage, first_column + lane / 4, 16 * j, depth);
+    
 #pragma unroll
     for (int j = 0; j < USED; j++) {
-      const auto b = Core::right(columns[j], p.arguments.conjugate_b);
+      const auto right = Core::right(b[j], p.arguments.conjugate_b);
+      
 #pragma unroll
-      for (int i = 0; i < LAYERS; i++) Core::multiply(sums[i][j], a[i], b);
-      columns[j] = read_column(stage, depth, j);
+      for (int i = 0; i < LAYERS; i++) Core::multiply(sums[i][j], a[i], right);
     }
+    
   }
 
   template <int USED = GROUPS>
   DEVICE void multiply(int used, int depth_left) {
     if constexpr (USED > 0)
       if (used < USED) return multiply<USED - 1>(used, depth_left);
-    const char *stage = stages.address();
-    stages.wait_until_ready();
-    read_rows(stage, 0);
-#pragma unroll
-    for (int j = 0; j < USED; j++) columns[j] = read_column(stage, 0, j);
-#pragma unroll 1
+    #pragma unroll 1
     for (; depth_left > 0; depth_left -= STAGE_DEPTH) {
+      stages.wait_until_ready();
 #pragma unroll
-      for (int depth = Core::DEPTH; depth < STAGE_DEPTH; depth += Core::DEPTH)
-        multiply_and_fetch<USED>(stage, depth);
-      Barrier *finished = stages.free();
+      for (int depth = 0; depth < STAGE_DEPTH; depth += Core::DEPTH)
+        if (depth < STAGE_DEPTH / 2 || depth_left > STAGE_DEPTH / 2) multiply_slice<USED>(stages.address(), depth);
+      warp_arrive(stages.free());
       stages.next();
-      if (depth_left > STAGE_DEPTH) {
-        stages.wait_until_ready();
-        stage = stages.address();
-      }
-      if (depth_left > STAGE_DEPTH - Core::DEPTH) multiply_and_fetch<USED>(stage, 0);
-      warp_arrive(finished);
     }
   }
 
@@ -103,7 +86,7 @@ struct Multiplier {
     const int used = ((table.columns + 7) / 8 + 1 - warp / 4) / 2;
 #pragma unroll
     for (int i = 0; i < LAYERS * GROUPS; i++) sums[i / GROUPS][i % GROUPS] = {};
-    if (table.depth > 0) multiply(used, table.depth);
+    multiply(used, table.depth);
     const Writer<Element, Element, 2 * LAYERS> writer(p, table, row);
 #pragma unroll
     for (int j = 0; j < GROUPS; j++) {
@@ -123,7 +106,8 @@ DEVICE void contract(const TileParameters &p) {
     if (!*p.needs_redo) return;
   }
   const TileShape shape = {64 * LAYERS, 64 * LAYERS + ((p.columns + 15) & ~15), sizeof(Element), true};
-  open_pipeline(LOADERS);
+  static_assert(GATHERERS == LOADERS);
+open_pipeline(LOADERS);
   if (loader_index() >= 0) {
     registers_shrink<56>();
     gather(p, shape);
@@ -131,6 +115,7 @@ DEVICE void contract(const TileParameters &p) {
     registers_grow<224>();
     constexpr int GROUPS = TILED_MAX_COLUMNS(LAYERS, is_complex<Element>) / 16;
     compute_tiles(p, Multiplier<LAYERS, GROUPS>{p, StageRing(p, shape.lines * TILE_LINE_BYTES)});
+ 
   }
 }
 

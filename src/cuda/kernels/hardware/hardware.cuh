@@ -67,10 +67,10 @@ DEVICE void wait_for_earlier_kernels() {
 }
 
 /* Starts a copy of 4, 8 or 16 aligned bytes from global to shared memory. Unless wanted, it writes zeros and
- * reads nothing. */
-template <int BYTES>
+ * reads nothing. Copies that bypass the L1 cache share a request only if they land side by side. */
+template <int BYTES, bool BYPASSES_L1 = BYTES == 16>
 DEVICE void copy_async(void *to, const void *from, bool wanted) {
-  if constexpr (BYTES == 16)
+  if constexpr (BYPASSES_L1)
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from),
                  "r"(wanted ? 16 : 0));
   else
@@ -80,7 +80,7 @@ DEVICE void copy_async(void *to, const void *from, bool wanted) {
 /* The same, but unless wanted it does nothing, and takes no branch either. */
 template <int BYTES>
 DEVICE void copy_async_if(void *to, const void *from, bool wanted) {
-  if constexpr (BYTES == 16)
+  if constexpr (BYPASSES_L1)
     asm volatile("{ .reg .pred w; setp.ne.u32 w, %2, 0; @w cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(
                      shared_address(to)),
                  "l"(from), "r"((int)wanted));
@@ -91,8 +91,7 @@ DEVICE void copy_async_if(void *to, const void *from, bool wanted) {
 }
 /* Like copy_async<16>, but reads only the first `bytes` and writes zeros for the rest. */
 DEVICE void copy_async_part(void *to, const void *from, int bytes) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from),
-               "r"(bytes));
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(bytes));
 }
 DEVICE void copy_async_commit() { asm volatile("cp.async.commit_group;"); }
 /* Waits until at most that many of this thread's committed groups are unfinished. */
