@@ -12,7 +12,7 @@ typedef union {
   int64_t variant;
   struct {
     bool swapped;
- uint8_t seed, growths, core, blocks_log2, style;
+ uint8_t seed, growths, core, blocks, coarse;
     uint16_t splits;
   };
 } Choice;
@@ -52,20 +52,19 @@ static void find_traffic(const BoxProblem *context, const Box *box, BoxTraffic t
     if (x != OPERAND_C) traffic[x] = box_traffic(context, box, (OperandIndex)x);
 }
 
-/* The tensor-core kernels have registers for 512 threads on a multiprocessor, the plain ones for 1024. */
 static BoxSchedule schedule_of(Choice choice) {
-  const bool is_light = choice.core == CORE_PLAIN || choice.style & 2;
+  static const int threads[CORE_COUNT] = {BOX_PLAIN_THREADS, BOX_WIDE_THREADS, BOX_WIDE_THREADS, BOX_HALF_THREADS};
   return (BoxSchedule){.core = (BoxCore)choice.core,
-                       .threads = BOX_MAX_THREADS << is_light >> choice.blocks_log2, .is_light = is_light,
-                       .blocks_per_multiprocessor = 1 << choice.blocks_log2,
-                       .coarse = choice.style & 1,
+                       .threads = threads[choice.core] / 32 / choice.blocks * 32,
+                       .blocks_per_multiprocessor = choice.blocks,
+                       .coarse = choice.coarse,
                        .splits = choice.splits};
 }
 
 static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
                   Choice choice, Ranking *ranking) {
   BoxSchedule schedule = schedule_of(choice);
-  if (schedule.threads < 128 || !box_schedule(context, box, traffic, &schedule)) return false;
+  if ( !box_schedule(context, box, traffic, &schedule)) return false;
   Candidate candidate = {&gpu_box_strategy, choice.variant,
                          box_microseconds(context, box, traffic, &schedule), 0};
   if (choice.splits > 1) {
@@ -83,15 +82,16 @@ static bool offer_schedules(const BoxProblem *context, const Box *box, Choice ch
   const BoxCore tensor = tensor_core(context);
   const bool fills_fragments = box->size[ROLE_M] >= 16 && box->size[ROLE_N] * box->size[ROLE_K] >= 512;
   const BoxCore cores[] = {tensor, CORE_PLAIN};
-  bool fits = false;
+  static const uint8_t block_counts[CORE_COUNT][8] = {{1, 2, 4, 8}, {1, 2, 4, 8}, {1, 2, 4}, {1, 2, 3, 4, 6}};
+ bool fits = false;
   for (int i = 0; i < (tensor == CORE_PLAIN || fills_fragments ? 1 : 2); i++) {
     choice.core = (uint8_t)cores[i];
-    for (choice.blocks_log2 = 0; choice.blocks_log2 < 4; choice.blocks_log2++)
-      for (choice.style = 0; choice.style < (cores[i] == CORE_PLAIN || cores[i] == CORE_TF32 ? 2 : 4); choice.style++) {
+    for (const uint8_t *blocks = block_counts[cores[i]]; *blocks; blocks++)
+      for (choice.blocks = *blocks, choice.coarse = 0; choice.coarse < 2; choice.coarse++) {
         choice.splits = 1;
         if (!offer(context, box, traffic, choice, ranking)) continue;
         fits = true;
-        const int64_t slots = (int64_t)context->device->gpu.multiprocessors << choice.blocks_log2;
+        const int64_t slots = (int64_t)context->device->gpu.multiprocessors * choice.blocks;
         for (int64_t waves = 1; waves <= 3; waves += 2) {
           const int64_t splits = min_i64(waves * slots / box_tiles(box), box->count[ROLE_K] / 2);
           if (splits <= choice.splits) continue;
@@ -173,7 +173,7 @@ static Status build(const Problem *whole, const Device *device, const Candidate 
   static const char *const images[DTYPE_COUNT] = {
       "box_f16", "box_bf16", "box_f32", "box_f64", "box_c32", "box_c64", [DTYPE_U64] = "box_integer"};
   static const char *const names[CORE_COUNT] = {"box_plain", "box_double", "box_tf32", "box_half"};
-  return gpu_kernel_load(device, images[context.stored], schedule.is_light && schedule.core ? (schedule.core == CORE_HALF ? "box_half_light" : "box_double_light") : names[schedule.core], &state->kernel);
+  return gpu_kernel_load(device, images[context.stored], names[schedule.core], &state->kernel);
 }
 
 static void narrow_to_pointer(BoxOperand *operand, const void *pointer, int element_bytes) {

@@ -48,8 +48,7 @@ typedef struct {
 typedef struct {
   BoxCore core;
   int threads, blocks_per_multiprocessor;
-  bool is_light; /* the kernel with half the registers */
- bool coarse; /* fewer, larger tasks */
+  bool coarse; /* fewer, larger tasks */
   int64_t splits;
   /* The rest follows from the above. */
   int task_rows, task_columns, row_tasks, column_tasks, slices, stages;

@@ -28,7 +28,7 @@ static void choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule 
   const int columns = (int)ceil_div(box->size[ROLE_N], column_unit(s->core));
   const int depth_units = (int)ceil_div(box->size[ROLE_K], core_depth(context, s->core));
   const int wanted = workers(s) >> s->coarse, batch = (int)box->size[ROLE_BATCH];
-  const int sum_words = s->core == CORE_PLAIN ? context->sum_bytes / 4 : 4 * (s->core == CORE_DOUBLE ? 2 : 1) * (dtype_is_complex(context->stored) ? 2 : 1);
+  const int sum_words = (s->core == CORE_DOUBLE ? 8 : 4) * (s->core != CORE_PLAIN && dtype_is_complex(context->stored) ? 2 : 1);
   const int most_slices =
       s->steps_per_item > 2 ? (int)min_i64(MOST_SLICES, depth_units / 4) : depth_units / 16;
   static const struct { int rows, columns; } shapes[] = {{2, 4}, {1, 4}, {1, 2}, {1, 1}};
@@ -37,7 +37,7 @@ static void choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule 
     s->column_tasks = (columns + shapes[i].columns - 1) / shapes[i].columns;
     s->task_columns = (columns + s->column_tasks - 1) / s->column_tasks;
     s->task_rows = shapes[i].rows;
-    if (s->task_rows * s->task_columns * sum_words > BOX_TASK_WORDS(s->is_light) || (rows % s->task_rows && rows < 5))
+    if (s->task_rows * s->task_columns * sum_words > BOX_MAX_TASK_WORDS || (rows % s->task_rows && rows < 5))
       continue;
     s->row_tasks = (rows + s->task_rows - 1) / s->task_rows;
     tasks = s->row_tasks * s->column_tasks * batch;
@@ -144,7 +144,7 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
   const double chain = TUNE(22, 600) + (loads * (TUNE(23, 50) + waits * TUNE(45, 0.1) * latency) + stores * TUNE(24, 60)) / warps +
                        TUNE(90, 1) * requests + TUNE(91, 0.02) * d->elements * context->stored_bytes / per_item +
                        turns * (TUNE(25, 300) + depths * (TUNE(26, 50) + reads * TUNE(27, 4)) +
-                                TUNE(28, 4) * multiply + TUNE(96, 20) * s->is_light * area + results * TUNE(29, 5));
+                                TUNE(28, 4) * multiply  + results * TUNE(29, 5));
   const double step = fourth_root(fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) +
                                   fourth_power(chain) + fourth_power(latency / (s->stages - 1)) +
                                   fourth_power(together * requests * TUNE(33, 2.5)));

@@ -9,11 +9,12 @@ DEVICE void wait_for_oldest_stage(int stages) {
   stages == 3 ? copy_async_wait<1>() : copy_async_wait<0>();
 }
 
-template <typename Core, bool LIGHT = true>
+template <typename Core>
 DEVICE void contract(const BoxParameters &p) {
   using Stored = typename Core::Stored;
   using Sum = typename Core::Sum;
   constexpr int HALF_RING = BOX_STEP_RING / 2;
+ 
   const int steps =
       (int)((p.item_count - block_index() - 1) / block_count() + 1) * (int)p.steps_per_item.value;
   const int from_end = thread_count() - 1 - thread_index();
@@ -49,20 +50,18 @@ DEVICE void contract(const BoxParameters &p) {
                          shared_base() + p.operand[OPERAND_D].address +
                              output_shift<Sum>(p, now) * (int)sizeof(Sum),
                          now.is_first};
-    multiply_boxes<Core, LIGHT>(p, boxes);
+    multiply_boxes<Core>(p, boxes);
     if (now.is_last) store_box<Stored, Sum>(p, now);
   }
 }
 
-KERNEL(box_plain, BoxParameters, 2 * BOX_MAX_THREADS, 1) { contract<PlainCore<ELEMENT>>(p); }
+KERNEL(box_plain, BoxParameters, BOX_PLAIN_THREADS, 1) { contract<PlainCore<ELEMENT>>(p); }
 #ifdef HALF_CORE
-KERNEL(box_half_light, BoxParameters, 2 * BOX_MAX_THREADS, 1) { contract<HalfCore<ELEMENT>>(p); }
-KERNEL(box_half, BoxParameters, BOX_MAX_THREADS, 1) { contract<HalfCore<ELEMENT>, false>(p); }
+KERNEL(box_half, BoxParameters, BOX_HALF_THREADS, 1) { contract<HalfCore<ELEMENT>>(p); }
 #endif
 #ifdef DOUBLE_CORE
-KERNEL(box_double_light, BoxParameters, 2 * BOX_MAX_THREADS, 1) { contract<WideCore<ELEMENT, DoubleUnit>>(p); }
-KERNEL(box_double, BoxParameters, BOX_MAX_THREADS, 1) { contract<WideCore<ELEMENT, DoubleUnit>, false>(p); }
+KERNEL(box_double, BoxParameters, BOX_WIDE_THREADS, 1) { contract<WideCore<ELEMENT, DoubleUnit>>(p); }
 #endif
 #ifdef TF32_CORE
-KERNEL(box_tf32, BoxParameters, BOX_MAX_THREADS, 1) { contract<WideCore<ELEMENT, Tf32Unit>, false>(p); }
+KERNEL(box_tf32, BoxParameters, BOX_WIDE_THREADS, 1) { contract<WideCore<ELEMENT, Tf32Unit>>(p); }
 #endif

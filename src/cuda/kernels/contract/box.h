@@ -11,7 +11,11 @@
 #include "problem/problem.h"
 
 enum {
-  BOX_MAX_THREADS = 512,
+  /* A multiprocessor has registers for so many threads of each kind of kernel. */
+  BOX_PLAIN_THREADS = 1024,
+  BOX_HALF_THREADS = 768,
+ BOX_WIDE_THREADS = 512,
+  BOX_MAX_TASK_WORDS = 64, /* of sums in a thread */
   BOX_MAX_INNER = 22,
   BOX_MAX_OUTER = 32,
   BOX_MAX_STAGES = 4,
@@ -23,9 +27,6 @@ enum {
    * beyond: one bit for each loop whose last piece is short. */
   BOX_FIRST_EDGE_BIT = 18
 };
-
-/* A kernel for twice the threads has half the registers. Of a task's sums, so many words fit in them. */
-#define BOX_TASK_WORDS(is_light) ((is_light) ? 32 : 64)
 
 /* Every element is beyond this edge. */
 #define BOX_EDGE_EMPTY 0x80000000U

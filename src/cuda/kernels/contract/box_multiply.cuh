@@ -226,10 +226,10 @@ DEVICE void run_tasks(const BoxParameters &p, const Boxes &boxes) {
 }
 
 /* Tries each shape of task in turn, from the largest down. */
-template <typename Core, bool LIGHT, int SHAPE = BOX_MAX_TASK_ROWS *BOX_MAX_TASK_COLUMNS - 1>
+template <typename Core,  int SHAPE = BOX_MAX_TASK_ROWS *BOX_MAX_TASK_COLUMNS - 1>
 DEVICE void multiply_boxes(const BoxParameters &p, const Boxes &boxes) {
   constexpr int ROWS = SHAPE / BOX_MAX_TASK_COLUMNS + 1, COLUMNS = SHAPE % BOX_MAX_TASK_COLUMNS + 1;
-  if constexpr (ROWS * COLUMNS * sizeof(typename Core::Sums) / 4 <= BOX_TASK_WORDS(LIGHT))
+  if constexpr (ROWS * COLUMNS * sizeof(typename Core::Sums) / 4 <= BOX_MAX_TASK_WORDS)
     if (p.tasks.rows == ROWS && p.tasks.columns == COLUMNS) return run_tasks<Core, ROWS, COLUMNS>(p, boxes);
-  if constexpr (SHAPE > 0) multiply_boxes<Core, LIGHT, SHAPE - 1>(p, boxes);
+  if constexpr (SHAPE > 0) multiply_boxes<Core, SHAPE - 1>(p, boxes);
 }

@@ -80,7 +80,7 @@ DEVICE void copy_async(void *to, const void *from, bool wanted) {
 /* The same, but unless wanted it does nothing, and takes no branch either. */
 template <int BYTES>
 DEVICE void copy_async_if(void *to, const void *from, bool wanted) {
-  if constexpr (BYPASSES_L1)
+  if constexpr (BYTES == 16)
     asm volatile("{ .reg .pred w; setp.ne.u32 w, %2, 0; @w cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(
                      shared_address(to)),
                  "l"(from), "r"((int)wanted));
