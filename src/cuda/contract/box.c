@@ -53,9 +53,9 @@ static void find_traffic(const BoxProblem *context, const Box *box, BoxTraffic t
 }
 
 static BoxSchedule schedule_of(Choice choice) {
-  static const int threads[CORE_COUNT] = {BOX_PLAIN_THREADS, BOX_WIDE_THREADS, BOX_WIDE_THREADS, BOX_HALF_THREADS};
+  
   return (BoxSchedule){.core = (BoxCore)choice.core,
-                       .threads = threads[choice.core] / 32 / choice.blocks * 32,
+                       .threads = (choice.core == CORE_PLAIN ? BOX_PLAIN_THREADS : BOX_TENSOR_THREADS) / choice.blocks,
                        .blocks_per_multiprocessor = choice.blocks,
                        .coarse = choice.coarse,
                        .splits = choice.splits};
@@ -75,67 +75,83 @@ static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic tr
   return true;
 }
 
+/* Returns whether the box fits. With few tiles, the sum is also split to fill one wave, or three. */
+static bool offer_splits(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], Choice choice, Ranking *ranking) {
+  choice.splits = 1;
+  if (!offer(context, box, traffic, choice, ranking)) return false;
+  const int64_t slots = (int64_t)context->device->gpu.multiprocessors * choice.blocks;
+  for (int64_t waves = 1; waves <= 3; waves += 2) {
+    const int64_t splits = min_i64(waves * slots / box_tiles(box), box->count[ROLE_K] / 2);
+    if (splits <= choice.splits) continue;
+    choice.splits = (uint16_t)splits;
+    offer(context, box, traffic, choice, ranking);
+  }
+  return true;
+}
+
+/* A small problem is often planned for each call, and takes little longer than a launch however it is planned. */
+static bool is_small(const BoxProblem *context) {
+  const double *bytes = context->operand_bytes, multiprocessors = context->device->gpu.multiprocessors;
+  return bytes[OPERAND_A] + bytes[OPERAND_B] + bytes[OPERAND_D] < 16384 * multiprocessors &&
+         problem_flops(context->problem) < 131072 * multiprocessors;
+}
+
 /* Returns whether the box fits in shared memory. */
-static bool offer_schedules(const BoxProblem *context, const Box *box, Choice choice, Ranking *ranking) {
+static bool offer_schedules(const BoxProblem *context, const Box *box, bool hurries, Choice choice, Ranking *ranking) {
   BoxTraffic traffic[OPERAND_COUNT];
   find_traffic(context, box, traffic);
-  const BoxCore tensor = tensor_core(context);
   const bool fills_fragments = box->size[ROLE_M] >= 16 && box->size[ROLE_N] * box->size[ROLE_K] >= 512;
-  const BoxCore cores[] = {tensor, CORE_PLAIN};
-  static const uint8_t block_counts[CORE_COUNT][8] = {{1, 2, 4, 8}, {1, 2, 4, 8}, {1, 2, 4}, {1, 2, 3, 4, 6}};
- bool fits = false;
-  for (int i = 0; i < (tensor == CORE_PLAIN || fills_fragments ? 1 : 2); i++) {
+  const BoxCore cores[] = {tensor_core(context), CORE_PLAIN};
+  bool fits = false;
+  for (int i = 0; i < (cores[0] == CORE_PLAIN || fills_fragments ? 1 : 2); i++) {
     choice.core = (uint8_t)cores[i];
-    for (const uint8_t *blocks = block_counts[cores[i]]; *blocks; blocks++)
-      for (choice.blocks = *blocks, choice.coarse = 0; choice.coarse < 2; choice.coarse++) {
-        choice.splits = 1;
-        if (!offer(context, box, traffic, choice, ranking)) continue;
-        fits = true;
-        const int64_t slots = (int64_t)context->device->gpu.multiprocessors * choice.blocks;
-        for (int64_t waves = 1; waves <= 3; waves += 2) {
-          const int64_t splits = min_i64(waves * slots / box_tiles(box), box->count[ROLE_K] / 2);
-          if (splits <= choice.splits) continue;
-          choice.splits = (uint16_t)splits;
-          offer(context, box, traffic, choice, ranking);
-        }
-      }
+    const int hurried = cores[i] == CORE_PLAIN ? 4 : 2;
+    for (choice.blocks = (uint8_t)(hurries ? hurried : 1); choice.blocks <= (hurries ? hurried : 8); choice.blocks *= 2)
+      for (choice.coarse = 0; choice.coarse <= !hurries; choice.coarse++)
+        fits |= offer_splits(context, box, traffic, choice, ranking);
   }
   return fits;
 }
 
-static int outer_loop_count(const Problem *problem, const Box *box) {
+static bool has_few_outer_loops(const Problem *problem, const Box *box) {
   int count = 0;
   for (int i = 0; i < problem->loop_count; i++) count += box->extent[i] < problem->loop[i].extent;
-  return count;
+  return count <= BOX_MAX_OUTER;
 }
 
 /* Tiny boxes are only for spreading a tiny problem over the chip. */
 static bool is_worth_timing(const BoxProblem *context, const Box *box) {
-  const int64_t elements =
-      box_elements(box, OPERAND_A) + box_elements(box, OPERAND_B) + box_elements(box, OPERAND_D);
+  const int64_t elements = box_elements(box, OPERAND_A) + box_elements(box, OPERAND_B) + box_elements(box, OPERAND_D);
   return elements * context->stored_bytes >= 8192 ||
-         (elements >= 128 &&
-          box_tiles(box) * box->count[ROLE_K] <= 4 * (int64_t)context->device->gpu.multiprocessors);
+         box_tiles(box) * box->count[ROLE_K] <= 2 * (int64_t)context->device->gpu.multiprocessors;
+}
+
+/* Offers the boxes that grow from one seed, and returns whether any fits. */
+static bool offer_growths(const BoxProblem *context, bool hurries, Choice choice, Ranking *ranking) {
+  Box box;
+  int offered = 0;
+  for (bool grew = box_seed(context, (BoxSeed)choice.seed, &box); grew && !(hurries && offered == 3); choice.growths++) {
+    const Box before = box;
+    grew = box_enlarge(context, &box);
+    if ((grew && !is_worth_timing(context, &before)) || !has_few_outer_loops(context->problem, &before)) continue;
+    if (offer_schedules(context, &before, hurries, choice, ranking))
+      offered++;
+    else if (before.size[ROLE_M] > 64)
+      break;
+  }
+  return offered > 0;
 }
 
 static void offer_boxes(const Problem *whole, const Device *device, bool swapped, Ranking *ranking) {
   Problem problem;
   BoxProblem context;
+  Choice choice = {0};
+  choice.swapped = swapped;
   product_orient(whole, swapped, &problem);
   box_problem_init(&problem, device, stored_type(&problem), &context);
-  for (int seed = 0; seed < SEED_COUNT; seed++) {
-    Box box;
-    Choice choice = {0};
-    choice.swapped = swapped, choice.seed = (uint8_t)seed;
-    for (bool grew = box_seed(&context, (BoxSeed)seed, &box); grew; choice.growths++) {
-      const Box before = box;
-      grew = box_enlarge(&context, &box);
-      if ((grew && !is_worth_timing(&context, &before)) ||
-          outer_loop_count(&problem, &before) > BOX_MAX_OUTER)
-        continue;
-      if (!offer_schedules(&context, &before, choice, ranking) && before.size[ROLE_M] > 64) break;
-    }
-  }
+  const bool hurries = is_small(&context);
+  for (choice.seed = 0; choice.seed < SEED_COUNT; choice.seed++)
+    if (offer_growths(&context, hurries, choice, ranking) && hurries) return;
 }
 
 /* B is the factor that a block can keep: the narrower one, or either if both are wide. */

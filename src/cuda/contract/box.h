@@ -56,10 +56,10 @@ typedef struct {
   int64_t blocks, steps_per_item, shared_limit;
 } BoxSchedule;
 
-typedef enum { SEED_EMPTY, SEED_DEPTH, SEED_FACTOR, SEED_COUNT } BoxSeed;
+typedef enum { SEED_DEPTH, SEED_FACTOR, SEED_EMPTY, SEED_COUNT } BoxSeed;
 
 void box_problem_init(const Problem *problem, const Device *device, Dtype stored, BoxProblem *context);
-/* Starts with one element, with the whole depth, or with the whole of B. False if that start is pointless. */
+/* Starts with the whole depth, the whole of B, or one element. False if that start is pointless. */
 bool box_seed(const BoxProblem *context, BoxSeed seed, Box *box);
 /* Enlarges the box about twofold, where that gains most. False if it cannot. */
 bool box_enlarge(const BoxProblem *context, Box *box);

@@ -98,7 +98,7 @@ static double instruction_cycles(const BoxProblem *context, BoxCore core) {
 
 /* The instructions of a warp that move an operand's box. */
 static double moves_of(const BoxTraffic *traffic) {
-  return traffic->staged_elements / traffic->vector / 32 * (traffic->is_shifted ? TUNE(41, 1.3) : 1);
+  return traffic->staged_elements / traffic->vector / 32 * (traffic->is_shifted ? TUNE(41, 1.23) : 1);
 }
 
 double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
@@ -128,31 +128,31 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
                sum_words = context->sum_bytes / 4.0;
   const double loads = moves_of(a) + (s->b_stays ? 0 : moves_of(b));
   const double stores =
-      (moves_of(d) + (s->slices > 1 ? TUNE(42, 0.3) * d->elements * s->slices / 32 : 0)) / per_item;
+      (moves_of(d) + (s->slices > 1 ? TUNE(42, 0.295) * d->elements * s->slices / 32 : 0)) / per_item;
   const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
-  const double per_word = plain ? TUNE(11, 1.0) : TUNE(12, 1.0);
-  const double multiply = depths * (area * instruction_cycles(context, s->core) * TUNE(13, 1) +
-                                    (widens ? TUNE(14, 1.0) * reads * words : 0));
+  const double per_word = plain ? TUNE(11, 0.697) : TUNE(12, 1.14);
+  const double multiply = depths * (area * instruction_cycles(context, s->core) * TUNE(13, 1.7) +
+                                    (widens ? TUNE(14, 0.704) * reads * words : 0));
 
-  const double issue = warps * TUNE(15, 25) + loads * TUNE(16, 6) + stores * TUNE(17, 8) +
-                       warp_tasks * (TUNE(18, 12) + depths * (TUNE(19, 2) + reads * words * per_word) +
-                                     results * (TUNE(20, 0.5) + sum_words * TUNE(21, 1.0)));
-  const double requests = a->requests + (s->b_stays ? 0 : b->requests) + (TUNE(30, 1.0) + TUNE(46, 0.5) * d->is_partial) * d->requests / per_item;
+  const double issue = warps * TUNE(15, 51.9) + loads * TUNE(16, 6.46) + stores * TUNE(17, 5.4) +
+                       warp_tasks * (TUNE(18, 17.3) + depths * (TUNE(19, 3.39) + reads * words * per_word) +
+                                     results * (TUNE(20, 0.718) + sum_words * TUNE(21, 1.43)));
+  const double requests = a->requests + (s->b_stays ? 0 : b->requests) + (TUNE(30, 0.958) + TUNE(46, 0.555) * d->is_partial) * d->requests / per_item;
   const double needed = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B];
-  const double latency = needed > 4e6 ? TUNE(31, 1200) : TUNE(32, 500);
+  const double latency = needed > 4e6 ? TUNE(31, 1210) : TUNE(32, 501);
   const bool waits = context->converts[OPERAND_A] || a->vector * context->stored_bytes < 4;
-  const double chain = TUNE(22, 600) + (loads * (TUNE(23, 50) + waits * TUNE(45, 0.1) * latency) + stores * TUNE(24, 60)) / warps +
-                       TUNE(90, 1) * requests + TUNE(91, 0.02) * d->elements * context->stored_bytes / per_item +
-                       turns * (TUNE(25, 300) + depths * (TUNE(26, 50) + reads * TUNE(27, 4)) +
-                                TUNE(28, 4) * multiply  + results * TUNE(29, 5));
+  const double chain = TUNE(22, 1260) + (loads * (TUNE(23, 61.6) + waits * TUNE(45, 0.1) * latency) + stores * TUNE(24, 53.9)) / warps +
+                       TUNE(90, 1.22) * requests + TUNE(91, 0.0244) * d->elements * context->stored_bytes / per_item +
+                       turns * (TUNE(25, 590) + depths * (TUNE(26, 33.4) + reads * TUNE(27, 2.93)) +
+                                TUNE(28, 4.05) * multiply  + results * TUNE(29, 6.08));
   const double step = fourth_root(fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) +
                                   fourth_power(chain) + fourth_power(latency / (s->stages - 1)) +
-                                  fourth_power(together * requests * TUNE(33, 2.5)));
+                                  fourth_power(together * requests * TUNE(33, 2.04)));
 
-  const double bytes = needed + TUNE(92, 1.0) * context->operand_bytes[OPERAND_D] + TUNE(34, 16) * (a->runs + b->runs) +
-                       (TUNE(35, 20) + TUNE(93, 20) * d->is_partial) * d->runs;
+  const double bytes = needed + TUNE(92, 0.956) * context->operand_bytes[OPERAND_D] + TUNE(34, 16.3) * (a->runs + b->runs) +
+                       (TUNE(35, 16.1) + TUNE(93, 42.9) * d->is_partial) * d->runs;
   const double entries = a->elements / a->granule + b->elements / b->granule + d->elements / d->granule;
-  const double start = TUNE(36, 1.0) + TUNE(37, 0.1) * entries / s->threads + TUNE(38, 0.002) * (double)s->blocks + TUNE(94, 0.01) * warps +
-                       (TUNE(39, 0.5) * chain + s->b_stays * TUNE(95, 3) * b->requests) / CYCLES_PER_MICROSECOND;
+  const double start = TUNE(36, 0.601) + TUNE(37, 0.0812) * entries / s->threads + TUNE(38, 0.00402) * (double)s->blocks + TUNE(94, 0.00922) * warps +
+                       (TUNE(39, 0.265) * chain + s->b_stays * TUNE(95, 2.06) * b->requests) / CYCLES_PER_MICROSECOND;
   return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND, TUNE(40, 1.03) * bytes / device->bytes_per_microsecond);
 }

@@ -230,7 +230,7 @@ static uint8_t widest_vector_log2(const Layout *layout, OperandIndex operand, co
 /* The share of threads that takes the fewest turns, counting a run's set-up as one. */
 static uint8_t threads_per_run_log2(int threads, int runs, int vectors) {
   int best = 0, fewest = INT32_MAX;
-  for (int log2 = 3; threads % (1 << log2) == 0; log2++) {
+  for (int log2 = 3; 1 << log2 <= threads; log2++) {
     const int turns = (int)(ceil_div(runs, threads >> log2) * (1 + ((vectors + (1 << log2) - 1) >> log2)));
     if (turns <= fewest) best = log2, fewest = turns;
   }

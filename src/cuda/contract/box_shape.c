@@ -134,8 +134,8 @@ bool box_seed(const BoxProblem *context, BoxSeed seed, Box *box) {
   const int64_t depth = box->count[ROLE_K], columns = box->count[ROLE_N];
   if (seed == SEED_EMPTY) return true;
   if (depth > 2048 / context->stored_bytes) return false;
-  if (seed == SEED_DEPTH) return depth > 8 && columns > 32 && take_whole_role(context, box, ROLE_K);
-  return columns <= 512 &&
+  if (seed == SEED_DEPTH) return take_whole_role(context, box, ROLE_K);
+  return columns > 8 && columns <= 512 &&
          depth * columns * context->stored_bytes <= context->device->gpu.shared_bytes_per_block / 2 + 4096 &&
          take_whole_role(context, box, ROLE_K) && take_whole_role(context, box, ROLE_N);
 }

@@ -43,8 +43,8 @@ void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, Tile
     const Patch patch = patch_of(&tiles->lines, x, bytes);
     const double run = (double)(patch.run * bytes), partial = patch.alignment * bytes < SECTOR_BYTES;
     const double charge =
-        x == OPERAND_D ? TUNE(50, 8) + TUNE(51, 16) * partial : TUNE(52, 16) + TUNE(53, 8) * partial;
-    tiles->requests[x] = requests_per_line(patch, bytes) * (x == OPERAND_D ? 1 + TUNE(54, 0.5) * partial : 1);
+        x == OPERAND_D ? TUNE(50, 5.93) + TUNE(51, 46.5) * partial : TUNE(52, 15.5) + TUNE(53, 6.27) * partial;
+    tiles->requests[x] = requests_per_line(patch, bytes) * (x == OPERAND_D ? 1 + TUNE(54, 0.98) * partial : 1);
     tiles->memory_microseconds[x] = (double)problem_elements(&oriented, x) * bytes *
                                     (1 + charge * (1 / fmin(run, 128) - 1.0 / 128)) /
                                     tiles->device->bytes_per_microsecond;
@@ -87,7 +87,7 @@ static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t 
   const double computing = waves * (stages * cost->stage_cycles + cost->tile_cycles) / CYCLES_PER_MICROSECOND;
   Candidate candidate = {tiles->strategy, choice.variant,
                          cost->fixed_microseconds +
-                             smooth_max(computing, TUNE(8, 1.0) * cost->memory_microseconds),
+                             smooth_max(computing, TUNE(8, 1.09) * cost->memory_microseconds),
                          cost->workspace_bytes};
   product_charge_splits(&candidate, tiles->device, tiles->output_bytes, splits);
   ranking_offer(tiles->ranking, candidate);

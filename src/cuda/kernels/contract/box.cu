@@ -57,11 +57,11 @@ DEVICE void contract(const BoxParameters &p) {
 
 KERNEL(box_plain, BoxParameters, BOX_PLAIN_THREADS, 1) { contract<PlainCore<ELEMENT>>(p); }
 #ifdef HALF_CORE
-KERNEL(box_half, BoxParameters, BOX_HALF_THREADS, 1) { contract<HalfCore<ELEMENT>>(p); }
+KERNEL(box_half, BoxParameters, BOX_TENSOR_THREADS, 1) { contract<HalfCore<ELEMENT>>(p); }
 #endif
 #ifdef DOUBLE_CORE
-KERNEL(box_double, BoxParameters, BOX_WIDE_THREADS, 1) { contract<WideCore<ELEMENT, DoubleUnit>>(p); }
+KERNEL(box_double, BoxParameters, BOX_TENSOR_THREADS, 1) { contract<WideCore<ELEMENT, DoubleUnit>>(p); }
 #endif
 #ifdef TF32_CORE
-KERNEL(box_tf32, BoxParameters, BOX_WIDE_THREADS, 1) { contract<WideCore<ELEMENT, Tf32Unit>>(p); }
+KERNEL(box_tf32, BoxParameters, BOX_TENSOR_THREADS, 1) { contract<WideCore<ELEMENT, Tf32Unit>>(p); }
 #endif

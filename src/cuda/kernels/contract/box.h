@@ -13,8 +13,8 @@
 enum {
   /* A multiprocessor has registers for so many threads of each kind of kernel. */
   BOX_PLAIN_THREADS = 1024,
-  BOX_HALF_THREADS = 768,
- BOX_WIDE_THREADS = 512,
+  
+ BOX_TENSOR_THREADS = 512,
   BOX_MAX_TASK_WORDS = 64, /* of sums in a thread */
   BOX_MAX_INNER = 22,
   BOX_MAX_OUTER = 32,

@@ -22,12 +22,18 @@ struct Gatherer {
   const char *from[LINES / 16];
   int64_t offset[STEPS] = {};
 
-  DEVICE explicit Gatherer(const char *const *source) {
+  uint32_t lines_that_exist = 0; /* the rest would all ask for one cache line, and queue for it */
+
+  DEVICE Gatherer(const TileTable &table, int first_line) {
 #pragma unroll
-    for (int i = 0; i < LINES / 16; i++) from[i] = source[TRANSPOSED ? i / 4 * 64 + 8 * unit : 16 * i + row];
+    for (int i = 0; i < LINES / 16; i++) {
+      const int line = first_line + (TRANSPOSED ? i / 4 * 64 + 8 * unit : 16 * i + row);
+      from[i] = table.source[line];
+      lines_that_exist |= (uint32_t)(table.d[line] >= 0) << i;
+    }
   }
 
-  DEVICE void copy(char *to, int lines, int64_t step_offset, uint32_t steps_that_exist, int steps_left) {
+  DEVICE void copy(char *to, int64_t step_offset, uint32_t steps_that_exist, int steps_left) {
     int64_t move[STEPS];
     int bytes[STEPS];
 #pragma unroll
@@ -42,8 +48,7 @@ struct Gatherer {
     for (int i = 0; i < LINES / 16; i++) from[i] += move[i % STEPS];
 #pragma unroll
     for (int i = 0; i < LINES / 16; i++) {
-      if (i % 4 == 0 && 16 * i >= lines) break;
-      copy_async_part(to + 16 * i * TILE_LINE_BYTES, from[i], bytes[i % STEPS]);
+      if (lines_that_exist >> (TRANSPOSED ? i / 4 * 4 : i) & 1) copy_async_part(to + 16 * i * TILE_LINE_BYTES, from[i], bytes[i % STEPS]);
     }
   }
 };
@@ -60,16 +65,16 @@ DEVICE void gather(const TileParameters &p, StageRing stages) {
   const TileShape shape = {TILE_ROWS, TILE_ROWS + COLUMNS, sizeof(Element), false};
   load_tiles(p, shape, [&](const TileTable &table, TilePosition, uint32_t begin, uint32_t end) {
     with_directions(p, [&](auto a_transposed, auto b_transposed) {
-      const int columns = table.columns;
-      Gatherer<TILE_ROWS, decltype(a_transposed)::value> a(table.source);
-      Gatherer<COLUMNS, decltype(b_transposed)::value> b(table.source + TILE_ROWS);
+      
+      Gatherer<TILE_ROWS, decltype(a_transposed)::value> a(table, 0);
+      Gatherer<COLUMNS, decltype(b_transposed)::value> b(table, TILE_ROWS);
 #pragma unroll 1
       for (uint32_t depth = begin; depth < end; depth += STAGE_DEPTH) {
         const Place step = locate(p.lines, ROLE_K, depth + step_of_lane());
         const uint32_t exist = warp_ballot(step.exists);
         stages.wait_until_free();
-        a.copy(stages.address(), TILE_ROWS, step.offset[OPERAND_A], exist, (int)(end - depth));
-        b.copy(stages.address() + 2 * GROUP_BYTES, columns, step.offset[OPERAND_B], exist, (int)(end - depth));
+        a.copy(stages.address(), step.offset[OPERAND_A], exist, (int)(end - depth));
+        b.copy(stages.address() + 2 * GROUP_BYTES, step.offset[OPERAND_B], exist, (int)(end - depth));
         barrier_arrive_after_copies(stages.ready());
         stages.next();
       }
