@@ -12,7 +12,7 @@ typedef union {
   int64_t variant;
   struct {
     bool swapped;
- uint8_t seed, growths, core, blocks, coarse;
+    uint8_t seed, growths, core, blocks, coarse;
     uint16_t splits;
   };
 } Choice;
@@ -53,9 +53,10 @@ static void find_traffic(const BoxProblem *context, const Box *box, BoxTraffic t
 }
 
 static BoxSchedule schedule_of(Choice choice) {
-  
+
   return (BoxSchedule){.core = (BoxCore)choice.core,
-                       .threads = (choice.core == CORE_PLAIN ? BOX_PLAIN_THREADS : BOX_TENSOR_THREADS) / choice.blocks,
+                       .threads = (choice.core == CORE_PLAIN ? BOX_PLAIN_THREADS : BOX_TENSOR_THREADS) /
+                                  choice.blocks,
                        .blocks_per_multiprocessor = choice.blocks,
                        .coarse = choice.coarse,
                        .splits = choice.splits};
@@ -64,7 +65,7 @@ static BoxSchedule schedule_of(Choice choice) {
 static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
                   Choice choice, Ranking *ranking) {
   BoxSchedule schedule = schedule_of(choice);
-  if ( !box_schedule(context, box, traffic, &schedule)) return false;
+  if (!box_schedule(context, box, traffic, &schedule)) return false;
   Candidate candidate = {&gpu_box_strategy, choice.variant,
                          box_microseconds(context, box, traffic, &schedule), 0};
   if (choice.splits > 1) {
@@ -76,7 +77,8 @@ static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic tr
 }
 
 /* Returns whether the box fits. With few tiles, the sum is also split to fill one wave, or three. */
-static bool offer_splits(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], Choice choice, Ranking *ranking) {
+static bool offer_splits(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
+                         Choice choice, Ranking *ranking) {
   choice.splits = 1;
   if (!offer(context, box, traffic, choice, ranking)) return false;
   const int64_t slots = (int64_t)context->device->gpu.multiprocessors * choice.blocks;
@@ -89,7 +91,8 @@ static bool offer_splits(const BoxProblem *context, const Box *box, const BoxTra
   return true;
 }
 
-/* A small problem is often planned for each call, and takes little longer than a launch however it is planned. */
+/* A small problem is often planned for each call, and takes little longer than a launch however it is
+ * planned. */
 static bool is_small(const BoxProblem *context) {
   const double *bytes = context->operand_bytes, multiprocessors = context->device->gpu.multiprocessors;
   return bytes[OPERAND_A] + bytes[OPERAND_B] + bytes[OPERAND_D] < 16384 * multiprocessors &&
@@ -97,7 +100,8 @@ static bool is_small(const BoxProblem *context) {
 }
 
 /* Returns whether the box fits in shared memory. */
-static bool offer_schedules(const BoxProblem *context, const Box *box, bool hurries, Choice choice, Ranking *ranking) {
+static bool offer_schedules(const BoxProblem *context, const Box *box, bool hurries, Choice choice,
+                            Ranking *ranking) {
   BoxTraffic traffic[OPERAND_COUNT];
   find_traffic(context, box, traffic);
   const bool fills_fragments = box->size[ROLE_M] >= 16 && box->size[ROLE_N] * box->size[ROLE_K] >= 512;
@@ -106,7 +110,8 @@ static bool offer_schedules(const BoxProblem *context, const Box *box, bool hurr
   for (int i = 0; i < (cores[0] == CORE_PLAIN || fills_fragments ? 1 : 2); i++) {
     choice.core = (uint8_t)cores[i];
     const int hurried = cores[i] == CORE_PLAIN ? 4 : 2;
-    for (choice.blocks = (uint8_t)(hurries ? hurried : 1); choice.blocks <= (hurries ? hurried : 8); choice.blocks *= 2)
+    for (choice.blocks = (uint8_t)(hurries ? hurried : 1); choice.blocks <= (hurries ? hurried : 8);
+         choice.blocks *= 2)
       for (choice.coarse = 0; choice.coarse <= !hurries; choice.coarse++)
         fits |= offer_splits(context, box, traffic, choice, ranking);
   }
@@ -121,7 +126,8 @@ static bool has_few_outer_loops(const Problem *problem, const Box *box) {
 
 /* Tiny boxes are only for spreading a tiny problem over the chip. */
 static bool is_worth_timing(const BoxProblem *context, const Box *box) {
-  const int64_t elements = box_elements(box, OPERAND_A) + box_elements(box, OPERAND_B) + box_elements(box, OPERAND_D);
+  const int64_t elements =
+      box_elements(box, OPERAND_A) + box_elements(box, OPERAND_B) + box_elements(box, OPERAND_D);
   return elements * context->stored_bytes >= 8192 ||
          box_tiles(box) * box->count[ROLE_K] <= 2 * (int64_t)context->device->gpu.multiprocessors;
 }
@@ -130,10 +136,12 @@ static bool is_worth_timing(const BoxProblem *context, const Box *box) {
 static bool offer_growths(const BoxProblem *context, bool hurries, Choice choice, Ranking *ranking) {
   Box box;
   int offered = 0;
-  for (bool grew = box_seed(context, (BoxSeed)choice.seed, &box); grew && !(hurries && offered == 3); choice.growths++) {
+  for (bool grew = box_seed(context, (BoxSeed)choice.seed, &box); grew && !(hurries && offered == 3);
+       choice.growths++) {
     const Box before = box;
     grew = box_enlarge(context, &box);
-    if ((grew && !is_worth_timing(context, &before)) || !has_few_outer_loops(context->problem, &before)) continue;
+    if ((grew && !is_worth_timing(context, &before)) || !has_few_outer_loops(context->problem, &before))
+      continue;
     if (offer_schedules(context, &before, hurries, choice, ranking))
       offered++;
     else if (before.size[ROLE_M] > 64)

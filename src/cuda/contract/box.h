@@ -36,9 +36,9 @@ typedef struct {
 typedef struct {
   double elements;
   double requests; /* to the L2 cache */
- double runs; /* in the whole operand */
- bool is_partial; /* runs start or end inside sectors */
-  int vector;          /* elements that can move as one */
+  double runs;     /* in the whole operand */
+  bool is_partial; /* runs start or end inside sectors */
+  int vector;      /* elements that can move as one */
   int granule;
   bool is_shifted;
   double staged_elements; /* with the room that shifted runs need */

@@ -28,7 +28,8 @@ static void choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule 
   const int columns = (int)ceil_div(box->size[ROLE_N], column_unit(s->core));
   const int depth_units = (int)ceil_div(box->size[ROLE_K], core_depth(context, s->core));
   const int wanted = workers(s) >> s->coarse, batch = (int)box->size[ROLE_BATCH];
-  const int sum_words = (s->core == CORE_DOUBLE ? 8 : 4) * (s->core != CORE_PLAIN && dtype_is_complex(context->stored) ? 2 : 1);
+  const int sum_words =
+      (s->core == CORE_DOUBLE ? 8 : 4) * (s->core != CORE_PLAIN && dtype_is_complex(context->stored) ? 2 : 1);
   const int most_slices =
       s->steps_per_item > 2 ? (int)min_i64(MOST_SLICES, depth_units / 4) : depth_units / 16;
   static const struct { int rows, columns; } shapes[] = {{2, 4}, {1, 4}, {1, 2}, {1, 1}};
@@ -137,22 +138,29 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
   const double issue = warps * TUNE(15, 51.9) + loads * TUNE(16, 6.46) + stores * TUNE(17, 5.4) +
                        warp_tasks * (TUNE(18, 17.3) + depths * (TUNE(19, 3.39) + reads * words * per_word) +
                                      results * (TUNE(20, 0.718) + sum_words * TUNE(21, 1.43)));
-  const double requests = a->requests + (s->b_stays ? 0 : b->requests) + (TUNE(30, 0.958) + TUNE(46, 0.555) * d->is_partial) * d->requests / per_item;
+  const double requests = a->requests + (s->b_stays ? 0 : b->requests) +
+                          (TUNE(30, 0.958) + TUNE(46, 0.555) * d->is_partial) * d->requests / per_item;
   const double needed = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B];
   const double latency = needed > 4e6 ? TUNE(31, 1210) : TUNE(32, 501);
   const bool waits = context->converts[OPERAND_A] || a->vector * context->stored_bytes < 4;
-  const double chain = TUNE(22, 1260) + (loads * (TUNE(23, 61.6) + waits * TUNE(45, 0.1) * latency) + stores * TUNE(24, 53.9)) / warps +
-                       TUNE(90, 1.22) * requests + TUNE(91, 0.0244) * d->elements * context->stored_bytes / per_item +
-                       turns * (TUNE(25, 590) + depths * (TUNE(26, 33.4) + reads * TUNE(27, 2.93)) +
-                                TUNE(28, 4.05) * multiply  + results * TUNE(29, 6.08));
-  const double step = fourth_root(fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) +
-                                  fourth_power(chain) + fourth_power(latency / (s->stages - 1)) +
-                                  fourth_power(together * requests * TUNE(33, 2.04)));
+  const double chain =
+      TUNE(22, 1260) +
+      (loads * (TUNE(23, 61.6) + waits * TUNE(45, 0.1) * latency) + stores * TUNE(24, 53.9)) / warps +
+      TUNE(90, 1.22) * requests + TUNE(91, 0.0244) * d->elements * context->stored_bytes / per_item +
+      turns * (TUNE(25, 590) + depths * (TUNE(26, 33.4) + reads * TUNE(27, 2.93)) +
+               TUNE(28, 4.05) * multiply + results * TUNE(29, 6.08));
+  const double step = fourth_root(
+      fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) + fourth_power(chain) +
+      fourth_power(latency / (s->stages - 1)) + fourth_power(together * requests * TUNE(33, 2.04)));
 
-  const double bytes = needed + TUNE(92, 0.956) * context->operand_bytes[OPERAND_D] + TUNE(34, 16.3) * (a->runs + b->runs) +
+  const double bytes = needed + TUNE(92, 0.956) * context->operand_bytes[OPERAND_D] +
+                       TUNE(34, 16.3) * (a->runs + b->runs) +
                        (TUNE(35, 16.1) + TUNE(93, 42.9) * d->is_partial) * d->runs;
   const double entries = a->elements / a->granule + b->elements / b->granule + d->elements / d->granule;
-  const double start = TUNE(36, 0.601) + TUNE(37, 0.0812) * entries / s->threads + TUNE(38, 0.00402) * (double)s->blocks + TUNE(94, 0.00922) * warps +
-                       (TUNE(39, 0.265) * chain + s->b_stays * TUNE(95, 2.06) * b->requests) / CYCLES_PER_MICROSECOND;
-  return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND, TUNE(40, 1.03) * bytes / device->bytes_per_microsecond);
+  const double start =
+      TUNE(36, 0.601) + TUNE(37, 0.0812) * entries / s->threads + TUNE(38, 0.00402) * (double)s->blocks +
+      TUNE(94, 0.00922) * warps +
+      (TUNE(39, 0.265) * chain + s->b_stays * TUNE(95, 2.06) * b->requests) / CYCLES_PER_MICROSECOND;
+  return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND,
+                            TUNE(40, 1.03) * bytes / device->bytes_per_microsecond);
 }

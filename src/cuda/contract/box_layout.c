@@ -4,7 +4,6 @@
 #include "base/arithmetic.h"
 #include "cuda/contract/box.h"
 
-
 enum { BANK_BYTES = 128, LANES = 32 };
 
 static const OperandIndex staged[] = {OPERAND_A, OPERAND_B, OPERAND_D};
@@ -77,7 +76,7 @@ static BoxRead choose_read(const Layout *layout, OperandIndex factor) {
       !table[factor].loop_count || layout->p->inner[first].extent.value % 8)
     return BOX_READ_ELEMENTS;
   const LoopRole role = layout->context->role[layout->loop_of[first]];
-  if (role == ROLE_BATCH || table[BOX_ROWS + role].loop[0] != first ) return BOX_READ_ELEMENTS;
+  if (role == ROLE_BATCH || table[BOX_ROWS + role].loop[0] != first) return BOX_READ_ELEMENTS;
   return role == ROLE_K ? BOX_READ_ALONG_DEPTH : BOX_READ_ALONG_LINES;
 }
 
@@ -120,7 +119,7 @@ static void find_lanes(const Layout *layout, OperandIndex operand, int bytes, La
     lane_indices(layout, operand, (uint32_t)lane, index);
     for (int role = 0; role < ROLE_COUNT; role++) {
       const BoxTable *table = &p->table[BOX_ROWS + role];
- 
+
       for (int i = 0; i < table->loop_count && index[role]; i++) {
         const int loop = table->loop[i];
         const uint32_t rest = divide(index[role], p->inner[loop].extent);
@@ -249,7 +248,8 @@ static void choose_moves(Layout *layout, OperandIndex which, const BoxTraffic *t
   operand->moves = BOX_MOVES_SHIFTED;
   operand->vector_log2 = (uint8_t)__builtin_ctz((unsigned)traffic->vector);
   operand->vectors = (uint16_t)ceil_div(traffic->granule + traffic->vector - 1, traffic->vector);
-  operand->pieces_log2 = threads_per_run_log2(layout->schedule->threads, p->table[which].size, operand->vectors);
+  operand->pieces_log2 =
+      threads_per_run_log2(layout->schedule->threads, p->table[which].size, operand->vectors);
   /* Only the run's outermost loop can be short. */
   for (uint32_t i = 0, run = 1; run < (uint32_t)traffic->granule; i++) {
     const BoxLoop *loop = &p->inner[p->table[which].loop[i]];
@@ -290,7 +290,7 @@ static uint32_t place_operands(Layout *layout, const BoxTraffic traffic[OPERAND_
     promised -= BOX_PADDING_GROWTH * bytes[x];
     const double growth = ((double)s->shared_limit - address - promised) / bytes[x];
     choose_moves(layout, x, &traffic[x]);
- 
+
     operand->read = x == OPERAND_D ? BOX_READ_ELEMENTS : choose_read(layout, x);
     operand->bytes = place_operand(layout, x, growth < 1.6 ? growth : 1.6);
     operand->address = address;
@@ -303,7 +303,7 @@ uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic
                      const BoxSchedule *s, BoxParameters *p) {
   const Problem *problem = context->problem;
   Layout layout = {.context = context, .box = box, .schedule = s, .p = p};
-  p->stages = s->stages; 
+  p->stages = s->stages;
   p->b_stays = s->b_stays;
   p->c_apart = context->c_apart && problem->operand[OPERAND_C].present;
   p->item_count = (uint32_t)(box_tiles(box) * s->splits);

@@ -63,8 +63,10 @@ BoxTraffic box_traffic(const BoxProblem *context, const Box *box, OperandIndex o
   const int64_t run = leading_run(context, box, operand, &alignment), bytes = context->stored_bytes;
   const int64_t aligned = lowest_bit(run | alignment);
   const double per_run_byte = 1 / (double)(run * bytes);
-  BoxTraffic traffic = {.elements = (double)box_elements(box, operand), .is_partial = aligned * bytes < SECTOR_BYTES};
-  traffic.requests = traffic.elements * (double)bytes * per_run_byte * requests_per_run(run * bytes, aligned * bytes);
+  BoxTraffic traffic = {.elements = (double)box_elements(box, operand),
+                        .is_partial = aligned * bytes < SECTOR_BYTES};
+  traffic.requests =
+      traffic.elements * (double)bytes * per_run_byte * requests_per_run(run * bytes, aligned * bytes);
   traffic.runs = context->operand_bytes[operand] * per_run_byte;
   traffic.granule = operand == OPERAND_D && context->c_apart ? 1 : (int)min_i64(aligned, MOST_GRANULE);
   const int longest = 16 >> __builtin_ctz((unsigned)(operand == OPERAND_D ? context->sum_bytes : bytes));
@@ -94,10 +96,12 @@ static double rough_cost(const BoxProblem *context, const Box *box) {
   const double products =
       (double)(round_up(box->size[ROLE_M], 16) * round_up(box->size[ROLE_N], 8) *
                round_up(box->size[ROLE_K], context->stored_bytes == 2 ? 16 : 8) * box->size[ROLE_BATCH]);
-  const double step = KNOB(47, 30) * (a.requests + (b_stays ? 0.1 : 1) * b.requests) + 0.004 * context->stored_bytes * products +
-                      0.15 * d.elements * context->sum_bytes + KNOB(48, 2500);
-  const double memory = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] + context->operand_bytes[OPERAND_D] +
-                        KNOB(63, 24) * (a.runs + b.runs) + KNOB(62, 32) * (1 + d.is_partial) * d.runs;
+  const double step = KNOB(47, 30) * (a.requests + (b_stays ? 0.1 : 1) * b.requests) +
+                      0.004 * context->stored_bytes * products + 0.15 * d.elements * context->sum_bytes +
+                      KNOB(48, 2500);
+  const double memory = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] +
+                        context->operand_bytes[OPERAND_D] + KNOB(63, 24) * (a.runs + b.runs) +
+                        KNOB(62, 32) * (1 + d.is_partial) * d.runs;
   return memory + (double)box_tiles(box) * ((double)box->count[ROLE_K] * step + KNOB(47, 30) * d.requests);
 }
 

@@ -22,9 +22,11 @@ static inline bool has_warpgroups(const Device *device) { return device->gpu.arc
 
 enum { SECTOR_BYTES = 32, CACHE_LINE_BYTES = 128 };
 
-/* The cache lines that a run touches on average. Requests bound a multiprocessor's traffic more than bytes do. */
+/* The cache lines that a run touches on average. Requests bound a multiprocessor's traffic more than bytes
+ * do. */
 static inline double requests_per_run(int64_t bytes, int64_t alignment_bytes) {
-  return 1 + (double)(bytes - (alignment_bytes < CACHE_LINE_BYTES ? alignment_bytes : CACHE_LINE_BYTES)) / CACHE_LINE_BYTES;
+  return 1 + (double)(bytes - (alignment_bytes < CACHE_LINE_BYTES ? alignment_bytes : CACHE_LINE_BYTES)) /
+                 CACHE_LINE_BYTES;
 }
 
 /* Consumer cards run doubles dozens of times slower than floats. */

@@ -28,7 +28,8 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
       !tile_applies(problem, device, type))
     return;
   for (int swapped = 0; swapped < 2; swapped++) {
-    TileProblem tiles = {.strategy = &gpu_half_strategy, .device = device, .ranking = ranking};
+    TileProblem tiles = {
+        .strategy = &gpu_half_strategy, .device = device, .ranking = ranking, .store_columns = 32};
     tile_problem_init(problem, swapped, line_runs, &tiles);
     if (!has_vectors(&tiles.lines, OPERAND_A) || !has_vectors(&tiles.lines, OPERAND_B)) continue;
     const double store =
@@ -42,7 +43,8 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
       cost.stage_cycles =
           smooth_max(TUNE(72, 0.923) * multiply,
                      TUNE(73, 2.42) * tile_load_requests(&tiles, ROWS, columns) + TUNE(74, 126));
-      cost.tile_cycles = ROWS * used * (store + TUNE(77, 0.00454) * tiles.requests[OPERAND_D]) + TUNE(75, 2290);
+      cost.tile_cycles =
+          ROWS * used * (store + TUNE(77, 0.00454) * tiles.requests[OPERAND_D]) + TUNE(75, 2290);
       cost.fixed_microseconds = TUNE(76, 17.3);
       tile_offer(&tiles, &cost);
     }
@@ -56,8 +58,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   TRY(tile_build(problem, device, choice, line_runs, STAGE_DEPTH, plan));
   tile_set_stages(device->gpu.shared_bytes_per_block, (ROWS + choice.columns) * TILE_LINE_BYTES,
                   &plan->parameters, &plan->grid);
-  
- for (int x = OPERAND_A; x <= OPERAND_B; x++)
+
+  for (int x = OPERAND_A; x <= OPERAND_B; x++)
     plan->parameters.transposed[x] = is_transposed(&plan->parameters.lines, (OperandIndex)x);
 
   static const Strategy *const general[] = {&gpu_box_strategy, NULL};

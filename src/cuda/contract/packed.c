@@ -75,6 +75,10 @@ static void offer_width(const TileProblem *tiles, Format format, int real_column
   cost.deepest = format.is_split ? 0 : DEEPEST_TRUNCATED_SUM / format.parts;
   cost.stage_cycles = smooth_max(multiply, TUNE(82, 2.68) * (PANEL_LINES + real_columns));
   cost.tile_cycles = area * (TUNE(83, 0.051) + TUNE(89, 0.0349) * tiles->requests[OPERAND_D]) + TUNE(84, 506);
+  const LineLoop *first_column = &tiles->lines.loop[tiles->lines.group[ROLE_N].first_loop];
+  if (format.parts == 1 && first_column->stride[OPERAND_D] == 1 &&
+      !lines_form_vectors(&tiles->lines, ROLE_N, OPERAND_D, 2))
+    cost.tile_cycles += TUNE(103, 0.4) * area;
   cost.fixed_microseconds = TUNE(85, 8.85) + reading + TUNE(87, 1.18) * packed;
   cost.memory_microseconds = packed + memory[OPERAND_D];
   cost.workspace_bytes = offsets.end;
@@ -89,7 +93,10 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
   const Format format = format_of(problem);
   if (format.is_split && problem_extent(problem, ROLE_K) * format.parts < LEAST_SPLIT_DEPTH) return;
   for (int swapped = 0; swapped < 2; swapped++) {
-    TileProblem tiles = {.strategy = &gpu_packed_strategy, .device = device, .ranking = ranking};
+    TileProblem tiles = {.strategy = &gpu_packed_strategy,
+                         .device = device,
+                         .ranking = ranking,
+                         .store_columns = 8 / format.parts};
     tile_problem_init(problem, swapped, line_runs(format), &tiles);
     offer_width(&tiles, format, PANEL_LINES);
     if (!format.is_split) offer_width(&tiles, format, 2 * PANEL_LINES);

@@ -4,18 +4,27 @@
 #include "base/arithmetic.h"
 #include "cuda/contract/cost.h"
 #include "cuda/contract/lines.h"
-#include "cuda/contract/tune.h"
 #include "cuda/contract/product.h"
+#include "cuda/contract/tune.h"
 #include "cuda/strategies.h"
 
-enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 21,  WORKSPACE_ALIGNMENT = 256 };
+enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 21, WORKSPACE_ALIGNMENT = 256 };
 
-/* A variant has a bit for each operand that is copied, C going with D, one for the copy of D having its shorter side
- * contiguous, and above those the product's strategy. */
-enum { COPIES_A = 1 << OPERAND_A, COPIES_B = 1 << OPERAND_B, COPIES_OUTPUT = 1 << OPERAND_C | 1 << OPERAND_D, SHORTER_FIRST = 1 << OPERAND_COUNT, STRATEGY_SHIFT = OPERAND_COUNT + 1 };
+/* A variant has a bit for each operand that is copied, C going with D, one for the copy of D having its
+ * shorter side contiguous, and above those the product's strategy. */
+enum {
+  COPIES_A = 1 << OPERAND_A,
+  COPIES_B = 1 << OPERAND_B,
+  COPIES_OUTPUT = 1 << OPERAND_C | 1 << OPERAND_D,
+  SHORTER_FIRST = 1 << OPERAND_COUNT,
+  STRATEGY_SHIFT = OPERAND_COUNT + 1
+};
 
-static const Strategy *const product_strategies[][2] = {
-    {&gpu_tiled_strategy}, {&gpu_half_strategy}, {&gpu_packed_strategy}, {&gpu_blas_strategy}, {&gpu_box_strategy}};
+static const Strategy *const product_strategies[][2] = {{&gpu_tiled_strategy},
+                                                        {&gpu_half_strategy},
+                                                        {&gpu_packed_strategy},
+                                                        {&gpu_blas_strategy},
+                                                        {&gpu_box_strategy}};
 
 typedef struct {
   Step copy[OPERAND_COUNT], product;
@@ -60,15 +69,19 @@ static uint64_t derive_product(const Problem *problem, int64_t variant, Problem 
                                            [ROLE_N] = output_stays ? OPERAND_D : OPERAND_B,
                                            [ROLE_K] = is_copied(variant, OPERAND_B) ? OPERAND_A : OPERAND_B,
                                            [ROLE_BATCH] = OPERAND_D};
-  const bool rows_first = (problem_extent(problem, ROLE_M) > problem_extent(problem, ROLE_N)) != !!(variant & SHORTER_FIRST);
+  const bool rows_first =
+      (problem_extent(problem, ROLE_M) > problem_extent(problem, ROLE_N)) != !!(variant & SHORTER_FIRST);
   const LoopRole first = rows_first ? ROLE_M : ROLE_N, second = rows_first ? ROLE_N : ROLE_M;
-  const LoopRole roles[OPERAND_COUNT][2] = {{ROLE_K, ROLE_M}, {ROLE_K, ROLE_N}, {first, second}, {first, second}};
+  const LoopRole roles[OPERAND_COUNT][2] = {
+      {ROLE_K, ROLE_M}, {ROLE_K, ROLE_N}, {first, second}, {first, second}};
   product_orient(problem, false, inner);
   uint64_t end = 0;
   for (OperandIndex x = OPERAND_A; x < OPERAND_COUNT; x++) {
     if (!is_copied(variant, x)) continue;
     int64_t size = lay_role(problem, roles[x][0], models[roles[x][0]], x, 1, inner);
-    size = round_up(size, (size * dtype_bytes(type) >= 4 * (int64_t)CACHE_LINE_BYTES ? CACHE_LINE_BYTES : 16) / dtype_bytes(type));
+    size =
+        round_up(size, (size * dtype_bytes(type) >= 4 * (int64_t)CACHE_LINE_BYTES ? CACHE_LINE_BYTES : 16) /
+                           dtype_bytes(type));
     size = lay_role(problem, roles[x][1], models[roles[x][1]], x, size, inner);
     size = lay_role(problem, ROLE_BATCH, models[ROLE_BATCH], x, size, inner);
     inner->operand[x] = (Operand){problem->operand[x].present, type, CUTENSOR_OP_IDENTITY};
@@ -98,25 +111,30 @@ static void offer(const Problem *problem, const Device *device, int64_t copied, 
   double bytes = problem_bytes(problem);
   for (OperandIndex x = OPERAND_A; x < OPERAND_COUNT; x++) {
     if (!is_copied(copied, x) && !is_plain(problem, x, type)) return;
-    if (is_copied(copied, x) && x != OPERAND_C) bytes += 2 * (double)problem_elements(problem, x) * dtype_bytes(type);
+    if (is_copied(copied, x) && x != OPERAND_C)
+      bytes += 2 * (double)problem_elements(problem, x) * dtype_bytes(type);
   }
   if (bytes / device->bytes_per_microsecond > KNOB(101, 1) * ranking_best_microseconds(ranking)) return;
   Problem inner, copy;
   Candidate pass;
   uint64_t offset[OPERAND_COUNT];
-  const uint64_t copies = derive_product(problem, copied, &inner, offset), limit = ranking_workspace_limit(ranking);
+  const uint64_t copies = derive_product(problem, copied, &inner, offset),
+                 limit = ranking_workspace_limit(ranking);
   if (copies > limit) return;
   double microseconds = 0;
   for (OperandIndex x = OPERAND_A; x < OPERAND_COUNT; x++) {
     if (!is_copied(copied, x) || x == OPERAND_C) continue;
     derive_copy(problem, &inner, x, &copy);
     if (!step_best_candidate(&copy, device, 0, &pass)) return;
-    microseconds += TUNE(97, 0.289) * pass.microseconds + TUNE(98, 1.37) + TUNE(99, 1.59) * (double)problem_elements(problem, x) * dtype_bytes(type) / device->bytes_per_microsecond;
+    microseconds += TUNE(97, 0.289) * pass.microseconds + TUNE(98, 1.37) +
+                    TUNE(99, 1.59) * (double)problem_elements(problem, x) * dtype_bytes(type) /
+                        device->bytes_per_microsecond;
   }
   problem_simplify(&inner);
   for (int64_t i = 0; i < COUNT_OF(product_strategies); i++)
     if (best_of(product_strategies[i], &inner, device, limit - copies, &pass))
-      ranking_offer(ranking, (Candidate){&gpu_repack_strategy, copied | i << STRATEGY_SHIFT, microseconds + TUNE(100, 1) * pass.microseconds,
+      ranking_offer(ranking, (Candidate){&gpu_repack_strategy, copied | i << STRATEGY_SHIFT,
+                                         microseconds + TUNE(100, 1) * pass.microseconds,
                                          copies + pass.workspace_bytes});
 }
 
@@ -129,7 +147,8 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
   for (int factors = 0; factors <= (COPIES_A | COPIES_B); factors++) {
     if (factors) offer(problem, device, factors, ranking);
     offer(problem, device, factors | COPIES_OUTPUT, ranking);
-    if (dtype_is_half(working_type(problem))) offer(problem, device, factors | COPIES_OUTPUT | SHORTER_FIRST, ranking);
+    if (dtype_is_half(working_type(problem)))
+      offer(problem, device, factors | COPIES_OUTPUT | SHORTER_FIRST, ranking);
   }
 }
 
@@ -143,8 +162,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
     TRY(build_best_of(device->strategies, &copy, device, 0, &state->copy[x]));
   }
   problem_simplify(&inner);
-  return build_best_of(product_strategies[candidate->variant >> STRATEGY_SHIFT], &inner, device, candidate->workspace_bytes - state->product_offset,
-                       &state->product);
+  return build_best_of(product_strategies[candidate->variant >> STRATEGY_SHIFT], &inner, device,
+                       candidate->workspace_bytes - state->product_offset, &state->product);
 }
 
 static Status run_copy(const Step *copy, const void *from, void *to, void *stream) {

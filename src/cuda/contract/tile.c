@@ -4,11 +4,7 @@
 #include "cuda/contract/cost.h"
 #include "cuda/contract/tune.h"
 
-enum {
-  LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17,
-  LEAST_SPLIT_STAGES = 4,
-  BAND = 14
-};
+enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17, LEAST_SPLIT_STAGES = 4, BAND = 14 };
 
 bool tile_applies(const Problem *problem, const Device *device, Dtype type) {
   return problem->kind == PROBLEM_CONTRACT && factor_is_plain(&problem->operand[OPERAND_A], type) &&
@@ -17,10 +13,10 @@ bool tile_applies(const Problem *problem, const Device *device, Dtype type) {
          problem_flops(problem) >= (double)LEAST_FLOPS_A_MULTIPROCESSOR * device->gpu.multiprocessors;
 }
 
-/* What one instruction of a warp, or a few in a row, reach of an operand. */
+/* What one instruction of a warp, or a few in a row, reach of a factor. */
 static Patch patch_of(const Lines *lines, OperandIndex operand, int bytes) {
   const int depth = TILE_LINE_BYTES / bytes, across = (int)max_i64(depth, 16);
-  if (operand == OPERAND_D) return lines_patch(lines, operand, (int[ROLE_COUNT]){8, bytes == 2 ? 32 : 8});
+
   return lines_patch(
       lines, operand,
       (int[ROLE_COUNT]){operand == OPERAND_A ? across : 1, operand == OPERAND_B ? across : 1, depth});
@@ -40,11 +36,14 @@ void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, Tile
   tiles->output_bytes = (double)problem_elements(problem, OPERAND_D) * dtype_bytes(problem->arithmetic);
   for (OperandIndex x = OPERAND_A; x < OPERAND_COUNT; x++) {
     if (x == OPERAND_C) continue;
-    const Patch patch = patch_of(&tiles->lines, x, bytes);
+    const Patch patch = x == OPERAND_D
+                            ? lines_patch(&tiles->lines, x, (int[ROLE_COUNT]){8, tiles->store_columns})
+                            : patch_of(&tiles->lines, x, bytes);
     const double run = (double)(patch.run * bytes), partial = patch.alignment * bytes < SECTOR_BYTES;
-    const double charge =
-        x == OPERAND_D ? TUNE(50, 5.93) + TUNE(51, 46.5) * partial : TUNE(52, 15.5) + TUNE(53, 6.27) * partial;
-    tiles->requests[x] = requests_per_line(patch, bytes) * (x == OPERAND_D ? 1 + TUNE(54, 0.98) * partial : 1);
+    const double charge = x == OPERAND_D ? TUNE(50, 5.93) + TUNE(51, 46.5) * partial
+                                         : TUNE(52, 15.5) + TUNE(53, 6.27) * partial;
+    tiles->requests[x] =
+        requests_per_line(patch, bytes) * (x == OPERAND_D ? 1 + TUNE(54, 0.98) * partial : 1);
     tiles->memory_microseconds[x] = (double)problem_elements(&oriented, x) * bytes *
                                     (1 + charge * (1 / fmin(run, 128) - 1.0 / 128)) /
                                     tiles->device->bytes_per_microsecond;
@@ -60,8 +59,15 @@ TileCost tile_cost(const TileProblem *tiles, int rows, int columns, int stage_de
 }
 
 double tile_load_requests(const TileProblem *tiles, int rows, int columns) {
-  return (double)min_i64(rows, tiles->lines.group[ROLE_M].size) * tiles->requests[OPERAND_A] +
-         (double)min_i64(columns, tiles->lines.group[ROLE_N].size) * tiles->requests[OPERAND_B];
+  double requests = 0;
+  for (int x = OPERAND_A; x <= OPERAND_B; x++) {
+    const int64_t size = tiles->lines.group[x == OPERAND_A ? ROLE_M : ROLE_N].size,
+                  tile = x == OPERAND_A ? rows : columns;
+    /* Where every block reads the same lines at once, their requests queue. */
+    const double crowding = size <= tile ? TUNE(102, 1.3) : 1;
+    requests += (double)min_i64(tile, size) * tiles->requests[x] * crowding;
+  }
+  return requests;
 }
 
 int64_t tile_count(const Lines *lines, int rows, int columns) {
@@ -129,7 +135,7 @@ Status tile_build(const Problem *problem, const Device *device, TileChoice choic
   product_orient(problem, choice.swapped, &oriented);
   TRY(product_build(problem, device, choice.swapped, choice.splits, &plan->product, &kernel_problem));
   lines_arrange(&oriented, &kernel_problem, runs, &p->lines);
-  plan->rows = choice.rows; 
+  plan->rows = choice.rows;
   p->order.splits = (uint32_t)choice.splits;
   tile_set_size(device, choice.rows, choice.columns, p, &plan->grid);
   p->depth_per_split = (uint32_t)depth_per_split(&p->lines, stage_depth, choice.splits);

@@ -22,6 +22,7 @@ typedef struct {
   const Strategy *strategy;
   const Device *device;
   Ranking *ranking;
+  int store_columns; /* that a warp stores at once, in 8 rows */
   bool swapped;
   Lines lines;
   double output_bytes;            /* in the arithmetic type */
@@ -48,7 +49,7 @@ typedef struct {
  * busy. */
 bool tile_applies(const Problem *problem, const Device *device, Dtype type);
 
-/* Fills in all but the first three members. */
+/* Fills in all but the first four members. */
 void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, TileProblem *tiles);
 /* A cost with the operands' memory time and nothing else. */
 TileCost tile_cost(const TileProblem *tiles, int rows, int columns, int stage_depth);

@@ -48,7 +48,8 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
   const Dtype type = problem->arithmetic;
   if (dtype_is_integer(type) || !has_fast_doubles(device) || !tile_applies(problem, device, type)) return;
   for (int swapped = 0; swapped < 2; swapped++) {
-    TileProblem tiles = {.strategy = &gpu_tiled_strategy, .device = device, .ranking = ranking};
+    TileProblem tiles = {
+        .strategy = &gpu_tiled_strategy, .device = device, .ranking = ranking, .store_columns = 4};
     tile_problem_init(problem, swapped, line_runs(problem), &tiles);
     for (int rows = 64; rows <= (type == DTYPE_F64 ? 192 : 128); rows += 64) offer_widths(&tiles, type, rows);
   }

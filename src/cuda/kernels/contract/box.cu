@@ -14,7 +14,7 @@ DEVICE void contract(const BoxParameters &p) {
   using Stored = typename Core::Stored;
   using Sum = typename Core::Sum;
   constexpr int HALF_RING = BOX_STEP_RING / 2;
- 
+
   const int steps =
       (int)((p.item_count - block_index() - 1) / block_count() + 1) * (int)p.steps_per_item.value;
   const int from_end = thread_count() - 1 - thread_index();

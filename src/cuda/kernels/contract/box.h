@@ -13,8 +13,8 @@
 enum {
   /* A multiprocessor has registers for so many threads of each kind of kernel. */
   BOX_PLAIN_THREADS = 1024,
-  
- BOX_TENSOR_THREADS = 512,
+
+  BOX_TENSOR_THREADS = 512,
   BOX_MAX_TASK_WORDS = 64, /* of sums in a thread */
   BOX_MAX_INNER = 22,
   BOX_MAX_OUTER = 32,
@@ -84,9 +84,9 @@ typedef struct {
   uint32_t address, bytes; /* of one stage; for D, of one slice */
   uint8_t type, unary, read, moves;
   uint8_t vector_log2, pieces_log2; /* the elements of a vector, and the threads that share a granule */
-  uint16_t vectors, last_run; /* shifted: how many a run may touch, and its length at its own edge */
+  uint16_t vectors, last_run;       /* shifted: how many a run may touch, and its length at its own edge */
   uint32_t run_edge;
-  
+
 } BoxOperand;
 
 /* A task is a few rows by a few columns of one batch index, over one slice of the box's depth. */

@@ -58,20 +58,23 @@ DEVICE int box_shift(const BoxOperand &operand, const char *base, int element_by
   return (int)(((uint32_t)(uintptr_t)base / element_bytes + (uint32_t)offset) % LENGTH);
 }
 
-/* Calls visit(global offset, shared offset, position in the run, length of the run) on the thread's share of the
- * aligned vectors that a shifted box touches. */
+/* Calls visit(global offset, shared offset, position in the run, length of the run) on the thread's share of
+ * the aligned vectors that a shifted box touches. */
 template <int LENGTH, int SHARED_BYTES, typename Visitor>
 DEVICE void for_each_shifted(const BoxParameters &p, int which, uint32_t edges, int shift, Visitor visit) {
   const BoxOperand &operand = p.operand[which];
   const int length = edges & operand.run_edge ? operand.last_run : p.table[which].granule;
   Share share(p, which);
-  share.for_each<1>([](uint2) { return 0; }, [&](uint2 entry, int) {
-    const int lead = (int)((entry.x + shift) % LENGTH), existing = entry.y & edges ? -LENGTH : length;
-    const uint32_t shared = (entry.y & SHARED_OFFSET_MASK) + shift * SHARED_BYTES;
+  share.for_each<1>([](uint2) { return 0; },
+                    [&](uint2 entry, int) {
+                      const int lead = (int)((entry.x + shift) % LENGTH),
+                                existing = entry.y & edges ? -LENGTH : length;
+                      const uint32_t shared = (entry.y & SHARED_OFFSET_MASK) + shift * SHARED_BYTES;
 #pragma unroll 1
-    for (int position = share.piece - lead; position < operand.vectors * LENGTH - lead; position += LENGTH << operand.pieces_log2)
-      visit((int)entry.x + position, shared + position * SHARED_BYTES, position, existing);
-  });
+                      for (int position = share.piece - lead; position < operand.vectors * LENGTH - lead;
+                           position += LENGTH << operand.pieces_log2)
+                        visit((int)entry.x + position, shared + position * SHARED_BYTES, position, existing);
+                    });
 }
 
 template <typename Stored, int WHICH>
@@ -119,8 +122,7 @@ DEVICE void load_box(const BoxParameters &p, const BoxStep &step, int stage) {
     constexpr int BYTES = decltype(length)::value * sizeof(Stored);
     if constexpr (BYTES >= 4)
       share.for_each<4>(source, [&](uint2 entry, const Stored *from) {
-        
- copy_async<BYTES>(&target(entry), from, !(entry.y & edges));
+        copy_async<BYTES>(&target(entry), from, !(entry.y & edges));
       });
     else
       share.for_each<12>([&](uint2 entry) { return entry.y & edges ? Stored{} : *source(entry); },

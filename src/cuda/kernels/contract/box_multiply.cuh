@@ -226,7 +226,7 @@ DEVICE void run_tasks(const BoxParameters &p, const Boxes &boxes) {
 }
 
 /* Tries each shape of task in turn, from the largest down. */
-template <typename Core,  int SHAPE = BOX_MAX_TASK_ROWS *BOX_MAX_TASK_COLUMNS - 1>
+template <typename Core, int SHAPE = BOX_MAX_TASK_ROWS *BOX_MAX_TASK_COLUMNS - 1>
 DEVICE void multiply_boxes(const BoxParameters &p, const Boxes &boxes) {
   constexpr int ROWS = SHAPE / BOX_MAX_TASK_COLUMNS + 1, COLUMNS = SHAPE % BOX_MAX_TASK_COLUMNS + 1;
   if constexpr (ROWS * COLUMNS * sizeof(typename Core::Sums) / 4 <= BOX_MAX_TASK_WORDS)

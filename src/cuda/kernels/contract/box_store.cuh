@@ -96,7 +96,7 @@ struct BoxWriter {
 
   /* C need not be shifted as D is, so it is read an element at a time. */
   template <typename Output, int LENGTH, bool ADDS_C>
- DEVICE void write_shifted(const Output *c, Output *d) const {
+  DEVICE void write_shifted(const Output *c, Output *d) const {
     for_each_shifted<LENGTH, sizeof(Sum)>(
         p, OPERAND_D, edges, output_shift<Sum>(p, step),
         [&](int offset, uint32_t from, int position, int length) {
@@ -104,8 +104,8 @@ struct BoxWriter {
           auto sums = scaled_sums<LENGTH>(box + from);
           if constexpr (ADDS_C) {
 #pragma unroll
- for (int i = 0; i < LENGTH; i++)
- if (exists(i))
+            for (int i = 0; i < LENGTH; i++)
+              if (exists(i))
                 sums.value[i] = multiply_add(beta, convert<Sum>(global_element(c, offset)[i]), sums.value[i]);
           }
           const auto outputs = rounded<Output>(sums);
@@ -126,7 +126,8 @@ struct BoxWriter {
     const Output *c = reinterpret_cast<const Output *>(p.arguments.c) + step.offset[OPERAND_C];
     Output *d = reinterpret_cast<Output *>(p.arguments.d) + step.offset[OPERAND_D];
     if (LONGEST > 1 && p.operand[OPERAND_D].moves == BOX_MOVES_SHIFTED)
-      return p.arguments.c ? write_shifted<Output, LONGEST, true>(c, d) : write_shifted<Output, LONGEST, false>(c, d);
+      return p.arguments.c ? write_shifted<Output, LONGEST, true>(c, d)
+                           : write_shifted<Output, LONGEST, false>(c, d);
     with_vector_length<LONGEST>(p.operand[OPERAND_D].vector_log2,
                                 [&](auto length) { write_aligned<Output, decltype(length)::value>(c, d); });
   }

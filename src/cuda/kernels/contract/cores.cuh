@@ -107,7 +107,7 @@ template <typename Element>
 struct PlainCore {
   using Stored = Element;
   using Sum = std::conditional_t<sizeof(Element) == 2, float, Element>;
- using Sums = Sum;
+  using Sums = Sum;
   static constexpr int DEPTH = 1;
 };
 

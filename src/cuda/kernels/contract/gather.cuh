@@ -14,12 +14,6 @@ DEVICE int gathered_offset(int line, int step) {
   return line * TILE_LINE_BYTES + (step ^ reversed * DEPTH / 16) * (int)sizeof(Element);
 }
 
-template <typename Element>
-DEVICE void copy_element(char *to, const char *from, bool exists, bool transposes) {
-  if (sizeof(Element) == 16 && !transposes) return copy_async<sizeof(Element)>(to, from, exists);
-  copy_async<sizeof(Element), false>(to, from, exists);
-}
-
 /* Lane i brings the offset of step i. A thread keeps its place in each patch of 16 lines, so `count` is
  * rounded up to whole patches. Steps that do not exist become zeros. */
 template <typename Element>
@@ -41,7 +35,8 @@ DEVICE void gather_lines(const char *const *source, int count, char *to, int dep
 #pragma unroll
       for (int i = 0; i < 4; i++)
         if (line + 16 * i < count)
-          copy_element<Element>(staged + (line + 16 * i) * TILE_LINE_BYTES, from[i] + offset, exists, depth_lanes_log2 < 3);
+          copy_async<sizeof(Element), false>(staged + (line + 16 * i) * TILE_LINE_BYTES, from[i] + offset,
+                                             exists);
     }
   }
 }

@@ -13,8 +13,8 @@ DEVICE int step_of_lane() {
   return lane < 16 ? lane / 4 * 16 + thread_index() / 32 % 4 * 4 + lane % 4 : lane % 8 * 8;
 }
 
-/* One factor's copies. The loaders' own latency bounds this kernel, so each copy keeps its address in registers
- * and only moves it on. */
+/* One factor's copies. The loaders' own latency bounds this kernel, so each copy keeps its address in
+ * registers and only moves it on. */
 template <int LINES, bool TRANSPOSED>
 struct Gatherer {
   static constexpr int STEPS = TRANSPOSED ? 4 : 1;
@@ -41,14 +41,17 @@ struct Gatherer {
       const int lane = TRANSPOSED ? 4 * i + row % 4 : 16 + unit;
       move[i] = shuffle_offset(step_offset * (int64_t)sizeof(Element), lane) - offset[i];
       offset[i] += move[i];
-      bytes[i] = steps_that_exist >> lane & 1 ? (TRANSPOSED ? 8 : min(steps_left - 8 * unit, 8)) * (int)sizeof(Element) : 0;
+      bytes[i] = steps_that_exist >> lane & 1
+                     ? (TRANSPOSED ? 8 : min(steps_left - 8 * unit, 8)) * (int)sizeof(Element)
+                     : 0;
     }
     to += swizzled_offset(row, unit);
 #pragma unroll
     for (int i = 0; i < LINES / 16; i++) from[i] += move[i % STEPS];
 #pragma unroll
     for (int i = 0; i < LINES / 16; i++) {
-      if (lines_that_exist >> (TRANSPOSED ? i / 4 * 4 : i) & 1) copy_async_part(to + 16 * i * TILE_LINE_BYTES, from[i], bytes[i % STEPS]);
+      if (lines_that_exist >> (TRANSPOSED ? i / 4 * 4 : i) & 1)
+        copy_async_part(to + 16 * i * TILE_LINE_BYTES, from[i], bytes[i % STEPS]);
     }
   }
 };
@@ -56,7 +59,9 @@ struct Gatherer {
 /* Calls visit(A is transposed, B is transposed) with constants. */
 template <typename Visitor>
 DEVICE void with_directions(const TileParameters &p, Visitor visit) {
-  auto with_b = [&](auto a) { p.transposed[OPERAND_B] ? visit(a, std::true_type{}) : visit(a, std::false_type{}); };
+  auto with_b = [&](auto a) {
+    p.transposed[OPERAND_B] ? visit(a, std::true_type{}) : visit(a, std::false_type{});
+  };
   p.transposed[OPERAND_A] ? with_b(std::true_type{}) : with_b(std::false_type{});
 }
 
@@ -65,7 +70,6 @@ DEVICE void gather(const TileParameters &p, StageRing stages) {
   const TileShape shape = {TILE_ROWS, TILE_ROWS + COLUMNS, sizeof(Element), false};
   load_tiles(p, shape, [&](const TileTable &table, TilePosition, uint32_t begin, uint32_t end) {
     with_directions(p, [&](auto a_transposed, auto b_transposed) {
-      
       Gatherer<TILE_ROWS, decltype(a_transposed)::value> a(table, 0);
       Gatherer<COLUMNS, decltype(b_transposed)::value> b(table, TILE_ROWS);
 #pragma unroll 1
@@ -95,7 +99,8 @@ DEVICE void contract(const TileParameters &p) {
       float sums[COLUMNS / 2];
       const int count = (table.depth + STAGE_DEPTH - 1) / STAGE_DEPTH;
       with_directions(p, [&](auto a_transposed, auto b_transposed) {
-        multiply_tile<FACTORS, decltype(a_transposed)::value, decltype(b_transposed)::value>(sums, stages, count);
+        multiply_tile<FACTORS, decltype(a_transposed)::value, decltype(b_transposed)::value>(sums, stages,
+                                                                                             count);
       });
       p.order.splits > 1 ? write_tile<float>(p, table, sums) : write_tile<Element>(p, table, sums);
     });

@@ -7,7 +7,8 @@
 #include "cuda/kernels/contract/lines.cuh"
 #include "cuda/kernels/contract/tile.h"
 
-constexpr int MULTIPLYING_WARPS = 8, MULTIPLIERS = 32 * MULTIPLYING_WARPS, LOADERS = TILE_THREADS - MULTIPLIERS;
+constexpr int MULTIPLYING_WARPS = 8, MULTIPLIERS = 32 * MULTIPLYING_WARPS,
+              LOADERS = TILE_THREADS - MULTIPLIERS;
 constexpr int MAX_LINES = 384, TABLE_SLOTS = 2;
 
 struct TilePosition {
@@ -53,7 +54,6 @@ static_assert(sizeof(Pipeline) <= TILE_HEADER_BYTES);
 
 DEVICE Pipeline &pipeline() { return *reinterpret_cast<Pipeline *>(shared_memory()); }
 DEVICE int loader_index() { return thread_index() - MULTIPLIERS; }
-
 
 DEVICE void open_pipeline(int arrivals_a_stage) {
   if (int i = thread_index(); i < TILE_MAX_STAGES) {

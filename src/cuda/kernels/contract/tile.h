@@ -7,7 +7,7 @@
 
 enum {
   TILE_THREADS = 384,
- 
+
   TILE_LINE_BYTES = 128, /* of one line in one stage */
   TILE_MAX_STAGES = 6,
   TILE_HEADER_BYTES = 19 * 1024 /* of tables and barriers, before the stages */

@@ -7,7 +7,6 @@ using Element = Core::Stored;
 
 constexpr int STAGE_DEPTH = TILE_LINE_BYTES / sizeof(Element);
 
-
 DEVICE void gather(const TileParameters &p, TileShape shape) {
   StageRing stages(p, shape.lines * TILE_LINE_BYTES);
   load_tiles(p, shape, [&](const TileTable &table, TilePosition, uint32_t begin, uint32_t end) {
@@ -36,7 +35,6 @@ struct Multiplier {
   const int lane = thread_index() % 32, warp = thread_index() / 32;
   const int row = warp % 4 * 16 + lane / 4, first_column = 64 * LAYERS + warp / 4 * 8;
   Core::Sums sums[LAYERS][GROUPS] = {};
-  
 
   DEVICE Core::Line read(const char *stage, int line, int skipped_lines, int depth) const {
     Core::Line values;
@@ -49,34 +47,35 @@ struct Multiplier {
   }
 
   template <int USED>
- DEVICE void multiply_slice(const char *stage, int depth) {
+  DEVICE void multiply_slice(const char *stage, int depth) {
     Core::Left a[LAYERS];
     Core::Line b[GROUPS];
 #pragma unroll
-    for (int i = 0; i < LAYERS; i++) a[i] = Core::left(read(stage, row, 64 * i, depth), read(stage, row + 8, 64 * i, depth));
+    for (int i = 0; i < LAYERS; i++)
+      a[i] = Core::left(read(stage, row, 64 * i, depth), read(stage, row + 8, 64 * i, depth));
 #pragma unroll
     for (int j = 0; j < USED; j++) b[j] = read(stage, first_column + lane / 4, 16 * j, depth);
-    
+
 #pragma unroll
     for (int j = 0; j < USED; j++) {
       const auto right = Core::right(b[j], p.arguments.conjugate_b);
-      
+
 #pragma unroll
       for (int i = 0; i < LAYERS; i++) Core::multiply(sums[i][j], a[i], right);
     }
-    
   }
 
   template <int USED = GROUPS>
   DEVICE void multiply(int used, int depth_left) {
     if constexpr (USED > 0)
       if (used < USED) return multiply<USED - 1>(used, depth_left);
-    #pragma unroll 1
+#pragma unroll 1
     for (; depth_left > 0; depth_left -= STAGE_DEPTH) {
       stages.wait_until_ready();
 #pragma unroll
       for (int depth = 0; depth < STAGE_DEPTH; depth += Core::DEPTH)
-        if (depth < STAGE_DEPTH / 2 || depth_left > STAGE_DEPTH / 2) multiply_slice<USED>(stages.address(), depth);
+        if (depth < STAGE_DEPTH / 2 || depth_left > STAGE_DEPTH / 2)
+          multiply_slice<USED>(stages.address(), depth);
       warp_arrive(stages.free());
       stages.next();
     }
@@ -107,7 +106,7 @@ DEVICE void contract(const TileParameters &p) {
   }
   const TileShape shape = {64 * LAYERS, 64 * LAYERS + ((p.columns + 15) & ~15), sizeof(Element), true};
   static_assert(GATHERERS == LOADERS);
-open_pipeline(LOADERS);
+  open_pipeline(LOADERS);
   if (loader_index() >= 0) {
     registers_shrink<56>();
     gather(p, shape);
@@ -115,7 +114,6 @@ open_pipeline(LOADERS);
     registers_grow<224>();
     constexpr int GROUPS = TILED_MAX_COLUMNS(LAYERS, is_complex<Element>) / 16;
     compute_tiles(p, Multiplier<LAYERS, GROUPS>{p, StageRing(p, shape.lines * TILE_LINE_BYTES)});
- 
   }
 }
 

@@ -91,7 +91,8 @@ DEVICE void copy_async_if(void *to, const void *from, bool wanted) {
 }
 /* Like copy_async<16>, but reads only the first `bytes` and writes zeros for the rest. */
 DEVICE void copy_async_part(void *to, const void *from, int bytes) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(bytes));
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from),
+               "r"(bytes));
 }
 DEVICE void copy_async_commit() { asm volatile("cp.async.commit_group;"); }
 /* Waits until at most that many of this thread's committed groups are unfinished. */
