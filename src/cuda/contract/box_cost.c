@@ -99,7 +99,7 @@ static double instruction_cycles(const BoxProblem *context, BoxCore core) {
 
 /* The instructions of a warp that move an operand's box. */
 static double moves_of(const BoxTraffic *traffic) {
-  return traffic->staged_elements / traffic->vector / 32 * (traffic->is_shifted ? TUNE(41, 1.23) : 1);
+  return traffic->staged_elements / traffic->vector / 32 * (traffic->is_shifted ? TUNE(41, 1.86) : 1);
 }
 
 double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
@@ -124,43 +124,43 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
             : (2 * s->task_rows + s->task_columns) * (dtype_is_complex(context->stored) ? 1 : 2);
   const bool reads_elements =
       s->core == CORE_HALF && (a->is_shifted || a->vector < 8 || b->is_shifted || b->vector < 8);
-  const double words = s->core == CORE_HALF ? (reads_elements ? TUNE(43, 1.5) : TUNE(44, 0.5))
+  const double words = s->core == CORE_HALF ? (reads_elements ? TUNE(43, 4.13) : TUNE(44, 1.91))
                                             : context->stored_bytes / 4.0,
                sum_words = context->sum_bytes / 4.0;
   const double loads = moves_of(a) + (s->b_stays ? 0 : moves_of(b));
   const double stores =
-      (moves_of(d) + (s->slices > 1 ? TUNE(42, 0.295) * d->elements * s->slices / 32 : 0)) / per_item;
+      (moves_of(d) + (s->slices > 1 ? TUNE(42, 0.291) * d->elements * s->slices / 32 : 0)) / per_item;
   const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
-  const double per_word = plain ? TUNE(11, 0.697) : TUNE(12, 1.14);
-  const double multiply = depths * (area * instruction_cycles(context, s->core) * TUNE(13, 1.7) +
-                                    (widens ? TUNE(14, 0.704) * reads * words : 0));
+  const double per_word = plain ? TUNE(11, 0.552) : TUNE(12, 1.13);
+  const double multiply = depths * (area * instruction_cycles(context, s->core) * TUNE(13, 1.74) +
+                                    (widens ? TUNE(14, 0.546) * reads * words : 0));
 
-  const double issue = warps * TUNE(15, 51.9) + loads * TUNE(16, 6.46) + stores * TUNE(17, 5.4) +
-                       warp_tasks * (TUNE(18, 17.3) + depths * (TUNE(19, 3.39) + reads * words * per_word) +
-                                     results * (TUNE(20, 0.718) + sum_words * TUNE(21, 1.43)));
+  const double issue = warps * TUNE(15, 62.1) + loads * TUNE(16, 5.54) + stores * TUNE(17, 5.67) +
+                       warp_tasks * (TUNE(18, 14.7) + depths * (TUNE(19, 4.16) + reads * words * per_word) +
+                                     results * (TUNE(20, 1.25) + sum_words * TUNE(21, 1.06)));
   const double requests = a->requests + (s->b_stays ? 0 : b->requests) +
-                          (TUNE(30, 0.958) + TUNE(46, 0.555) * d->is_partial) * d->requests / per_item;
+                          (TUNE(30, 0.759) + TUNE(46, 0.562) * d->is_partial) * d->requests / per_item;
   const double needed = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B];
-  const double latency = needed > 4e6 ? TUNE(31, 1210) : TUNE(32, 501);
+  const double latency = needed > 4e6 ? TUNE(31, 1320) : TUNE(32, 552);
   const bool waits = context->converts[OPERAND_A] || a->vector * context->stored_bytes < 4;
   const double chain =
-      TUNE(22, 1260) +
-      (loads * (TUNE(23, 61.6) + waits * TUNE(45, 0.1) * latency) + stores * TUNE(24, 53.9)) / warps +
-      TUNE(90, 1.22) * requests + TUNE(91, 0.0244) * d->elements * context->stored_bytes / per_item +
-      turns * (TUNE(25, 590) + depths * (TUNE(26, 33.4) + reads * TUNE(27, 2.93)) +
-               TUNE(28, 4.05) * multiply + results * TUNE(29, 6.08));
+      TUNE(22, 1230) +
+      (loads * (TUNE(23, 94.1) + waits * TUNE(45, 0.121) * latency) + stores * TUNE(24, 59.1)) / warps +
+      TUNE(90, 1.12) * requests + TUNE(91, 0.0302) * d->elements * context->stored_bytes / per_item +
+      turns * (TUNE(25, 633) + depths * (TUNE(26, 37.7) + reads * TUNE(27, 2.6)) +
+               TUNE(28, 3.86) * multiply + results * TUNE(29, 10.5));
   const double step = fourth_root(
       fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) + fourth_power(chain) +
-      fourth_power(latency / (s->stages - 1)) + fourth_power(together * requests * TUNE(33, 2.04)));
+      fourth_power(latency / (s->stages - 1)) + fourth_power(together * requests * TUNE(33, 1.84)));
 
-  const double bytes = needed + TUNE(92, 0.956) * context->operand_bytes[OPERAND_D] +
-                       TUNE(34, 16.3) * (a->runs + b->runs) +
-                       (TUNE(35, 16.1) + TUNE(93, 42.9) * d->is_partial) * d->runs;
+  const double bytes = needed + TUNE(92, 1.11) * context->operand_bytes[OPERAND_D] +
+                       TUNE(34, 20.4) * (a->runs + b->runs) +
+                       (TUNE(35, 13.5) + TUNE(93, 51.4) * d->is_partial) * d->runs;
   const double entries = a->elements / a->granule + b->elements / b->granule + d->elements / d->granule;
   const double start =
-      TUNE(36, 0.601) + TUNE(37, 0.0812) * entries / s->threads + TUNE(38, 0.00402) * (double)s->blocks +
-      TUNE(94, 0.00922) * warps +
-      (TUNE(39, 0.265) * chain + s->b_stays * TUNE(95, 2.06) * b->requests) / CYCLES_PER_MICROSECOND;
+      TUNE(36, 0.56) + TUNE(37, 0.103) * entries / s->threads + TUNE(38, 0.00438) * (double)s->blocks +
+      TUNE(94, 0.0095) * warps +
+      (TUNE(39, 0.235) * chain + s->b_stays * TUNE(95, 1.67) * b->requests) / CYCLES_PER_MICROSECOND;
   return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND,
-                            TUNE(40, 1.03) * bytes / device->bytes_per_microsecond);
+                            TUNE(40, 0.935) * bytes / device->bytes_per_microsecond);
 }

@@ -33,7 +33,7 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
     tile_problem_init(problem, swapped, line_runs, &tiles);
     if (!has_vectors(&tiles.lines, OPERAND_A) || !has_vectors(&tiles.lines, OPERAND_B)) continue;
     const double store =
-        lines_form_vectors(&tiles.lines, ROLE_N, OPERAND_D, VECTOR) ? TUNE(70, 0.0577) : TUNE(71, 0.48);
+        lines_form_vectors(&tiles.lines, ROLE_N, OPERAND_D, VECTOR) ? TUNE(70, 0.0578) : TUNE(71, 0.625);
     for (int columns = 128; columns <= 256; columns += 128) {
       const double used = (double)min_i64(columns, tiles.lines.group[ROLE_N].size);
       const double multiply =
@@ -41,11 +41,11 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
       TileCost cost = tile_cost(&tiles, ROWS, columns, STAGE_DEPTH);
       cost.deepest = DEEPEST_TRUNCATED_SUM;
       cost.stage_cycles =
-          smooth_max(TUNE(72, 0.923) * multiply,
-                     TUNE(73, 2.42) * tile_load_requests(&tiles, ROWS, columns) + TUNE(74, 126));
+          smooth_max(TUNE(72, 1.19) * multiply,
+                     TUNE(73, 2.18) * tile_load_requests(&tiles, ROWS, columns) + TUNE(74, 157));
       cost.tile_cycles =
-          ROWS * used * (store + TUNE(77, 0.00454) * tiles.requests[OPERAND_D]) + TUNE(75, 2290);
-      cost.fixed_microseconds = TUNE(76, 17.3);
+          ROWS * used * (store + TUNE(77, 0.00272) * tiles.requests[OPERAND_D]) + TUNE(75, 1800);
+      cost.fixed_microseconds = TUNE(76, 10.3);
       tile_offer(&tiles, &cost);
     }
   }

@@ -40,10 +40,10 @@ void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, Tile
                             ? lines_patch(&tiles->lines, x, (int[ROLE_COUNT]){8, tiles->store_columns})
                             : patch_of(&tiles->lines, x, bytes);
     const double run = (double)(patch.run * bytes), partial = patch.alignment * bytes < SECTOR_BYTES;
-    const double charge = x == OPERAND_D ? TUNE(50, 5.93) + TUNE(51, 46.5) * partial
-                                         : TUNE(52, 15.5) + TUNE(53, 6.27) * partial;
+    const double charge = x == OPERAND_D ? TUNE(50, 6.1) + TUNE(51, 52.5) * partial
+                                         : TUNE(52, 18) + TUNE(53, 6.24) * partial;
     tiles->requests[x] =
-        requests_per_line(patch, bytes) * (x == OPERAND_D ? 1 + TUNE(54, 0.98) * partial : 1);
+        requests_per_line(patch, bytes) * (x == OPERAND_D ? 1 + TUNE(54, 0.553) * partial : 1);
     tiles->memory_microseconds[x] = (double)problem_elements(&oriented, x) * bytes *
                                     (1 + charge * (1 / fmin(run, 128) - 1.0 / 128)) /
                                     tiles->device->bytes_per_microsecond;
@@ -64,7 +64,7 @@ double tile_load_requests(const TileProblem *tiles, int rows, int columns) {
     const int64_t size = tiles->lines.group[x == OPERAND_A ? ROLE_M : ROLE_N].size,
                   tile = x == OPERAND_A ? rows : columns;
     /* Where every block reads the same lines at once, their requests queue. */
-    const double crowding = size <= tile ? TUNE(102, 1.3) : 1;
+    const double crowding = size <= tile ? TUNE(102, 0.997) : 1;
     requests += (double)min_i64(tile, size) * tiles->requests[x] * crowding;
   }
   return requests;
