@@ -1,7 +1,7 @@
 #include "cuda/strategies.h"
 
+/* The later ones take longer to weigh, and skip that where they cannot win. */
 const Strategy *const gpu_strategies[] = {
-    &gpu_map_strategy,    &gpu_fold_strategy, &gpu_box_strategy,
-    &gpu_tiled_strategy,  &gpu_half_strategy, &gpu_packed_strategy,
-    &gpu_repack_strategy, &gpu_blas_strategy, NULL,
+    &gpu_map_strategy, &gpu_fold_strategy, &gpu_tiled_strategy, &gpu_half_strategy, &gpu_packed_strategy,
+    &gpu_box_strategy, &gpu_blas_strategy, &gpu_repack_strategy, NULL,
 };

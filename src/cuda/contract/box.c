@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "cuda/contract/cost.h"
 #include "cuda/contract/product.h"
+#include "cuda/contract/tune.h"
 #include "cuda/launch.h"
 #include "cuda/strategies.h"
 
@@ -55,10 +56,10 @@ static void find_traffic(const BoxProblem *context, const Box *box, BoxTraffic t
 static BoxSchedule schedule_of(Choice choice) {
 
   return (BoxSchedule){.core = (BoxCore)choice.core,
-                       .threads = (choice.core == CORE_PLAIN ? BOX_PLAIN_THREADS : BOX_TENSOR_THREADS) /
+                       .threads = (choice.core == CORE_PLAIN ? BOX_PLAIN_THREADS >> choice.coarse : BOX_TENSOR_THREADS) /
                                   choice.blocks,
                        .blocks_per_multiprocessor = choice.blocks,
-                       .coarse = choice.coarse,
+                       .coarse = choice.coarse && choice.core != CORE_PLAIN,
                        .splits = choice.splits};
 }
 
@@ -157,7 +158,8 @@ static void offer_boxes(const Problem *whole, const Device *device, bool swapped
   choice.swapped = swapped;
   product_orient(whole, swapped, &problem);
   box_problem_init(&problem, device, stored_type(&problem), &context);
-  const bool hurries = is_small(&context);
+  if (box_least_microseconds(&context, tensor_core(&context)) > KNOB(101, 1) * ranking_best_microseconds(ranking)) return;
+ const bool hurries = is_small(&context);
   for (choice.seed = 0; choice.seed < SEED_COUNT; choice.seed++)
     if (offer_growths(&context, hurries, choice, ranking) && hurries) return;
 }

@@ -79,6 +79,9 @@ bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic tr
 double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
                         const BoxSchedule *schedule);
 
+/* No box is faster. */
+double box_least_microseconds(const BoxProblem *context, BoxCore core);
+
 /* Of one instruction. */
 int core_depth(const BoxProblem *context, BoxCore core);
 /* The entries of the tables of rows, columns and depths, which cover whole tasks. */

@@ -6,6 +6,9 @@
 
 enum { SYSTEM_SHARED_BYTES = 1024, MOST_SLICES = 16 };
 
+/* Boxes keep the arithmetic units busy for two thirds of the time at best. */
+#define BEST_SLOWDOWN 1.5
+
 int core_depth(const BoxProblem *context, BoxCore core) {
   if (core == CORE_PLAIN) return 1;
   return core == CORE_HALF ? 16 : dtype_is_complex(context->stored) ? 4 : 8;
@@ -95,6 +98,13 @@ static double instruction_cycles(const BoxProblem *context, BoxCore core) {
     return 32 * parts * parts *
            cycles_per_product(device, is_double ? device->gpu.f64_rate : device->gpu.f32_rate);
   }
+}
+
+double box_least_microseconds(const BoxProblem *context, BoxCore core) {
+  const double parts = dtype_is_complex(context->stored) ? 2 : 1;
+  const double flops_an_instruction = 2 * parts * parts * (core == CORE_PLAIN ? 32 : 16 * 8 * core_depth(context, core));
+  const double cycles = problem_flops(context->problem) / flops_an_instruction * instruction_cycles(context, core);
+  return BEST_SLOWDOWN * cycles / context->device->gpu.multiprocessors / CYCLES_PER_MICROSECOND;
 }
 
 /* The instructions of a warp that move an operand's box. */

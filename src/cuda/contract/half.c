@@ -5,9 +5,12 @@
 #include "cuda/contract/tune.h"
 #include "cuda/strategies.h"
 
-enum { ROWS = 128, STAGE_DEPTH = TILE_LINE_BYTES / 2, VECTOR = 8, VECTOR_BYTES = 16 };
+enum { ROWS = 128, STAGE_DEPTH = TILE_LINE_BYTES / 2, VECTOR = 8, VECTOR_BYTES = 16, STORE_COLUMNS = 32 };
 
-static const LineRuns line_runs = {.keeps_vectors = true};
+/* Where the sum is short, stores take the time: each should then cover whole runs of D. */
+static LineRuns line_runs(const Problem *problem) {
+  return (LineRuns){.padded_output = problem_extent(problem, ROLE_K) <= KNOB(105, STAGE_DEPTH) ? STORE_COLUMNS : 0, .keeps_vectors = true};
+}
 
 typedef struct {
   TilePlan plan;
@@ -29,8 +32,8 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
     return;
   for (int swapped = 0; swapped < 2; swapped++) {
     TileProblem tiles = {
-        .strategy = &gpu_half_strategy, .device = device, .ranking = ranking, .store_columns = 32};
-    tile_problem_init(problem, swapped, line_runs, &tiles);
+        .strategy = &gpu_half_strategy, .device = device, .ranking = ranking, .store_columns = STORE_COLUMNS};
+    tile_problem_init(problem, swapped, line_runs(problem), &tiles);
     if (!has_vectors(&tiles.lines, OPERAND_A) || !has_vectors(&tiles.lines, OPERAND_B)) continue;
     const double store =
         lines_form_vectors(&tiles.lines, ROLE_N, OPERAND_D, VECTOR) ? TUNE(70, 0.0578) : TUNE(71, 0.625);
@@ -55,7 +58,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   State *state = opaque;
   TilePlan *plan = &state->plan;
   const TileChoice choice = {candidate->variant};
-  TRY(tile_build(problem, device, choice, line_runs, STAGE_DEPTH, plan));
+  TRY(tile_build(problem, device, choice, line_runs(problem), STAGE_DEPTH, plan));
   tile_set_stages(device->gpu.shared_bytes_per_block, (ROWS + choice.columns) * TILE_LINE_BYTES,
                   &plan->parameters, &plan->grid);
 

@@ -43,7 +43,7 @@ static Format format_of(const Problem *problem) {
 
 /* A panel is gathered whole, so the order within it matters only to the stores. */
 static LineRuns line_runs(Format format) {
-  return (LineRuns){(int)KNOB(69, 16) / format.parts, 8 / format.parts, 8 / format.parts, false};
+  return (LineRuns){(int)KNOB(69, 16) / format.parts, 8 / format.parts, 8 / format.parts, 0, false};
 }
 
 static Offsets offsets_of(const Lines *lines, Format format, int columns) {
@@ -114,7 +114,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   state->offsets = offsets_of(&plan->parameters.lines, format, choice.columns);
   state->start = candidate->workspace_bytes - state->offsets.end;
   if (format.is_split) {
-    TRY(tiled_kernel(device, problem->arithmetic, choice.rows, choice.columns, &plan->parameters,
+    state->redo_grid = plan->grid;
+ TRY(tiled_kernel(device, problem->arithmetic, choice.rows, &plan->parameters,
                      &state->redo, &state->redo_grid));
     state->redo_stages = plan->parameters.stages;
   }

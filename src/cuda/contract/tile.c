@@ -4,7 +4,7 @@
 #include "cuda/contract/cost.h"
 #include "cuda/contract/tune.h"
 
-enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17, LEAST_SPLIT_STAGES = 4, BAND = 14 };
+enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17, LEAST_SPLIT_STAGES = 4, BAND = 14, MOST_PIECES = 4 };
 
 bool tile_applies(const Problem *problem, const Device *device, Dtype type) {
   return problem->kind == PROBLEM_CONTRACT && factor_is_plain(&problem->operand[OPERAND_A], type) &&
@@ -79,6 +79,12 @@ static int64_t depth_per_split(const Lines *lines, int stage_depth, int64_t spli
   return round_up(ceil_div(lines->group[ROLE_K].size, splits), stage_depth);
 }
 
+static int64_t piece_columns(const Device *device, int64_t count, int columns) {
+  const int64_t multiprocessors = device->gpu.multiprocessors, last_wave = count % multiprocessors;
+  if (count < multiprocessors || !last_wave) return columns;
+  return min_i64(columns, round_up(ceil_div(columns, min_i64(multiprocessors / last_wave, MOST_PIECES)), 8));
+}
+
 static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t count, int64_t splits) {
   const int64_t depth = tiles->lines.group[ROLE_K].size,
                 each = depth_per_split(&tiles->lines, cost->stage_depth, splits);
@@ -89,7 +95,8 @@ static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t 
   choice.swapped = tiles->swapped, choice.splits = (int32_t)splits;
   choice.rows = (uint8_t)cost->rows, choice.columns = (uint16_t)cost->columns;
   const double stages = (double)ceil_div(2 * min_i64(each, depth), cost->stage_depth) / 2;
-  const double waves = (double)ceil_div(count * splits, tiles->device->gpu.multiprocessors);
+  double waves = (double)ceil_div(count * splits, tiles->device->gpu.multiprocessors);
+  if (cost->cuts_last_wave) waves -= TUNE(104, 0.7) * (1 - (double)piece_columns(tiles->device, count * splits, cost->columns) / cost->columns);
   const double computing = waves * (stages * cost->stage_cycles + cost->tile_cycles) / CYCLES_PER_MICROSECOND;
   Candidate candidate = {tiles->strategy, choice.variant,
                          cost->fixed_microseconds +
@@ -113,14 +120,23 @@ void tile_offer(const TileProblem *tiles, const TileCost *cost) {
   }
 }
 
-void tile_set_size(const Device *device, int rows, int columns, TileParameters *p, GpuGrid *grid) {
+static void set_order(const Device *device, int rows, int columns, TileParameters *p, GpuGrid *grid) {
   TileOrder *order = &p->order;
   p->columns = columns;
   order->row_tiles = (uint32_t)ceil_div(p->lines.group[ROLE_M].size, rows);
   order->column_tiles = (uint32_t)ceil_div(p->lines.group[ROLE_N].size, columns);
   order->band = (uint32_t)ceil_div(order->column_tiles, ceil_div(order->column_tiles, (int)KNOB(65, BAND)));
-  order->count = (uint32_t)tile_count(&p->lines, rows, columns) * order->splits;
+  order->whole_tiles = order->count = (uint32_t)tile_count(&p->lines, rows, columns) * order->splits;
   *grid = (GpuGrid){(uint32_t)min_i64(order->count, device->gpu.multiprocessors), TILE_THREADS, 0, true};
+}
+
+void tile_cut_last_wave(const Device *device, TileParameters *p) {
+  TileOrder *order = &p->order;
+  const uint32_t last_wave = order->count % (uint32_t)device->gpu.multiprocessors;
+  order->piece_columns = (uint32_t)piece_columns(device, order->count, p->columns);
+  order->pieces = (uint32_t)ceil_div(p->columns, order->piece_columns);
+  order->whole_tiles = order->count - last_wave;
+  order->count = order->whole_tiles + last_wave * order->pieces;
 }
 
 void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *p, GpuGrid *grid) {
@@ -137,7 +153,7 @@ Status tile_build(const Problem *problem, const Device *device, TileChoice choic
   lines_arrange(&oriented, &kernel_problem, runs, &p->lines);
   plan->rows = choice.rows;
   p->order.splits = (uint32_t)choice.splits;
-  tile_set_size(device, choice.rows, choice.columns, p, &plan->grid);
+  set_order(device, choice.rows, choice.columns, p, &plan->grid);
   p->depth_per_split = (uint32_t)depth_per_split(&p->lines, stage_depth, choice.splits);
   p->split_stride = problem_elements(problem, OPERAND_D);
   for (OperandIndex x = OPERAND_A; x <= OPERAND_B; x++) {

@@ -32,7 +32,8 @@ typedef struct {
 
 typedef struct {
   int rows, columns, stage_depth;
-  int64_t deepest; /* the longest sum that one tile may take; 0 for any */
+  bool cuts_last_wave;
+ int64_t deepest; /* the longest sum that one tile may take; 0 for any */
   double stage_cycles, tile_cycles, fixed_microseconds, memory_microseconds;
   uint64_t workspace_bytes;
 } TileCost;
@@ -62,8 +63,8 @@ void tile_offer(const TileProblem *tiles, const TileCost *cost);
 /* Builds all but the kernel and its stages. */
 Status tile_build(const Problem *problem, const Device *device, TileChoice choice, LineRuns runs,
                   int stage_depth, TilePlan *plan);
-/* Sets the tile's size, and the order that follows from it. */
-void tile_set_size(const Device *device, int rows, int columns, TileParameters *parameters, GpuGrid *grid);
+/* For a kernel whose time falls with its columns. */
+void tile_cut_last_wave(const Device *device, TileParameters *parameters);
 void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *parameters, GpuGrid *grid);
 
 void tile_describe(const TilePlan *plan, const char *unit, Text *text);
@@ -71,7 +72,6 @@ void tile_describe(const TilePlan *plan, const char *unit, Text *text);
 void tile_release(void *state);
 
 /* The tiled strategy's kernel for the problem that `parameters` already describes. */
-Status tiled_kernel(const Device *device, Dtype type, int rows, int columns, TileParameters *parameters,
-                    GpuKernel *kernel, GpuGrid *grid);
+Status tiled_kernel(const Device *device, Dtype type, int rows, TileParameters *parameters, GpuKernel *kernel, GpuGrid *grid);
 
 #endif

@@ -12,7 +12,7 @@ static int stage_depth(Dtype type) { return TILE_LINE_BYTES / dtype_bytes(type);
 
 static LineRuns line_runs(const Problem *problem) {
   const int sector = 32 / dtype_bytes(problem->arithmetic);
-  return (LineRuns){(int)KNOB(61, 1) * sector, (int)KNOB(67, 1) * sector, sector, false};
+  return (LineRuns){(int)KNOB(61, 1) * sector, (int)KNOB(67, 1) * sector, sector, 0, false};
 }
 
 static void offer_tile(const TileProblem *tiles, Dtype type, int rows, int columns) {
@@ -28,7 +28,8 @@ static void offer_tile(const TileProblem *tiles, Dtype type, int rows, int colum
       TUNE(3, 1.01) * multiply + convert + TUNE(10, 0.778) * (rows + 2 * columns) + TUNE(4, 50.3), gather);
   cost.tile_cycles =
       area * (TUNE(5, 0.0546) + TUNE(55, 0.552) * tiles->requests[OPERAND_D] / depth) + TUNE(6, 1320);
-  cost.fixed_microseconds = TUNE(7, 5.21);
+  cost.cuts_last_wave = true;
+ cost.fixed_microseconds = TUNE(7, 5.21);
   tile_offer(tiles, &cost);
 }
 
@@ -55,13 +56,13 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
   }
 }
 
-Status tiled_kernel(const Device *device, Dtype type, int rows, int columns, TileParameters *parameters,
+Status tiled_kernel(const Device *device, Dtype type, int rows, TileParameters *parameters,
                     GpuKernel *kernel, GpuGrid *grid) {
   static const char *const images[] = {[DTYPE_F32] = "tiled_f32", "tiled_f64", "tiled_c32", "tiled_c64"};
   static const char *const names[] = {"tiled_64", "tiled_128", "tiled_192"};
-  tile_set_size(device, rows, columns, parameters, grid);
+  
   tile_set_stages((int)min_i64(device->gpu.shared_bytes_per_block, (int)KNOB(60, MOST_SHARED_BYTES)),
-                  (rows + (int)round_up(columns, 16)) * TILE_LINE_BYTES, parameters, grid);
+                  (rows + (int)round_up(parameters->columns, 16)) * TILE_LINE_BYTES, parameters, grid);
   return gpu_kernel_load(device, images[type], names[rows / 64 - 1], kernel);
 }
 
@@ -69,8 +70,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   TilePlan *plan = state;
   const TileChoice choice = {candidate->variant};
   TRY(tile_build(problem, device, choice, line_runs(problem), stage_depth(problem->arithmetic), plan));
-  return tiled_kernel(device, problem->arithmetic, choice.rows, choice.columns, &plan->parameters,
-                      &plan->kernel, &plan->grid);
+  tile_cut_last_wave(device, &plan->parameters);
+ return tiled_kernel(device, problem->arithmetic, choice.rows, &plan->parameters, &plan->kernel, &plan->grid);
 }
 
 static Status run(const void *state, const Invocation *call) {

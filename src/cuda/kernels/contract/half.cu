@@ -4,7 +4,7 @@
 
 using Element = ELEMENT;
 constexpr Factors FACTORS = std::is_same_v<Element, Half> ? Factors::F16 : Factors::BF16;
-constexpr int STAGE_DEPTH = TILE_LINE_BYTES / sizeof(Element);
+constexpr int STAGE_DEPTH = TILE_LINE_BYTES / sizeof(Element), INSTRUCTION_STEPS = 16;
 
 /* A thread copies one unit of every 16th row. Lanes 0 to 15 bring the offsets of the warp's transposed rows,
  * and lanes 16 to 23 those of the units along the depth. */
@@ -50,7 +50,7 @@ struct Gatherer {
     for (int i = 0; i < LINES / 16; i++) from[i] += move[i % STEPS];
 #pragma unroll
     for (int i = 0; i < LINES / 16; i++) {
-      if (lines_that_exist >> (TRANSPOSED ? i / 4 * 4 : i) & 1)
+      if (lines_that_exist >> (TRANSPOSED ? i / 4 * 4 : i) & 1 && INSTRUCTION_STEPS * (TRANSPOSED ? i % 4 : unit / 2) < steps_left)
         copy_async_part(to + 16 * i * TILE_LINE_BYTES, from[i], bytes[i % STEPS]);
     }
   }
@@ -97,7 +97,7 @@ DEVICE void contract(const TileParameters &p) {
     registers_grow<192>();
     compute_tiles(p, [&](const TileTable &table) {
       float sums[COLUMNS / 2];
-      const int count = (table.depth + STAGE_DEPTH - 1) / STAGE_DEPTH;
+      const int count = (table.depth + INSTRUCTION_STEPS - 1) / INSTRUCTION_STEPS;
       with_directions(p, [&](auto a_transposed, auto b_transposed) {
         multiply_tile<FACTORS, decltype(a_transposed)::value, decltype(b_transposed)::value>(sums, stages,
                                                                                              count);

@@ -39,7 +39,7 @@ DEVICE void contract_tf32(const TileParameters &p) {
     registers_grow<224>();
     compute_tiles(p, [&](const TileTable &table) {
       float sums[64 * B_PANELS];
-      multiply_tile<Factors::TF32, false, false>(sums, stages, (table.depth + DEPTH - 1) / DEPTH);
+      multiply_tile<Factors::TF32, false, false>(sums, stages, (table.depth + DEPTH - 1) / DEPTH * 4);
       write_tile<Element>(p, table, sums);
     });
   }

@@ -13,15 +13,26 @@ constexpr int MAX_LINES = 384, TABLE_SLOTS = 2;
 
 struct TilePosition {
   uint32_t row, column, split, batch;
+ uint32_t first_column;
+ int columns;
 };
 
-DEVICE TilePosition tile_position(const TileOrder &order, uint32_t index) {
+DEVICE TilePosition tile_position(const TileParameters &p, uint32_t index) {
+  const TileOrder &order = p.order;
+  int skipped = 0, columns = p.columns;
+  if (index >= order.whole_tiles) {
+    skipped = (int)((index - order.whole_tiles) % order.pieces * order.piece_columns);
+    columns = min((int)order.piece_columns, p.columns - skipped);
+    index = order.whole_tiles + (index - order.whole_tiles) / order.pieces;
+  }
   uint32_t per_matrix = order.row_tiles * order.column_tiles, per_band = order.row_tiles * order.band;
   uint32_t matrix = index / per_matrix, within = index % per_matrix;
-  uint32_t first_column = within / per_band * order.band;
-  uint32_t width = min(order.band, order.column_tiles - first_column);
+  uint32_t band_start = within / per_band * order.band;
+  uint32_t width = min(order.band, order.column_tiles - band_start);
   within %= per_band;
-  return {within / width, first_column + within % width, matrix % order.splits, matrix / order.splits};
+  const uint32_t column = band_start + within % width, first_column = column * p.columns + skipped;
+  return {within / width, column, matrix % order.splits, matrix / order.splits, first_column,
+          max(0, min(columns, (int)p.lines.group[ROLE_N].size - (int)first_column))};
 }
 
 /* D's offsets are never negative, so a sum with this in it marks an element that does not exist. */
@@ -99,8 +110,8 @@ DEVICE void fill_table(const TileParameters &p, TileShape shape, TilePosition at
     const int slot = line - shape.rows;
     const int column = shape.deals_columns ? (slot & ~7) | (slot & 7) >> 1 | (slot & 1) << 2 : slot;
     const Place place = locate(p.lines, is_row ? ROLE_M : ROLE_N,
-                               is_row ? at.row * shape.rows + line : at.column * p.columns + column);
-    const bool exists = place.exists && slot < p.columns;
+                               is_row ? at.row * shape.rows + line : at.first_column + column);
+    const bool exists = place.exists && (is_row || column < at.columns);
     const int64_t source = is_row ? batch.offset[OPERAND_A] + (exists ? place.offset[OPERAND_A] : 0)
                                   : batch.offset[OPERAND_B] + (exists ? place.offset[OPERAND_B] : 0);
     table.source[line] = (is_row ? p.arguments.a : p.arguments.b) + source * shape.element_bytes;
@@ -117,7 +128,7 @@ DEVICE void load_tiles(const TileParameters &p, TileShape shape, Load load) {
   RingCursor tables;
 #pragma unroll 1
   for (uint32_t tile = block_index(); tile < p.order.count; tile += block_count()) {
-    const TilePosition at = tile_position(p.order, tile);
+    const TilePosition at = tile_position(p, tile);
     const uint32_t begin = at.split * p.depth_per_split;
     const uint32_t end = p.arguments.a ? min(begin + p.depth_per_split, p.lines.group[ROLE_K].size) : begin;
     TileTable &table = pipeline().table[tables.slot];
@@ -125,7 +136,7 @@ DEVICE void load_tiles(const TileParameters &p, TileShape shape, Load load) {
     fill_table(p, shape, at, table);
     if (loader_index() == 0) {
       table.depth = (int)end - (int)begin;
-      table.columns = min(p.columns, (int)(p.lines.group[ROLE_N].size - at.column * p.columns));
+      table.columns = at.columns;
     }
     barrier_arrive(&pipeline().table_ready[tables.slot]);
     sync_group(1, LOADERS);

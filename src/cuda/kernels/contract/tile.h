@@ -17,6 +17,8 @@ enum {
  * share their operands in the cache; then down the band; then bands, splits of the sum, and the batch. */
 typedef struct {
   uint32_t row_tiles, column_tiles, band, splits, count;
+  /* Tiles past the whole ones are cut into narrow pieces, each counted, so that a short last wave ends sooner. */
+  uint32_t whole_tiles, pieces, piece_columns;
 } TileOrder;
 
 typedef struct {
