@@ -11,11 +11,19 @@ typedef struct {
 
 static inline void loop_list_append(LoopList *list, int loop) { list->loop[list->count++] = (uint8_t)loop; }
 
+static inline bool is_kept(const Problem *problem, int loop) { return problem->loop[loop].stride[OPERAND_D] != 0; }
+
+/* The loops that the operand varies with, by the size of the stride. */
+LoopList loops_of(const Problem *problem, OperandIndex operand);
+
+/* Every loop: the operand's, and then the rest. */
+LoopList loops_led_by(const Problem *problem, OperandIndex operand);
+
 typedef struct {
   const Problem *problem;
   int extent[MAX_LOOPS];
   int elements[OPERAND_COUNT];   /* of each operand, in a whole tile */
-  LoopList order[OPERAND_COUNT]; /* the loops that each operand varies with, by the size of the stride */
+  LoopList order[OPERAND_COUNT];
   LoopList all;                  /* every loop, in D's order for a map and in A's for a fold */
 } Box;
 
@@ -24,19 +32,27 @@ typedef struct {
   int most_bytes; /* where a smaller box would leave runs short */
   int most_outputs, most_iterations;
   int most_terms; /* of one output */
+  bool all_terms; /* the box holds every folded loop whole, and a tile of C */
 } BoxLimits;
 
-/* Offsets within the box fit 32 bits. */
 void box_choose(const Problem *problem, BoxLimits limits, Box *box);
 
 int64_t box_tiles_along(const Box *box, int loop);
 
-/* The loops of more than one tile, in an order that keeps neighbours in memory close in time.
- * Folded loops come first. */
-LoopList box_grid_order(const Box *box);
+bool box_is_whole(const Box *box, int loop);
 
-/* How long the operand's leading loops are in the box, as far as they are whole. */
-double box_run_bytes(const Box *box, OperandIndex operand);
+/* An operand's leading loops, as far as they are whole. */
+enum { NO_LOOP = -1 };
+typedef struct {
+  int next_loop;
+  float bytes;
+} Run;
+
+/* Loops with a bit in `covered` count as whole. */
+Run box_leading_run(const Box *box, OperandIndex operand, uint64_t covered);
+
+/* Of all the operands. */
+int box_bytes(const Box *box);
 
 void box_describe(const Box *box, Text *text);
 

@@ -1,29 +1,20 @@
 #include "cuda/stream/fold_layout.h"
 
-#include <inttypes.h>
-
 #include "base/arithmetic.h"
+#include "cuda/stream/grid.h"
 #include "cuda/stream/knob.h"
-#include "problem/operators.h"
 
-enum {
-  TILE_BYTES = 16 << 10,
-  LEAST_TILE_BYTES = 4 << 10,
-  USUAL_THREADS = 128,
-  SECTOR_BYTES = 32,
-  TILES_PER_BLOCK = 4
-};
+enum { TILE_BYTES = 16 << 10, LEAST_TILE_BYTES = 4 << 10, LONG_FOLD_BYTES = 1 << 10 };
 
-/* The sweeps over a tile. */
-enum { PASS_FOLDING, PASS_A, PASS_B, PASS_COUNT };
+enum { LOCATED_BYTES = FOLD_LOCATED_TILES * sizeof(Tile) };
 
-static bool is_kept(const Problem *problem, int loop) { return problem->loop[loop].stride[OPERAND_D] != 0; }
-
-/* Integers are computed in 64 bits. */
-static int lanes_per_thread(const Problem *problem) {
-  return FOLD_LANE_BYTES /
-         dtype_bytes(dtype_is_integer(problem->arithmetic) ? DTYPE_U64 : problem->arithmetic);
-}
+/* The sweeps over one box. */
+typedef struct {
+  Pieces outputs, groups; /* the folding lanes: every output, and as many groups of terms as there is room for */
+  Partition folding;
+  int inputs;
+  Staging staging[2];
+} Passes;
 
 /* The outputs that have terms in one sector of A. */
 static int64_t outputs_in_sector(const Problem *problem) {
@@ -37,20 +28,25 @@ static int64_t outputs_in_sector(const Problem *problem) {
   return outputs;
 }
 
+/* A block with one tile needs many terms for each thread to repay its set-up. */
+static int usual_threads(const Problem *problem) {
+  bool is_long = problem_extent(problem, ROLE_K) >= knob("LONG", LONG_FOLD_BYTES) / dtype_bytes(problem->operand[OPERAND_A].type);
+  return knob("THREADS", is_long ? FOLD_MAX_THREADS : FOLD_MAX_THREADS / 2);
+}
+
 static BoxLimits limits_of(const Problem *problem, const Device *device, bool will_split) {
-  int lanes = knob("THREADS", USUAL_THREADS) * lanes_per_thread(problem),
-      multiprocessors = device->gpu.multiprocessors;
+  int threads = usual_threads(problem), multiprocessors = device->gpu.multiprocessors;
   int tile = knob("TILE", TILE_BYTES);
-  BoxLimits limits = {tile, tile * knob("MOST", 100) / 100, lanes, lanes * MAX_STEPS,
-                      knob("TERMS", INT32_MAX)};
+  BoxLimits limits = {tile, tile * knob("MOST", 100) / 100, threads, threads * FOLD_MAX_STEPS, INT32_MAX, false};
   if (will_split) {
     double share = problem_bytes(problem) / multiprocessors;
-    if (share < tile)
-      limits.bytes = limits.most_bytes = (int)max_i64((int64_t)share, knob("LEAST", LEAST_TILE_BYTES));
-    limits.most_outputs = (int)min_i64(lanes, knob("OUTS", 256));
+    if (share < tile) limits.bytes = limits.most_bytes = (int)max_i64((int64_t)share, knob("LEAST", LEAST_TILE_BYTES));
+    limits.most_outputs = (int)min_i64(threads, knob("OUTS", 256));
   } else {
-    int64_t share = problem_elements(problem, OPERAND_D) / (knob("SPREAD", 2) * multiprocessors);
-    limits.most_outputs = (int)min_i64(lanes, max_i64(share, outputs_in_sector(problem)));
+    int64_t share = problem_elements(problem, OPERAND_D) / (knob("SPREAD", 16) * multiprocessors);
+    limits.most_outputs = (int)min_i64(threads, max_i64(share, outputs_in_sector(problem)));
+    /* More outputs in a tile leave fewer partial results to join for each. */
+    limits.most_terms = (int)max_i64(knob("TERMS", 6144), 2 * tile / limits.most_outputs) / dtype_bytes(problem->operand[OPERAND_A].type);
   }
   return limits;
 }
@@ -67,114 +63,109 @@ FoldTiles fold_choose_box(const Problem *problem, const Device *device, bool wil
   return count_tiles(box);
 }
 
-/* The lanes take every output, and as many terms of each as they have room for; `groups` gets the latter. */
-static bool partition_folding(const Box *box, int most_lanes, Partition *folding, Pieces *groups) {
-  LoopList folded = {0};
-  for (int i = 0; i < box->all.count; i++)
-    if (!is_kept(box->problem, box->all.loop[i])) loop_list_append(&folded, box->all.loop[i]);
-  if (!partition_loops(box, &folded, most_lanes / box->elements[OPERAND_D], single_access, folding))
-    return false;
-  *groups = folding->lanes;
-  folding->lanes.count = 0;
-  folding->lanes.positions = 1;
+/* A thread that is alone with its output also stores it, so then the lanes go in D's order; else in A's. */
+static void order_lanes(const Box *box, Passes *passes) {
+  Pieces *lanes = &passes->folding.lanes;
+  if (passes->groups.count == 0) {
+    *lanes = passes->outputs;
+    return;
+  }
+  pieces_clear(lanes);
   for (int i = 0, group = 0; i < box->all.count; i++) {
     int loop = box->all.loop[i];
-    Piece piece = {loop, is_kept(box->problem, loop) ? box->extent[loop] : 1, 1};
-    if (group < groups->count && groups->piece[group].loop == loop) piece = groups->piece[group++];
-    if (!pieces_append(&folding->lanes, piece)) return false;
+    if (is_kept(box->problem, loop))
+      pieces_append(lanes, (Piece){loop, box->extent[loop], 1});
+    else if (group < passes->groups.count && passes->groups.piece[group].loop == loop)
+      pieces_append(lanes, passes->groups.piece[group++]);
   }
-  return true;
 }
 
-static void fill_output(const Box *box, const Tiling *tiling, OperandIndex operand, const Pieces *lanes,
-                        FoldOutput *output) {
-  Strides strides = strides_of_operand(box, operand);
-  output->type = box->problem->operand[operand].type;
-  axes_fill(lanes, &strides, output->axis);
-  grid_strides_fill(box, tiling, operand, 1, output->grid_stride);
+/* Returns the threads that take part, or 0 if that many cannot cover the box. */
+static int choose_passes(const Box *box, Alignment alignment, int threads, Passes *passes) {
+  Pieces terms;
+  pieces_of_terms(box, &terms);
+  pieces_clear(&passes->outputs);
+  pieces_append_loops(&passes->outputs, box, &box->order[OPERAND_D], 0);
+  partition_pieces(&terms, threads / passes->outputs.positions, single_access, &passes->folding);
+  if (passes->folding.steps.positions > FOLD_MAX_STEPS) return 0;
+  passes->groups = passes->folding.lanes;
+  order_lanes(box, passes);
+  int busy = passes->folding.lanes.positions;
+  passes->inputs = box->problem->operand[OPERAND_B].present ? 2 : 1;
+  for (int i = 0; i < passes->inputs; i++) {
+    Staging *staging = &passes->staging[i];
+    if (!staging_choose(box, i, alignment.bytes[i], threads, (Reader){&passes->folding, 1, false}, staging)) return 0;
+    busy = (int)max_i64(busy, busy_threads(&staging->partition, staging->access));
+  }
+  return (int)round_up(busy, WARP_THREADS);
 }
 
-static void fill_ending(const Box *box, const Tiling *tiling, const Partition *folding, const Pieces *groups,
-                        FoldArguments *arguments) {
-  Partition writing;
-  Strides partials;
-  partition_loops(box, &box->order[OPERAND_D], INT32_MAX, single_access, &writing);
-  strides_pack(&writing.lanes, 1, &partials);
-  strides_pack(groups, writing.lanes.positions, &partials);
-  axes_fill(&folding->lanes, &partials, arguments->partial_axis);
-  sweep_fill(&writing, &tiling->edge, &arguments->writing);
-  fill_output(box, tiling, OPERAND_C, &writing.lanes, &arguments->c);
-  fill_output(box, tiling, OPERAND_D, &writing.lanes, &arguments->d);
+static void fill_track(const Partition *folding, const Strides *strides, uint32_t padding, FoldTrack *track) {
+  axes_fill(&folding->lanes, strides, track->axis);
+  steps_fill(&folding->steps, strides, padding, FOLD_MAX_STEPS, track->step);
 }
 
-/* Gives each block enough tiles to overlap their loads, while there are blocks to spare. Returns how many. */
-static int64_t share_tiles(FoldTiles tiles, int splits, const Device *device, FoldLayout *layout) {
+static void fill_ending(const Box *box, const Passes *passes, const EdgeFields *edge, FoldArguments *arguments) {
+  const Pieces *outputs = &passes->outputs;
+  Strides partials, c, d;
+  strides_pack(outputs, 1, &partials);
+  strides_pack(&passes->groups, outputs->positions, &partials);
+  axes_fill(&passes->folding.lanes, &partials, arguments->partial_axis);
+  strides_of_operand(box, OPERAND_C, &c);
+  strides_of_operand(box, OPERAND_D, &d);
+  lanes_fill(outputs, &arguments->outputs);
+  for (int i = 0; i < outputs->count; i++) {
+    arguments->c_axis[i] = axis_stride(outputs, i, &c);
+    arguments->d_axis[i] = (Position){axis_stride(outputs, i, &d), (uint32_t)axis_stride(outputs, i, &edge->unit), 0};
+  }
+}
+
+static bool fill_layout(const Box *box, const Passes *passes, const Device *device, int splits, int threads, FoldLayout *layout) {
   FoldArguments *arguments = &layout->arguments;
-  int64_t spare = tiles.kept / (16LL * device->gpu.multiprocessors), folded = ceil_div(tiles.folded, splits);
-  int64_t kept = max_i64(1, min_i64(spare, knob("PER", TILES_PER_BLOCK) / folded));
-  arguments->kept_tiles = (uint32_t)tiles.kept;
-  arguments->folded_tiles = (uint32_t)tiles.folded;
-  arguments->kept_per_block = (uint32_t)kept;
-  arguments->splits = divisor_of(splits);
-  layout->grid.blocks = (uint32_t)(ceil_div(tiles.kept, kept) * splits);
-  return kept * folded;
-}
-
-static bool lay_out_box(const Box *box, const Device *device, int splits, Alignment alignment, int threads,
-                        FoldLayout *layout) {
-  const Problem *problem = box->problem;
-  FoldArguments *arguments = &layout->arguments;
+  const Partition *folding = &passes->folding;
+  const Partition *partitions[] = {folding, &passes->staging[0].partition, &passes->staging[1].partition};
   FoldTiles tiles = count_tiles(box);
-  int inputs = problem->operand[OPERAND_B].present ? 2 : 1, lanes = lanes_per_thread(problem);
-  Partition partition[PASS_COUNT];
-  const Partition *folding = &partition[PASS_FOLDING];
-  Access access[2];
-  Pieces groups;
-  Tiling tiling;
-  if (tiles.folded < splits || !partition_folding(box, threads * lanes, &partition[PASS_FOLDING], &groups))
-    return false;
-  for (int i = 0; i < inputs; i++) {
-    bool transposed = box->order[i].count > 0 && box->order[i].loop[0] != box->all.loop[0];
-    access[i] = stage_access(box, i, alignment, transposed);
-    if (!partition_loops(box, &box->order[i], threads * access[i].width, access[i], &partition[PASS_A + i]))
-      return false;
-  }
-  if (!grid_fill(box, partition, PASS_A + inputs, &tiling, &arguments->grid)) return false;
+  GridOrder order;
+  grid_order_for_folding(box, &order);
+  EdgeFields edge;
+  if (tiles.folded < splits || !grid_fill(box, &order, partitions, 1 + passes->inputs, &edge, &arguments->grid)) return false;
+  for (OperandIndex i = 0; i < OPERAND_COUNT; i++) grid_fill_strides(box, &order, i, i, &arguments->grid);
 
-  sweep_fill(folding, &tiling.edge, &arguments->folding);
-  fill_ending(box, &tiling, folding, &groups, arguments);
-  layout->needs = (Alignment){{1, 1, 1, 1}};
+  lanes_fill(&folding->lanes, &arguments->folding);
+  arguments->step_count = folding->steps.positions;
+  fill_track(folding, &edge.unit, EDGE_PAST_LAST_STEP, &arguments->edge);
+  fill_ending(box, passes, &edge, arguments);
+  layout->needs = (Alignment){{0}};
   arguments->buffer_bytes = 0;
-  for (int i = 0; i < inputs; i++) {
+  for (int i = 0; i < passes->inputs; i++) {
+    const Staging *staging = &passes->staging[i];
     FoldInput *input = &arguments->input[i];
-    input->stage.shared_start = arguments->buffer_bytes;
-    arguments->buffer_bytes += stage_fill(box, &tiling, i, access[i], &partition[PASS_A + i],
-                                          (Reader){folding, 1, false}, &input->stage, &input->read);
-    layout->needs.bytes[i] = (int)input->stage.chunk_bytes;
+    fill_track(folding, &staging->pitches, 0, &input->read);
+    stage_fill(box, staging, &edge, &input->stage);
+    input->stage.shared_start = LOCATED_BYTES + arguments->buffer_bytes;
+    arguments->buffer_bytes += staging->shared_bytes;
+    layout->needs.bytes[i] = staging_alignment(box, staging);
   }
-  int64_t buffers = min_i64(FOLD_BUFFERS, share_tiles(tiles, splits, device, layout));
-  arguments->partials_start = buffers * arguments->buffer_bytes;
+  arguments->folded_tiles = (uint32_t)tiles.folded;
+  arguments->splits = divisor_of(splits);
+  layout->grid.blocks = (uint32_t)(tiles.kept * splits);
+  int buffers = tiles.folded > splits ? 2 : 1;
+  arguments->partials_start = LOCATED_BYTES + buffers * arguments->buffer_bytes;
   layout->grid.threads = threads;
-  layout->grid.shared_bytes = arguments->partials_start + threads * FOLD_LANE_BYTES;
+  layout->grid.shared_bytes = arguments->partials_start + threads * dtype_bytes(dtype_is_integer(box->problem->arithmetic) ? DTYPE_U64 : box->problem->arithmetic);
   layout->grid.overlaps_earlier = true;
   return (int)layout->grid.shared_bytes <= device->gpu.shared_bytes_per_block;
 }
 
-Status fold_lay_out(const Problem *problem, const Device *device, int splits, Alignment alignment, Box *box,
-                    FoldLayout *layout) {
-  FoldArguments *arguments = &layout->arguments;
-  arguments->arithmetic = problem->arithmetic;
-  arguments->op = problem->outer;
-  arguments->c_unary = problem->operand[OPERAND_C].unary;
-  arguments->identity = operator_identity(problem->outer, problem->arithmetic);
-  arguments->split_stride = splits > 1 ? (uint32_t)problem_elements(problem, OPERAND_D) : 0;
-  for (BoxLimits limits = limits_of(problem, device, splits > 1); limits.bytes > 0;
-       limits.bytes /= 2, limits.most_bytes /= 2) {
+Status fold_lay_out(const Problem *problem, const Device *device, int splits, Alignment alignment, Box *box, FoldLayout *layout) {
+  layout->arguments.result = fold_result_of(problem);
+  for (BoxLimits limits = limits_of(problem, device, splits > 1); limits.bytes > 0; limits.bytes /= 2, limits.most_bytes /= 2) {
     box_choose(problem, limits, box);
-    for (int threads = knob("THREADS", USUAL_THREADS); threads <= FOLD_MAX_THREADS; threads *= 2)
-      if (lay_out_box(box, device, splits, alignment, threads, layout)) return CUTENSOR_STATUS_SUCCESS;
+    for (int most = usual_threads(problem); most <= FOLD_MAX_THREADS; most *= 2) {
+      Passes passes;
+      int threads = choose_passes(box, alignment, most, &passes);
+      if (threads && fill_layout(box, &passes, device, splits, threads, layout)) return CUTENSOR_STATUS_SUCCESS;
+    }
   }
-  return fail(CUTENSOR_STATUS_NOT_SUPPORTED,
-              "%" PRId64 " outputs of %" PRId64 " terms each are too many for a GPU",
-              problem_elements(problem, OPERAND_D), problem_extent(problem, ROLE_K));
+  return fail_for_size(problem);
 }

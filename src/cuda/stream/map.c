@@ -1,170 +1,54 @@
 /* A map in one pass. Each block stages one tile of every input in shared memory, in that input's order, and
- * writes the output's tile in the output's order. */
-#include "cuda/kernels/stream/map.h"
-
-#include <inttypes.h>
-
-#include "base/arithmetic.h"
-#include "cuda/launch.h"
+ * writes the output's tile in the output's order. A fold of a few terms runs the same way. */
 #include "cuda/strategies.h"
 #include "cuda/stream/knob.h"
-#include "cuda/stream/stage.h"
+#include "cuda/stream/map_layout.h"
 
-enum { TILE_BYTES = 32 << 10, LEAST_TILE_BYTES = 2 << 10, USUAL_THREADS = 128, WIDE_STORE_ELEMENTS = 4 };
+/* Above this for each output, a thread's outputs make too large a tile. */
+enum { SHORT_FOLD_BYTES = 32 };
 
-static const double launch_microseconds = 2;
-
-/* A launch, but for its pointers and scalars. */
-typedef struct {
-  MapArguments arguments;
-  GpuGrid grid;
-  bool wide;
-  Alignment needs;
-} Layout;
+static const double launch_microseconds = 2.2, copy_microseconds = 1.3;
 
 typedef struct {
   Problem problem;
   const Device *device;
   Box box;
-  Layout layout; /* for aligned pointers */
+  MapLayout layout; /* for aligned pointers, and for a copy if there can be one */
   bool can_copy;
-  GpuKernel compute[2], copy[2]; /* narrow and wide */
+  GpuKernel compute[STORES_COUNT], copy[STORES_COUNT];
 } MapState;
 
-static int widest_store(const Problem *problem) {
-  int bytes = dtype_bytes(problem->operand[OPERAND_D].type);
-  if (bytes == 8 && !dtype_is_integer(problem->arithmetic) && problem->arithmetic != DTYPE_C64) return 2;
-  return bytes <= 4 && problem->arithmetic != DTYPE_F64 ? WIDE_STORE_ELEMENTS : 1;
+static void offer(const Strategy *strategy, const Problem *problem, const Device *device, Ranking *ranking) {
+  double microseconds = (is_plain_copy(problem) ? copy_microseconds : launch_microseconds) + problem_bytes(problem) / device->bytes_per_microsecond;
+  ranking_offer(ranking, (Candidate){strategy, 0, microseconds, 0});
 }
 
-static Access store_access(const Box *box, Alignment alignment) {
-  int width = knob("WIDE", 1) ? widest_store(box->problem) : 1;
-  if (alignment.bytes[OPERAND_D] < width * dtype_bytes(box->problem->operand[OPERAND_D].type))
-    return single_access;
-  Access access = access_widest(box, OPERAND_D, width);
-  return access.width == width ? access : single_access;
+static void propose_map(const Problem *problem, const Device *device, Ranking *ranking) {
+  if (problem->kind == PROBLEM_MAP) offer(&gpu_map_strategy, problem, device, ranking);
 }
 
-/* Whether the input's tile starts with the loops that a store runs through. */
-static bool leads_like_output(const Box *box, OperandIndex input, Access store) {
-  const LoopList *order = &box->order[input];
-  for (int i = 0; i < order->count && order->loop[i] == box->all.loop[i]; i++)
-    if (store.width == 1 || order->loop[i] == store.last_loop) return true;
-  return false;
+static void propose_short_fold(const Problem *problem, const Device *device, Ranking *ranking) {
+  if (problem->kind != PROBLEM_FOLD) return;
+  int64_t terms = problem_extent(problem, ROLE_K);
+  if (terms <= MAX_STEPS && terms * dtype_bytes(problem->operand[OPERAND_A].type) <= knob("SHORTB", SHORT_FOLD_BYTES))
+    offer(&gpu_short_fold_strategy, problem, device, ranking);
 }
 
-/* The present operands, with D last. */
-typedef struct {
-  int count;
-  OperandIndex operand[OPERAND_COUNT];
-  Access access[OPERAND_COUNT];
-  Partition partition[OPERAND_COUNT];
-} Passes;
-
-/* Returns the threads that take part, or 0 if that many cannot cover the box. */
-static int partition_passes(const Box *box, int threads, Passes *passes) {
-  int busy = 1;
-  for (int i = 0; i < passes->count; i++) {
-    Access access = passes->access[i];
-    if (!partition_loops(box, &box->order[passes->operand[i]], threads * access.width, access,
-                         &passes->partition[i]))
-      return 0;
-    busy = (int)max_i64(busy, passes->partition[i].lanes.positions / access.width);
-  }
-  return (int)round_up(busy, WARP_THREADS);
-}
-
-static bool lay_out_box(const Box *box, const Device *device, Alignment alignment, Layout *layout) {
-  const Problem *problem = box->problem;
-  Access store = store_access(box, alignment);
-  Passes passes;
-  passes.count = 0;
-  for (OperandIndex i = 0; i < OPERAND_COUNT; i++) {
-    layout->needs.bytes[i] = 1;
-    if (!problem->operand[i].present) continue;
-    Access access =
-        i == OPERAND_D ? store : stage_access(box, i, alignment, !leads_like_output(box, i, store));
-    layout->needs.bytes[i] =
-        (int)min_i64(MAX_CHUNK_BYTES, access.width * dtype_bytes(problem->operand[i].type));
-    passes.operand[passes.count] = i;
-    passes.access[passes.count++] = access;
-  }
-  int threads = 0;
-  for (int most = knob("THREADS", USUAL_THREADS); !threads && most <= MAP_MAX_THREADS; most *= 2)
-    threads = partition_passes(box, most, &passes);
-  MapArguments *arguments = &layout->arguments;
-  Tiling tiling;
-  if (!threads || !grid_fill(box, passes.partition, passes.count, &tiling, &arguments->grid)) return false;
-
-  arguments->arithmetic = problem->arithmetic;
-  arguments->input_count = passes.count - 1;
-  const Partition *writing = &passes.partition[passes.count - 1];
-  MapOutput *output = &arguments->output;
-  Strides strides = strides_of_operand(box, OPERAND_D);
-  output->type = problem->operand[OPERAND_D].type;
-  sweep_fill(writing, &tiling.edge, &output->sweep);
-  track_fill(writing, &strides, &output->global);
-  grid_strides_fill(box, &tiling, OPERAND_D, dtype_bytes(output->type), output->grid_stride);
-
-  int shared_bytes = 0;
-  for (int i = 0; i < arguments->input_count; i++) {
-    MapInput *input = &arguments->input[i];
-    OperandIndex operand = passes.operand[i];
-    input->binary = operand == OPERAND_B ? problem->inner : problem->outer;
-    input->in_vectors = leads_like_output(box, operand, store);
-    input->stage.shared_start = shared_bytes;
-    shared_bytes +=
-        stage_fill(box, &tiling, operand, passes.access[i], &passes.partition[i],
-                   (Reader){writing, store.width, input->in_vectors}, &input->stage, &input->read);
-  }
-  layout->wide = store.width > 1;
-  layout->grid = (GpuGrid){(uint32_t)tiling.tiles, threads, shared_bytes + knob("EXTRA", 0), true};
-  return shared_bytes <= device->gpu.shared_bytes_per_block;
-}
-
-/* A small problem takes small tiles, to reach every multiprocessor. */
-static Status lay_out(const Problem *problem, const Device *device, Alignment alignment, Box *box,
-                      Layout *layout) {
-  double share = problem_bytes(problem) / device->gpu.multiprocessors;
-  int tile = knob("TILE", TILE_BYTES), least = knob("LEAST", LEAST_TILE_BYTES);
-  int bytes = share > tile ? tile : (int)max_i64((int64_t)share, least);
-  for (; bytes > 0; bytes /= 2) {
-    box_choose(problem, (BoxLimits){bytes, bytes * knob("MOST", 200) / 100, INT32_MAX, INT32_MAX, 1}, box);
-    if (lay_out_box(box, device, alignment, layout)) return CUTENSOR_STATUS_SUCCESS;
-  }
-  return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "an output of %" PRId64 " elements is too large for a GPU",
-              problem_elements(problem, OPERAND_D));
-}
-
-static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
-  if (problem->kind != PROBLEM_MAP) return;
-  double microseconds = launch_microseconds + problem_bytes(problem) / device->bytes_per_microsecond;
-  ranking_offer(ranking, (Candidate){&gpu_map_strategy, 0, microseconds, 0});
-}
-
-static bool is_plain_copy(const Problem *problem) {
-  const Operand *operand = problem->operand;
-  return !operand[OPERAND_B].present && !operand[OPERAND_C].present &&
-         operand[OPERAND_A].unary == CUTENSOR_OP_IDENTITY &&
-         operand[OPERAND_A].type == operand[OPERAND_D].type;
-}
-
-static Status load_kernels(MapState *map, bool wide) {
-  static const char *const images[DTYPE_COUNT] = {
-      [DTYPE_F32] = "map_f32",     [DTYPE_F64] = "map_f64",     [DTYPE_C32] = "map_c32",
-      [DTYPE_C64] = "map_c64",     [DTYPE_I32] = "map_integer", [DTYPE_U32] = "map_integer",
-      [DTYPE_I64] = "map_integer", [DTYPE_U64] = "map_integer"};
-  static const char *const copies[][2] = {{"copy_1_narrow", "copy_1_wide"},
-                                          {"copy_2_narrow", "copy_2_wide"},
-                                          {"copy_4_narrow", "copy_4_wide"},
-                                          {"copy_8_narrow", "copy_8_wide"},
-                                          {"copy_16_narrow"}};
+/* Misaligned pointers change the layout, so every kernel that one could need is loaded. */
+static Status load_kernels(MapState *map) {
+  static const char *const families[] = {NULL, "map1", "map2", "map3"};
+  static const char *const names[STORES_COUNT] = {"map_single", "map_vector", "map_spread"};
+  static const char *const copies[][STORES_COUNT] = {{NULL, "copy_1_vector", "copy_1_spread"}, {NULL, "copy_2_vector", "copy_2_spread"},
+                                          {"copy_4_single", "copy_4_vector"}, {"copy_8_single"}, {"copy_16_single"}};
   const Problem *problem = &map->problem;
-  TRY(gpu_kernel_load(map->device, images[problem->arithmetic], wide ? "map_wide" : "map_narrow",
-                      &map->compute[wide]));
-  if (!map->can_copy) return CUTENSOR_STATUS_SUCCESS;
-  int size_class = __builtin_ctz(dtype_bytes(problem->operand[OPERAND_D].type));
-  return gpu_kernel_load(map->device, "copy", copies[size_class][wide], &map->copy[wide]);
+  int size_class = ceil_log2(dtype_bytes(problem->operand[OPERAND_D].type));
+  for (Stores stores = 0; stores < STORES_COUNT; stores++) {
+    if (map_may_use(problem, false, stores))
+      TRY(load_typed_kernel(map->device, families[map_slot_count(problem)], needs_general_image(problem), problem->arithmetic,
+                            problem->kind == PROBLEM_FOLD ? "fold_short" : names[stores], &map->compute[stores]));
+    if (map->can_copy && map_may_use(problem, true, stores)) TRY(gpu_kernel_load(map->device, "copy", copies[size_class][stores], &map->copy[stores]));
+  }
+  return CUTENSOR_STATUS_SUCCESS;
 }
 
 static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
@@ -173,41 +57,39 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   map->problem = *problem;
   map->device = device;
   map->can_copy = is_plain_copy(problem) && !knob("NOCOPY", 0);
-  TRY(lay_out(&map->problem, device, full_alignment, &map->box, &map->layout));
-  TRY(load_kernels(map, false));
-  return widest_store(problem) > 1 ? load_kernels(map, true) : CUTENSOR_STATUS_SUCCESS;
+  TRY(map_lay_out(&map->problem, device, map->can_copy, full_alignment, &map->box, &map->layout));
+  return load_kernels(map);
 }
 
 static Status run(const void *state, const Invocation *call) {
   const MapState *map = state;
-  Layout layout = map->layout;
+  const Problem *problem = &map->problem;
+  bool copies = map->can_copy && call_only_copies(call);
+  MapLayout layout = map->layout;
   Alignment alignment;
-  if (!call_is_aligned(call, layout.needs, &alignment)) {
+  if (!call_is_aligned(call, layout.needs, &alignment) || !map_may_use(problem, copies, layout.stores)) {
     Box box;
-    TRY(lay_out(&map->problem, map->device, alignment, &box, &layout));
+    TRY(map_lay_out(problem, map->device, copies, alignment, &box, &layout));
   }
-  MapArguments *arguments = &layout.arguments;
-  MapInput *input = arguments->input;
   for (OperandIndex i = 0; i < OPERAND_D; i++) {
-    if (!map->problem.operand[i].present) continue;
+    if (!problem->operand[i].present) continue;
+    MapInput *input = &layout.arguments.input[map_slot_of(problem, i)];
     input->stage.data = call->input[i];
     input->factor = factor_of(call->scalar[i]);
-    input++;
   }
-  arguments->output.data = call->output;
-  bool copies = map->can_copy && call->input[OPERAND_A] && scalar_is_one(call->scalar[OPERAND_A]);
-  return gpu_launch(&(copies ? map->copy : map->compute)[layout.wide], layout.grid, arguments, call->stream);
+  layout.arguments.output.data = call->output;
+  return gpu_launch(&(copies ? map->copy : map->compute)[layout.stores], layout.grid, &layout.arguments, call->stream);
 }
 
 static void describe(const void *state, Text *text) {
   const MapState *map = state;
-  const Layout *layout = &map->layout;
+  const MapLayout *layout = &map->layout;
   box_describe(&map->box, text);
-  text_append(text, ", %u blocks of %u threads, %u bytes shared, accesses of", layout->grid.blocks,
-              layout->grid.threads, layout->grid.shared_bytes);
-  for (OperandIndex i = 0; i < OPERAND_COUNT; i++)
-    if (map->problem.operand[i].present)
-      text_append(text, " %d%s", layout->needs.bytes[i], i == OPERAND_D ? " bytes" : ",");
+  grid_describe(layout->grid, text);
+  for (int i = 0; i < MAX_INPUTS; i++)
+    if (layout->arguments.input[i].present) stage_describe(&layout->arguments.input[i].stage, text);
+  text_append(text, ", %d-byte %sstores", layout->needs.bytes[OPERAND_D], layout->stores == STORES_SPREAD ? "spread " : "");
 }
 
-const Strategy gpu_map_strategy = {"map", sizeof(MapState), propose, build, run, describe, NULL};
+const Strategy gpu_map_strategy = {"map", sizeof(MapState), propose_map, build, run, describe, NULL};
+const Strategy gpu_short_fold_strategy = {"short fold", sizeof(MapState), propose_short_fold, build, run, describe, NULL};

@@ -2,34 +2,35 @@
 #ifndef RICCI_CUDA_STREAM_STAGE_H
 #define RICCI_CUDA_STREAM_STAGE_H
 
-#include "cuda/stream/sweep.h"
-#include "plan/strategy.h"
-
-/* The bytes, up to MAX_CHUNK_BYTES, to which each operand's pointer is aligned. */
-typedef struct {
-  int bytes[OPERAND_COUNT];
-} Alignment;
-
-extern const Alignment full_alignment;
-
-/* Finds the alignment of the call's pointers, and returns whether it meets the needs. */
-bool call_is_aligned(const Invocation *call, Alignment needs, Alignment *actual);
-
-static inline Factor factor_of(Scalar value) { return (Factor){value, scalar_is_one(value)}; }
+#include "cuda/stream/common.h"
+#include "cuda/stream/grid.h"
 
 /* The sweep that reads a staged tile. Neighbouring threads are `width` lanes apart. */
 typedef struct {
   const Partition *partition;
   int width;
-  bool in_vectors; /* a thread reads its `width` lanes in one access */
+  bool in_vectors; /* a thread reads its `width` lanes in one access, unless rows are shifted */
 } Reader;
 
-/* The chunks in which an input is copied. */
-Access stage_access(const Box *box, OperandIndex input, Alignment alignment, bool transposed);
+typedef struct {
+  OperandIndex input;
+  Access access;
+  int row_loops, row_elements; /* the leading loops that make up a shifted row; 0 if chunks are aligned */
+  Partition partition;
+  Strides pitches; /* in shared memory, in bytes */
+  int shared_bytes;
+  int conflicts; /* passes over the banks for one read by a warp */
+} Staging;
 
-/* Fills in the stage but for its data and its place in shared memory, and the reader's track. Returns the
- * bytes of shared memory that the tile takes. */
-int stage_fill(const Box *box, const Tiling *tiling, OperandIndex input, Access access,
-               const Partition *partition, Reader reader, Stage *stage, Track *read);
+/* Chooses how to copy an input whose pointer has that alignment. Returns false if the threads are too few. */
+bool staging_choose(const Box *box, OperandIndex input, int alignment, int threads, Reader reader, Staging *staging);
+
+/* The alignment that the input's pointer must have. */
+int staging_alignment(const Box *box, const Staging *staging);
+
+/* Fills in all but the stage's data and its place in shared memory. */
+void stage_fill(const Box *box, const Staging *staging, const EdgeFields *edge, Stage *stage);
+
+void stage_describe(const Stage *stage, Text *text);
 
 #endif

@@ -1,17 +1,20 @@
 #include "cuda/stream/sweep.h"
 
 #include "base/arithmetic.h"
+#include "cuda/stream/common.h"
 
 const Access single_access = {1, -1, 1};
 
 /* The lanes must hold the leading loops whole, so those cannot be long. */
 enum { MOST_LEADING_ELEMENTS = 128 };
 
-static bool allows_width(const Box *box, OperandIndex operand, Access *access) {
+bool access_of_width(const Box *box, OperandIndex operand, int width, Access *access) {
   const LoopList *order = &box->order[operand];
   int64_t leading = 1;
   int next = 0;
-  for (access->granule = access->width;; next++) {
+  *access = (Access){width, single_access.last_loop, width};
+  if (width == 1) return true;
+  for (;; next++) {
     if (next == order->count || leading * access->granule > MOST_LEADING_ELEMENTS) return false;
     access->last_loop = order->loop[next];
     const Loop *loop = &box->problem->loop[access->last_loop];
@@ -23,54 +26,62 @@ static bool allows_width(const Box *box, OperandIndex operand, Access *access) {
     leading *= extent;
   }
   while (++next < order->count)
-    if (box->problem->loop[order->loop[next]].stride[operand] & (access->width - 1)) return false;
+    if (box->problem->loop[order->loop[next]].stride[operand] & (width - 1)) return false;
   return true;
 }
 
-Access access_widest(const Box *box, OperandIndex operand, int most) {
-  for (Access access = {.width = most}; access.width > 1; access.width /= 2)
-    if (allows_width(box, operand, &access)) return access;
-  return single_access;
-}
-
-bool pieces_append(Pieces *pieces, Piece piece) {
-  if (piece.count == 1) return true;
-  if (pieces->count == MAX_AXES) return false;
+void pieces_append(Pieces *pieces, Piece piece) {
+  if (piece.count == 1) return;
   pieces->piece[pieces->count++] = piece;
   pieces->positions *= piece.count;
-  return true;
 }
 
-bool partition_loops(const Box *box, const LoopList *loops, int most_lanes, Access access,
-                     Partition *partition) {
-  Pieces *lanes = &partition->lanes, *steps = &partition->steps;
-  lanes->count = steps->count = 0;
-  lanes->positions = steps->positions = 1;
-  for (int i = 0; i < loops->count; i++) {
-    int loop = loops->loop[i], extent = box->extent[loop], in_lanes = extent;
-    if (steps->count > 0) {
-      in_lanes = 1;
-    } else if (extent * lanes->positions > most_lanes) {
-      int granule = loop == access.last_loop ? access.granule : 1;
-      int room = most_lanes / lanes->positions & -granule;
-      in_lanes = (int)round_up(ceil_div(extent, ceil_div(extent, room)), granule);
-    }
-    if (!pieces_append(lanes, (Piece){loop, in_lanes, 1})) return false;
-    if (in_lanes < extent &&
-        !pieces_append(steps, (Piece){loop, (extent + in_lanes - 1) / in_lanes, in_lanes}))
-      return false;
+void pieces_append_loops(Pieces *pieces, const Box *box, const LoopList *loops, int first) {
+  for (int i = first; i < loops->count; i++) pieces_append(pieces, (Piece){loops->loop[i], box->extent[loops->loop[i]], 1});
+}
+
+void pieces_of_terms(const Box *box, Pieces *terms) {
+  pieces_clear(terms);
+  for (int i = 0; i < box->all.count; i++) {
+    int loop = box->all.loop[i];
+    if (!is_kept(box->problem, loop)) pieces_append(terms, (Piece){loop, box->extent[loop], 1});
   }
-  return steps->positions <= MAX_STEPS;
 }
 
-Strides strides_of_operand(const Box *box, OperandIndex operand) {
-  Strides strides;
-  for (int loop = 0; loop < box->all.count; loop++)
-    strides.of[loop] = (uint32_t)box->problem->loop[loop].stride[operand];
-  return strides;
+static int divide_up(int a, int b) { return (a + b - 1) / b; }
+
+void partition_pieces(const Pieces *whole, int threads, Access access, Partition *partition) {
+  Pieces *lanes = &partition->lanes, *steps = &partition->steps;
+  pieces_clear(lanes);
+  pieces_clear(steps);
+  for (int i = 0; i < whole->count; i++) {
+    Piece piece = whole->piece[i];
+    if (steps->count > 0 || lanes->count == MAX_AXES) {
+      pieces_append(steps, piece);
+    } else if (piece.count * lanes->positions <= threads * access.width) {
+      pieces_append(lanes, piece);
+    } else {
+      int granule = piece.loop == access.last_loop ? access.granule : 1;
+      int room = threads * access.width / lanes->positions & -granule;
+      int even = (divide_up(piece.count, divide_up(piece.count, room)) + granule - 1) & -granule;
+      pieces_append(lanes, (Piece){piece.loop, even, 1});
+      pieces_append(steps, (Piece){piece.loop, divide_up(piece.count, even), even});
+    }
+  }
 }
 
-void strides_pack(const Pieces *pieces, uint32_t unit, Strides *strides) {
+int partition_reach(const Partition *partition, int loop, int extent) {
+  const Piece *cut = &partition->steps.piece[0];
+  return partition->steps.count > 0 && cut->loop == loop ? cut->count * cut->spacing : extent;
+}
+
+void strides_of_operand(const Box *box, OperandIndex operand, Strides *strides) {
+  int bytes = dtype_bytes(box->problem->operand[operand].type);
+  for (int loop = 0; loop < box->all.count; loop++) strides->of[loop] = box->problem->loop[loop].stride[operand] * bytes;
+  strides->of[ROW_LOOP] = bytes;
+}
+
+void strides_pack(const Pieces *pieces, int64_t unit, Strides *strides) {
   for (int i = 0; i < pieces->count; i++) {
     strides->of[pieces->piece[i].loop] = unit;
     unit *= pieces->piece[i].count;
@@ -78,95 +89,46 @@ void strides_pack(const Pieces *pieces, uint32_t unit, Strides *strides) {
 }
 
 /* A quotient also counts the turns of the later axes, so each takes back what the one before gave for it. */
+int64_t axis_stride(const Pieces *lanes, int axis, const Strides *strides) {
+  const Piece *piece = &lanes->piece[axis];
+  return strides->of[piece->loop] - (axis > 0 ? strides->of[piece[-1].loop] * piece[-1].count : 0);
+}
+
+void lanes_fill(const Pieces *pieces, Lanes *lanes) {
+  lanes->count = pieces->positions;
+  lanes->axis_count = pieces->count;
+  for (int i = 0; i < pieces->count; i++) lanes->reciprocal[i] = UINT32_MAX / pieces->piece[i].count + 1;
+}
+
 void axes_fill(const Pieces *lanes, const Strides *strides, uint32_t axis[MAX_AXES]) {
-  uint32_t given = 0;
-  for (int i = 0; i < lanes->count; i++) {
-    uint32_t stride = strides->of[lanes->piece[i].loop];
-    axis[i] = stride - given;
-    given = stride * lanes->piece[i].count;
-  }
+  for (int i = 0; i < lanes->count; i++) axis[i] = (uint32_t)axis_stride(lanes, i, strides);
 }
 
-static void steps_fill(const Pieces *steps, const Strides *strides, uint32_t padding,
-                       uint32_t step[MAX_STEPS]) {
-  int filled = 1;
-  step[0] = 0;
-  for (int i = 0; i < steps->count; i++) {
+static void list_steps(const Pieces *steps, const Strides *strides, int64_t offset[FOLD_MAX_STEPS]) {
+  offset[0] = 0;
+  for (int i = 0, listed = 1; i < steps->count; listed *= steps->piece[i++].count) {
     const Piece *piece = &steps->piece[i];
-    uint32_t stride = strides->of[piece->loop] * piece->spacing;
-    for (int k = filled; k < filled * piece->count; k++) step[k] = step[k - filled] + stride;
-    filled *= piece->count;
-  }
-  while (filled < MAX_STEPS) step[filled++] = padding;
-}
-
-void track_fill(const Partition *partition, const Strides *strides, Track *track) {
-  axes_fill(&partition->lanes, strides, track->axis);
-  steps_fill(&partition->steps, strides, 0, track->step);
-}
-
-void sweep_fill(const Partition *partition, const Strides *edge, Sweep *sweep) {
-  const Pieces *lanes = &partition->lanes;
-  sweep->lanes = lanes->positions;
-  sweep->axis_count = lanes->count;
-  sweep->step_count = partition->steps.positions;
-  for (int i = 0; i < lanes->count; i++) sweep->reciprocal[i] = UINT32_MAX / lanes->piece[i].count + 1;
-  axes_fill(lanes, edge, sweep->edge.axis);
-  steps_fill(&partition->steps, edge, EDGE_PAST_LAST_STEP, sweep->edge.step);
-}
-
-/* How far along the loop any of the partitions goes: beyond the box, if lanes and steps do not divide it. */
-static int reach_of(const Box *box, const Partition *partitions, int count, int loop) {
-  int reach = box->extent[loop];
-  for (int i = 0; i < count; i++) {
-    const Piece *cut = &partitions[i].steps.piece[0];
-    if (partitions[i].steps.count > 0 && cut->loop == loop)
-      reach = (int)max_i64(reach, (int64_t)cut->count * cut->spacing);
-  }
-  return reach;
-}
-
-static bool lay_out_edge(const Box *box, const Partition *partitions, int count, Strides *edge, Grid *grid) {
-  int used_bits = 0;
-  grid->edge = 0;
-  grid->guard = EDGE_PAST_LAST_LANE | EDGE_PAST_LAST_STEP;
-  for (int loop = 0; loop < box->all.count; loop++) {
-    int extent = box->extent[loop];
-    edge->of[loop] = 0;
-    if (extent == 1) continue;
-    int reach = reach_of(box, partitions, count, loop);
-    if (reach == extent && box->problem->loop[loop].extent % extent == 0) continue;
-    int bits = 32 - __builtin_clz(reach - 1);
-    if (used_bits + bits >= __builtin_ctz(EDGE_PAST_LAST_LANE)) return false;
-    edge->of[loop] = 1U << used_bits;
-    grid->edge += ((1U << bits) - extent) << used_bits;
-    grid->guard |= 1U << (used_bits + bits);
-    used_bits += bits + 1;
-  }
-  return true;
-}
-
-bool grid_fill(const Box *box, const Partition *partitions, int count, Tiling *tiling, Grid *grid) {
-  tiling->order = box_grid_order(box);
-  if (tiling->order.count > MAX_GRID_LOOPS || !lay_out_edge(box, partitions, count, &tiling->edge, grid))
-    return false;
-  tiling->tiles = 1;
-  grid->loop_count = tiling->order.count;
-  for (int i = 0; i < tiling->order.count; i++) {
-    int loop = tiling->order.loop[i];
-    int64_t tiles = box_tiles_along(box, loop);
-    tiling->tiles *= tiles;
-    if (tiling->tiles > INT32_MAX) return false;
-    int64_t overhang = tiles * box->extent[loop] - box->problem->loop[loop].extent;
-    grid->loop[i] = (GridLoop){divisor_of((uint32_t)tiles), (uint32_t)overhang * tiling->edge.of[loop]};
-  }
-  return true;
-}
-
-void grid_strides_fill(const Box *box, const Tiling *tiling, OperandIndex operand, int scale,
-                       int64_t stride[MAX_GRID_LOOPS]) {
-  for (int i = 0; i < tiling->order.count; i++) {
-    int loop = tiling->order.loop[i];
-    stride[i] = box->problem->loop[loop].stride[operand] * box->extent[loop] * scale;
+    for (int k = listed; k < listed * piece->count; k++) offset[k] = offset[k - listed] + strides->of[piece->loop] * piece->spacing;
   }
 }
+
+void steps_fill(const Pieces *steps, const Strides *strides, uint32_t padding, int capacity, uint32_t *step) {
+  int64_t offset[FOLD_MAX_STEPS];
+  list_steps(steps, strides, offset);
+  for (int k = 0; k < capacity; k++) step[k] = k < steps->positions ? (uint32_t)offset[k] : padding;
+}
+
+void sweep_fill(const Partition *partition, const Strides *global, const Strides *edge, const Strides *shared, Sweep *sweep) {
+  const Pieces *lanes = &partition->lanes, *steps = &partition->steps;
+  lanes_fill(lanes, &sweep->lanes);
+  for (int i = 0; i < lanes->count; i++)
+    sweep->axis[i] = (Position){axis_stride(lanes, i, global), (uint32_t)axis_stride(lanes, i, edge), (uint32_t)axis_stride(lanes, i, shared)};
+  int64_t in_global[FOLD_MAX_STEPS], in_edge[FOLD_MAX_STEPS], in_shared[FOLD_MAX_STEPS];
+  list_steps(steps, global, in_global);
+  list_steps(steps, edge, in_edge);
+  list_steps(steps, shared, in_shared);
+  sweep->step_count = steps->positions;
+  for (int k = 0; k < MAX_STEPS; k++)
+    sweep->step[k] = k < steps->positions ? (Position){in_global[k], (uint32_t)in_edge[k], (uint32_t)in_shared[k]} : (Position){0, EDGE_PAST_LAST_STEP, 0};
+}
+

@@ -71,6 +71,14 @@ DEVICE void copy_async_part(void *to, const void *from, int bytes) {
   if (bytes) memcpy(padded, from, (size_t)bytes);
   copy_async<16>(to, padded, true);
 }
+template <typename Bits>
+DEVICE Bits load_if(const Bits *from, bool wanted) {
+  return wanted ? *from : 0;
+}
+template <typename Bits>
+DEVICE void store_shared_if(Bits *to, Bits bits, bool wanted) {
+  if (wanted) *to = bits;
+}
 DEVICE void copy_async_commit() { emulator_copy_commit(); }
 template <int PENDING>
 DEVICE void copy_async_wait() {
@@ -117,11 +125,6 @@ DEVICE uint32_t round_to_tf32(float value) {
 template <bool TRANSPOSED>
 DEVICE void load_matrices(uint32_t (&words)[4], const void *row) {
   emulator_load_matrices(words, row, TRANSPOSED);
-}
-
-template <typename Byte>
-DEVICE Byte *displaced(Byte *address, int32_t count, int32_t size) {
-  return address + (int64_t)count * size;
 }
 
 DEVICE float max_or_nan(float a, float b) { return a > b || isnan(a) ? a : b; }

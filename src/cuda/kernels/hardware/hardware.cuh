@@ -77,17 +77,32 @@ DEVICE void copy_async(void *to, const void *from, bool wanted) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(to)), "l"(from),
                  "n"(BYTES), "r"(wanted ? BYTES : 0));
 }
-/* The same, but unless wanted it does nothing, and takes no branch either. */
+/* The same, but unless wanted it does nothing, and it asks L2 for the whole line. These take no branch, which
+ * would hold up the next access. */
+#define IF_WANTED(instruction) "{ .reg .pred w; setp.ne.u32 w, %2, 0; @w " instruction "; }"
 template <int BYTES>
 DEVICE void copy_async_if(void *to, const void *from, bool wanted) {
   if constexpr (BYTES == 16)
-    asm volatile("{ .reg .pred w; setp.ne.u32 w, %2, 0; @w cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(
-                     shared_address(to)),
-                 "l"(from), "r"((int)wanted));
+    asm volatile(IF_WANTED("cp.async.cg.shared.global.L2::128B [%0], [%1], 16") ::"r"(shared_address(to)), "l"(from), "r"((int)wanted));
   else
-    asm volatile("{ .reg .pred w; setp.ne.u32 w, %2, 0; @w cp.async.ca.shared.global [%0], [%1], %3; }" ::"r"(
-                     shared_address(to)),
-                 "l"(from), "r"((int)wanted), "n"(BYTES));
+    asm volatile(IF_WANTED("cp.async.ca.shared.global.L2::128B [%0], [%1], %3") ::"r"(shared_address(to)), "l"(from), "r"((int)wanted), "n"(BYTES));
+}
+/* From global memory and to shared memory, for 1 or 2 bytes. What is not wanted is 0. */
+template <typename Bits>
+DEVICE Bits load_if(const Bits *from, bool wanted) {
+  uint16_t bits = 0;
+  if constexpr (sizeof(Bits) == 1)
+    asm volatile(IF_WANTED("ld.global.u8 %0, [%1]") : "+h"(bits) : "l"(from), "r"((int)wanted));
+  else
+    asm volatile(IF_WANTED("ld.global.u16 %0, [%1]") : "+h"(bits) : "l"(from), "r"((int)wanted));
+  return (Bits)bits;
+}
+template <typename Bits>
+DEVICE void store_shared_if(Bits *to, Bits bits, bool wanted) {
+  if constexpr (sizeof(Bits) == 1)
+    asm volatile(IF_WANTED("st.shared.u8 [%0], %1") ::"r"(shared_address(to)), "h"((uint16_t)bits), "r"((int)wanted));
+  else
+    asm volatile(IF_WANTED("st.shared.u16 [%0], %1") ::"r"(shared_address(to)), "h"((uint16_t)bits), "r"((int)wanted));
 }
 /* Like copy_async<16>, but reads only the first `bytes` and writes zeros for the rest. */
 DEVICE void copy_async_part(void *to, const void *from, int bytes) {
@@ -199,15 +214,6 @@ DEVICE void load_matrices(uint32_t (&words)[4], const void *row) {
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "r"(shared_address(row))
                  : "memory");
-}
-
-/* An address in global memory plus `count * size` bytes, in one instruction, which the compiler would undo.
- */
-template <typename Byte>
-DEVICE Byte *displaced(Byte *address, int32_t count, int32_t size) {
-  asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(address) : "r"(count), "r"(size));
-  __builtin_assume(__isGlobal(address));
-  return address;
 }
 
 /* NaN if either is. */

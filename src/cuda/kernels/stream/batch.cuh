@@ -4,6 +4,22 @@
 #include "cuda/kernels/element.cuh"
 #include "cuda/kernels/stream/tile.h"
 
+/* An image that is not GENERAL has no unary operator but CONJ, as a call that is never made still costs
+ * registers. Nor does it mix types, except in float. */
+template <typename T>
+constexpr bool mixes_types = GENERAL || std::is_same_v<T, float>;
+
+template <typename T>
+constexpr int least_element_bytes = std::is_integral_v<T> ? 1 : mixes_types<T> ? 2 : sizeof(T);
+
+template <typename T, typename Visitor>
+DEVICE void with_image_type(Dtype type, Visitor visit) {
+  if constexpr (mixes_types<T>)
+    with_storage_type<T>(type, visit);
+  else
+    visit(T{});
+}
+
 template <typename T, int COUNT>
 struct Batch {
   T at[COUNT];
@@ -16,46 +32,48 @@ struct Batch {
   }
 };
 
-template <cutensorOperator_t OP, typename T, int COUNT>
-DEVICE void apply_inline(Batch<T, COUNT> &values) {
-  values.assign([&](int j) { return real_unary<true>(OP, values.at[j]); });
+/* Returns false unless the operator is one of those listed. */
+template <cutensorOperator_t... LISTED, typename T, int COUNT>
+DEVICE bool apply_inline(cutensorOperator_t op, Batch<T, COUNT> &values) {
+  auto apply = [&](cutensorOperator_t known) {
+    values.assign([&](int j) { return real_unary<true>(known, values.at[j]); });
+    return true;
+  };
+  return ((op == LISTED && apply(LISTED)) || ...);
 }
 
-/* A call for each value would hold narrow data below the speed of memory, so the usual operators are inline.
- */
-template <typename T, int COUNT>
-DEVICE_OUTLINED Batch<T, COUNT> unary_of_batch(cutensorOperator_t op, Batch<T, COUNT> values) {
-  if constexpr (std::is_same_v<T, float>) {
-    switch (op) {
-    case CUTENSOR_OP_NEG: return apply_inline<CUTENSOR_OP_NEG>(values), values;
-    case CUTENSOR_OP_ABS: return apply_inline<CUTENSOR_OP_ABS>(values), values;
-    case CUTENSOR_OP_RELU: return apply_inline<CUTENSOR_OP_RELU>(values), values;
-    case CUTENSOR_OP_SQRT: return apply_inline<CUTENSOR_OP_SQRT>(values), values;
-    case CUTENSOR_OP_EXP: return apply_inline<CUTENSOR_OP_EXP>(values), values;
-    case CUTENSOR_OP_TANH: return apply_inline<CUTENSOR_OP_TANH>(values), values;
-    case CUTENSOR_OP_SIGMOID: return apply_inline<CUTENSOR_OP_SIGMOID>(values), values;
-    default: break;
-    }
-  }
-  values.assign([&](int j) { return apply_unary(op, values.at[j]); });
-  return values;
+template <typename T>
+DEVICE T unary_if_any(cutensorOperator_t op, T value) {
+  if (op == CUTENSOR_OP_IDENTITY) return value;
+  if constexpr (GENERAL) return apply_unary(op, value);
+  return conjugate(value);
 }
 
+/* A call for each value holds narrow data below the speed of memory, so the usual operators can be inline. */
 template <typename T, int COUNT>
-DEVICE void apply_to_batch(cutensorOperator_t op, Batch<T, COUNT> &values) {
+DEVICE void apply_to_batch(cutensorOperator_t op, bool usual_inline, Batch<T, COUNT> &values) {
   if (op == CUTENSOR_OP_IDENTITY) return;
-  if (is_complex<T> && op == CUTENSOR_OP_CONJ)
-    values.assign([&](int j) { return conjugate(values.at[j]); });
-  else
-    values = unary_of_batch(op, values);
+  if constexpr (GENERAL && std::is_floating_point_v<T>) {
+    if (usual_inline && apply_inline<CUTENSOR_OP_ABS, CUTENSOR_OP_RELU, CUTENSOR_OP_NEG, CUTENSOR_OP_EXP>(op, values)) return;
+    if constexpr (std::is_same_v<T, float>)
+      if (usual_inline && apply_inline<CUTENSOR_OP_TANH, CUTENSOR_OP_SIGMOID, CUTENSOR_OP_SQRT, CUTENSOR_OP_RCP, CUTENSOR_OP_LOG>(op, values)) return;
+  }
+  values.assign([&](int j) { return unary_if_any(op, values.at[j]); });
 }
 
-/* A scalar of 1 is left out, as a complex product would spread an infinity's NaN. */
+/* A scalar of 1 is left out, as a complex product would turn an infinity's other part into NaN. */
 template <typename T, int COUNT>
 DEVICE void scale_batch(const Factor &factor, Batch<T, COUNT> &values) {
   if (factor.is_one) return;
   T scalar = from_scalar<T>(factor.value);
   values.assign([&](int j) { return scalar * values.at[j]; });
+}
+
+template <typename T>
+DEVICE T scaled(const Factor &factor, T value) {
+  Batch<T, 1> values = {value};
+  scale_batch(factor, values);
+  return values.at[0];
 }
 
 /* A number whose unsigned order is that of the value, wrapped to the integer type. */
@@ -83,4 +101,9 @@ DEVICE void with_binary(cutensorOperator_t op, Dtype arithmetic, Visitor visit) 
     if (op == CUTENSOR_OP_MIN) return visit([=](T a, T b) { return extreme<false>(a, b, arithmetic); });
   }
   visit([](T a, T b) { return a * b; });
+}
+
+template <typename T, int COUNT>
+DEVICE void join_batch(cutensorOperator_t op, Dtype arithmetic, Batch<T, COUNT> &result, const Batch<T, COUNT> &term) {
+  with_binary<T>(op, arithmetic, [&](auto combine) { result.assign([&](int j) { return combine(result.at[j], term.at[j]); }); });
 }

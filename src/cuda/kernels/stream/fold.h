@@ -6,38 +6,47 @@
 
 enum {
   FOLD_MAX_THREADS = 256,
-  FOLD_BUFFERS = 3,    /* tiles in shared memory: one being folded, the rest on their way */
-  FOLD_LANE_BYTES = 32 /* of a thread's accumulators, one for each of its lanes */
+  FOLD_PLAIN_BLOCKS = 4, /* that a multiprocessor has the registers for */
+  FOLD_GENERAL_BLOCKS = 3,
+  FOLD_MAX_STEPS = 64,
+  FOLD_LOCATED_TILES = 2 * WARP_THREADS, /* a ring at the start of shared memory */
+  FOLD_C_SLOT = 2
 };
 
+/* The expression around the terms. */
 typedef struct {
-  Track read; /* bytes of shared memory, along the folding sweep */
+  Dtype arithmetic, c_type, d_type;
+  cutensorOperator_t op, c_unary;
+  Scalar identity;
+  const char *c;
+  char *d;
+  int64_t split_bytes; /* between the copies of D, where the terms are split */
+  Factor alpha, beta;
+} FoldResult;
+
+/* An offset or an edge word along the folding sweep, whose steps are the terms of one lane. */
+typedef struct {
+  uint32_t axis[MAX_AXES], step[FOLD_MAX_STEPS];
+} FoldTrack;
+
+typedef struct {
+  FoldTrack read;
   Stage stage;
 } FoldInput;
 
-/* C or D. Everything is in elements. */
 typedef struct {
-  char *data;
-  Dtype type;
-  uint32_t axis[MAX_AXES];
-  int64_t grid_stride[MAX_GRID_LOOPS];
-} FoldOutput;
-
-typedef struct {
-  Dtype arithmetic;
-  cutensorOperator_t op, c_unary;
-  Scalar identity;
-  Factor alpha, beta;
-  /* Tile `folded + folded_tiles * kept` belongs to split `folded % splits`. A block takes one split of
-   * `kept_per_block` kept tiles, and splits lie `split_stride` elements apart in D. */
-  uint32_t folded_tiles, kept_tiles, kept_per_block, split_stride;
+  /* Tile `folded + folded_tiles * kept` belongs to block `folded % splits + splits * kept`. */
   Divisor splits;
-  uint32_t buffer_bytes, partials_start;
+  uint32_t folded_tiles;
+  uint32_t buffer_bytes, partials_start, step_count;
+  Lanes folding;
+  uint32_t partial_axis[MAX_AXES]; /* a lane's result is partial number `output + outputs * group` */
+  FoldTrack edge;
+  Lanes outputs;
+  Position d_axis[MAX_AXES];
+  int64_t c_axis[MAX_AXES];
+  FoldResult result;
   Grid grid;
-  Sweep folding;
-  uint32_t partial_axis[MAX_AXES]; /* a lane's result goes to `output + outputs * group` among the partials */
-  Sweep writing;                   /* has a lane for each output of a tile, and no steps */
-  FoldOutput d, c;
   FoldInput input[2];
 } FoldArguments;
 

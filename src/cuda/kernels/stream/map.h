@@ -1,40 +1,48 @@
-/* The arguments of the map kernels. */
+/* The arguments of the kernels that give each block one tile: maps, and folds of a few terms. */
 #ifndef RICCI_CUDA_KERNELS_STREAM_MAP_H
 #define RICCI_CUDA_KERNELS_STREAM_MAP_H
 
 #include "cuda/kernels/stream/tile.h"
 
-enum { MAP_MAX_INPUTS = 3, MAP_MAX_THREADS = 512 };
+/* A kernel for fewer inputs takes just the first part of the arguments. */
+#ifndef MAP_INPUTS
+#define MAP_INPUTS MAX_INPUTS
+#endif
+
+enum { MAP_MAX_THREADS = 512, MAP_MANY_LANES = 4 };
+
+/* Which lanes of the output's sweep a thread has. Narrow elements need many to repay its set-up. */
+typedef enum {
+  STORES_SINGLE,
+  STORES_VECTOR, /* MAP_MANY_LANES neighbours, stored at once */
+  STORES_SPREAD, /* as many, a block's threads apart */
+  STORES_COUNT
+} Stores;
 
 typedef struct {
   char *data;
   Dtype type;
   Sweep sweep;
-  Track global;                        /* in elements */
-  int64_t grid_stride[MAX_GRID_LOOPS]; /* in bytes */
 } MapOutput;
 
 typedef struct {
   Factor factor;
   cutensorOperator_t binary; /* joins this term to the earlier ones */
-  bool in_vectors;           /* what a thread stores at once is one aligned vector in shared memory too */
-  Track read;                /* bytes of shared memory, along the output's sweep */
+  bool present;
+  bool in_vectors;                                    /* a vector of the output is one in this tile too */
+  uint32_t read_axis[MAX_AXES], read_step[MAX_STEPS]; /* the output's sweep, in this tile's shared memory */
   Stage stage;
+  uint32_t term_offset[MAX_STEPS]; /* a short fold's terms, likewise */
 } MapInput;
 
+/* With two inputs, the second is B or C, whichever is present. */
 typedef struct {
   Grid grid;
-  MapOutput output;
-  MapInput input[MAP_MAX_INPUTS];
-  int input_count;
   Dtype arithmetic;
-} MapArguments;
-
-/* The first part of MapArguments: all that a plain copy needs, and quicker to launch. */
-typedef struct {
-  Grid grid;
+  cutensorOperator_t fold_op;
+  int terms;
   MapOutput output;
-  MapInput input[1];
-} CopyArguments;
+  MapInput input[MAP_INPUTS];
+} MapArguments;
 
 #endif

@@ -6,10 +6,14 @@
 
 #include "cuda/kernels/divisor.h"
 
-enum { MAX_GRID_LOOPS = 26, MAX_AXES = 12, MAX_STEPS = 32, WARP_THREADS = 32 };
+enum { MAX_GRID_LOOPS = 24, MAX_AXES = 10, MAX_STEPS = 16, WARP_THREADS = 32 };
+
+/* Where a kernel keeps an operand: its inputs in their order, and then the output. */
+enum { MAX_INPUTS = 3, OUTPUT_SLOT = MAX_INPUTS, SLOT_COUNT };
 
 /* What one asynchronous copy can move. */
 enum { LEAST_CHUNK_BYTES = 4, MAX_CHUNK_BYTES = 16 };
+enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
 
 /* An edge word packs a field for each loop along which a tile can overhang. A field is biased so that it
  * carries into its guard bit just past the end, so one addition and one mask test every loop at once.
@@ -19,7 +23,8 @@ enum { LEAST_CHUNK_BYTES = 4, MAX_CHUNK_BYTES = 16 };
 
 typedef struct {
   Divisor tiles;
-  uint32_t last_edge; /* what the loop's last tile adds to the edge word */
+  uint32_t edge, last_edge; /* what each tile adds to the edge word, and what the last adds besides */
+  int64_t stride[SLOT_COUNT]; /* in bytes */
 } GridLoop;
 
 /* The loops over tiles, fastest first. */
@@ -28,28 +33,50 @@ typedef struct {
   GridLoop loop[MAX_GRID_LOOPS];
 } Grid;
 
-/* A linear function of the position in a tile: an offset or an edge word, modulo 2^32. */
 typedef struct {
-  uint32_t axis[MAX_AXES]; /* multiplies what is left of a lane's index after dividing out the earlier axes */
-  uint32_t step[MAX_STEPS];
-} Track;
+  int64_t offset[SLOT_COUNT];
+  uint32_t edge;
+} Tile;
 
-/* A pass over a tile. Every position is a lane, of which a thread has a few, plus a step. */
+/* Every place in a tile is a lane plus a step. A thread keeps its lane, whose number is split into axes. */
 typedef struct {
-  uint32_t lanes, axis_count, step_count;
+  uint32_t count, axis_count;
   uint32_t reciprocal[MAX_AXES];
-  Track edge;
+} Lanes;
+
+/* The offsets, in bytes, and the edge word of a place in a tile. */
+typedef struct {
+  int64_t global;
+  uint32_t edge, shared;
+} Position;
+
+/* A pass over an operand's tile. An axis multiplies what is left of a lane's number after dividing out the
+ * earlier axes. */
+typedef struct {
+  Lanes lanes;
+  uint32_t step_count;
+  Position axis[MAX_AXES], step[MAX_STEPS];
 } Sweep;
+
+/* Rows that are not aligned can still be copied in aligned chunks, if each lands in shared memory with the
+ * misalignment that it had. A position's `shared` then holds its byte within the row too, from this bit on. */
+enum { ROW_POSITION_BIT = 16, MOST_SHIFTED_ELEMENT_BYTES = 4 };
+
+typedef struct {
+  uint32_t bytes; /* 0 unless rows are shifted */
+  /* A tile that overhangs has shorter rows: as many units as its edge word's field is short of the end. */
+  uint32_t field_bit, field_mask, field_end, unit_bytes;
+} ShiftedRows;
 
 /* The copying of an input's tile to shared memory, in the input's own order. */
 typedef struct {
   const char *data;
   Dtype type;
   cutensorOperator_t unary;
-  uint32_t element_bytes, chunk_bytes, chunk_elements, shared_start;
+  uint32_t chunk_bytes, chunk_elements, shared_start;
+  uint32_t shift_mask; /* the bits of a tile's address that its place in shared memory repeats */
+  ShiftedRows rows;
   Sweep sweep;
-  Track global, shared;                /* in elements and in bytes */
-  int64_t grid_stride[MAX_GRID_LOOPS]; /* in bytes */
 } Stage;
 
 /* Alpha, beta or gamma. */
