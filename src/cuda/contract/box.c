@@ -202,7 +202,9 @@ static Status build(const Problem *whole, const Device *device, const Candidate 
   return gpu_kernel_load(device, images[context.stored], names[schedule.core], &state->kernel);
 }
 
+/* Shifted moves take any pointer as they are. */
 static void narrow_to_pointer(BoxOperand *operand, const void *pointer, int element_bytes) {
+  if (operand->moves == BOX_MOVES_SHIFTED) return;
   while (operand->vector_log2 &&
          (uintptr_t)pointer & (((uintptr_t)element_bytes << operand->vector_log2) - 1))
     operand->vector_log2--, operand->pieces_log2++;

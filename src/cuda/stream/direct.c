@@ -107,7 +107,7 @@ static Grouping group_threads(const Problem *problem, const LoopList *order) {
 }
 
 static void propose_fold(const Problem *problem, const Device *device, Ranking *ranking) {
-  if (problem->kind != PROBLEM_FOLD || iterations_of(problem) > MOST_ITERATIONS) return;
+  if (problem->kind == PROBLEM_MAP || iterations_of(problem) > MOST_ITERATIONS) return;
   LoopList order = loops_led_by(problem, OPERAND_A);
   Grouping grouping = group_threads(problem, &order);
   double fixed = one_batch_microseconds(problem, device, order.loop[0]) - batch_microseconds;
