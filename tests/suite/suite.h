@@ -61,6 +61,7 @@ int run_far(void);
 int run_heavy(void);
 int run_reported(void);
 int run_values(void);
+int run_accuracy(void);
 int run_refusals(void);
 int run_objects(void);
 int run_cache(void);

@@ -118,68 +118,12 @@ static void max_and_min_keep_a_nan_wherever_it_is(void **state) {
   }
 }
 
-static void scale_input(const Trial *trial, TensorIndex index, int exponent) {
-  const Tensor *tensor = &trial->problem.tensor[index];
-  for (int64_t i = 0; i < tensor_elements(tensor); i++) {
-    Value value = value_load(tensor->type, trial_input(trial, index, i));
-    value_store(tensor->type, trial_input(trial, index, i),
-                (Value){.re = ldexp(value.re, exponent), .im = ldexp(value.im, exponent)});
-  }
-}
-
-/* Big enough for every strategy on this device. */
-static Case big_product(Type type) {
-  Case problem = case_of(CONTRACTION, type, "km,kn->mn",
-                         heavy_scale() > 1 ? "m=1024 n=1024 k=1024" : "m=256 n=256 k=256");
-  problem.few_rows = true;
-  return problem;
-}
-
-/* These break a float that is split into narrower parts. */
-static void factors_near_underflow_and_overflow(void **state) {
-  static const int exponents[][2] = {{-135, 110}, {110, -120}, {128, -100}, {-60, -60}};
-  for (int i = 0; i < COUNT_OF(exponents); i++) {
-    Case problem = big_product(i % 2 ? C32 : F32);
-    Trial trial;
-    assert_success(trial_begin(&trial, handle, &problem));
-    scale_input(&trial, A, exponents[i][0]);
-    scale_input(&trial, B, exponents[i][1]);
-    assert_candidates_right(&trial);
-    trial_end(&trial);
-  }
-}
-
-/* The root of the ratio of the squared errors, over the first columns. */
-static double error_beside_a_plain_loop(const Trial *trial) {
-  enum { COLUMNS = 64 };
-  const float *a = trial_input(trial, A, 0), *b = trial_input(trial, B, 0);
-  int64_t depth = trial->problem.tensor[A].extent[0], rows = trial->problem.tensor[A].extent[1];
-  double own = 0, plain = 0;
-  for (int64_t i = 0; i < rows * COLUMNS; i++) {
-    float sum = 0;
-    for (int64_t k = 0; k < depth; k++) sum += a[i % rows * depth + k] * b[i / rows * depth + k];
-    plain += pow((double)(sum - trial->expected[i].re), 2);
-    own += pow((double)(trial_output(trial, i).re - trial->expected[i].re), 2);
-  }
-  return sqrt(own / plain);
-}
-
-/* Tensor cores truncate, so a long sum that stays inside them fails this. */
-static void floats_are_as_accurate_as_a_plain_loop(void **state) {
-  const double chance_margin = 1.25;
-  for (Data data = DATA_ORDINARY; data <= DATA_POSITIVE; data++) {
-    Case problem = big_product(F32);
-    problem.data = data;
-    Trial trial;
-    assert_success(trial_begin(&trial, handle, &problem));
-    Candidates sample = call_sample_candidates(handle, &problem, (int)options.ranks);
-    for (int i = 0; i < sample.count; i++) {
-      assert_right(&trial, trial_run(&trial, sample.candidate[i].rank));
-      double ratio = error_beside_a_plain_loop(&trial);
-      if (ratio > chance_margin) print_error("The error is %.2f times a plain loop's\n", ratio);
-      assert_right(&trial, ratio <= chance_margin);
-    }
-    trial_end(&trial);
+/* Such a run of D is stored in whole vectors around it, wherever the pointer starts. */
+static void odd_runs_from_a_misaligned_pointer(void **state) {
+  for (int offset = 1; offset < 4; offset++) {
+    Case problem = case_of(CONTRACTION, F32, "dcb,dca->adb", "a=2881 b=4 c=9 d=2");
+    problem.tensor[D].offset = offset;
+    assert_case_right(&problem);
   }
 }
 
@@ -209,8 +153,7 @@ int run_values(void) {
       cmocka_unit_test(narrowing_rounds_once),
       cmocka_unit_test(an_empty_fold_is_its_identity),
       cmocka_unit_test(max_and_min_keep_a_nan_wherever_it_is),
-      cmocka_unit_test(factors_near_underflow_and_overflow),
-      cmocka_unit_test(floats_are_as_accurate_as_a_plain_loop),
+      cmocka_unit_test(odd_runs_from_a_misaligned_pointer),
       cmocka_unit_test(the_checks_notice_small_damage),
   };
   return cmocka_run_group_tests(values, NULL, NULL);

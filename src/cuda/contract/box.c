@@ -2,9 +2,9 @@
 #include "cuda/contract/box.h"
 
 #include "base/arithmetic.h"
-#include "cuda/contract/cost.h"
+#include "cuda/cost.h"
 #include "cuda/contract/product.h"
-#include "cuda/contract/tune.h"
+#include "cuda/tune.h"
 #include "cuda/launch.h"
 #include "cuda/strategies.h"
 
@@ -133,15 +133,19 @@ static bool is_worth_timing(const BoxProblem *context, const Box *box) {
          box_tiles(box) * box->count[ROLE_K] <= 2 * (int64_t)context->device->gpu.multiprocessors;
 }
 
+/* Each is tried only if the one before finds no box that fits. */
+typedef enum { SEARCH_HURRIED, SEARCH_USUAL, SEARCH_TINY_TOO } Search;
+
 /* Offers the boxes that grow from one seed, and returns whether any fits. */
-static bool offer_growths(const BoxProblem *context, bool hurries, Choice choice, Ranking *ranking) {
+static bool offer_growths(const BoxProblem *context, Search search, Choice choice, Ranking *ranking) {
+ const bool hurries = search == SEARCH_HURRIED;
   Box box;
   int offered = 0;
   for (bool grew = box_seed(context, (BoxSeed)choice.seed, &box); grew && !(hurries && offered == 3);
        choice.growths++) {
     const Box before = box;
     grew = box_enlarge(context, &box);
-    if ((grew && !is_worth_timing(context, &before)) || !has_few_outer_loops(context->problem, &before))
+    if ((grew && search != SEARCH_TINY_TOO && !is_worth_timing(context, &before)) || !has_few_outer_loops(context->problem, &before))
       continue;
     if (offer_schedules(context, &before, hurries, choice, ranking))
       offered++;
@@ -158,10 +162,11 @@ static void offer_boxes(const Problem *whole, const Device *device, bool swapped
   choice.swapped = swapped;
   product_orient(whole, swapped, &problem);
   box_problem_init(&problem, device, stored_type(&problem), &context);
-  if (box_least_microseconds(&context, tensor_core(&context)) > KNOB(101, 1) * ranking_best_microseconds(ranking)) return;
- const bool hurries = is_small(&context);
-  for (choice.seed = 0; choice.seed < SEED_COUNT; choice.seed++)
-    if (offer_growths(&context, hurries, choice, ranking) && hurries) return;
+  if (box_least_microseconds(&context, tensor_core(&context)) >  ranking_best_microseconds(ranking)) return;
+ bool fits = false;
+  for (Search search = is_small(&context) ? SEARCH_HURRIED : SEARCH_USUAL; search <= SEARCH_TINY_TOO && !fits; search++)
+    for (choice.seed = 0; choice.seed < SEED_COUNT && !(fits && search == SEARCH_HURRIED); choice.seed++)
+      fits |= offer_growths(&context, search, choice, ranking);
 }
 
 /* B is the factor that a block can keep: the narrower one, or either if both are wide. */

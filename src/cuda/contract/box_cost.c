@@ -1,8 +1,8 @@
 /* How blocks share out a box, and how long that takes. The constants are fitted to timings on an H100. */
 #include "base/arithmetic.h"
 #include "cuda/contract/box.h"
-#include "cuda/contract/cost.h"
-#include "cuda/contract/tune.h"
+#include "cuda/cost.h"
+#include "cuda/tune.h"
 
 enum { SYSTEM_SHARED_BYTES = 1024, MOST_SLICES = 16 };
 

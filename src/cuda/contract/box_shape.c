@@ -4,9 +4,9 @@
 
 #include "base/arithmetic.h"
 #include "cuda/contract/box.h"
-#include "cuda/contract/cost.h"
+#include "cuda/cost.h"
 #include "cuda/contract/product.h"
-#include "cuda/contract/tune.h"
+#include "cuda/tune.h"
 
 enum { MOST_ELEMENTS = 1 << 15, MOST_GRANULE = 32 };
 

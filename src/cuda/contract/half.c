@@ -1,8 +1,8 @@
 /* The half strategy: compute-bound 16-bit products on Hopper, where both factors can be read in vectors. */
 #include "base/arithmetic.h"
-#include "cuda/contract/cost.h"
+#include "cuda/cost.h"
 #include "cuda/contract/tile.h"
-#include "cuda/contract/tune.h"
+#include "cuda/tune.h"
 #include "cuda/strategies.h"
 
 enum { ROWS = 128, STAGE_DEPTH = TILE_LINE_BYTES / 2, VECTOR = 8, VECTOR_BYTES = 16, STORE_COLUMNS = 32 };
@@ -32,11 +32,10 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
     return;
   for (int swapped = 0; swapped < 2; swapped++) {
     TileProblem tiles = {
-        .strategy = &gpu_half_strategy, .device = device, .ranking = ranking, .store_columns = STORE_COLUMNS};
+        .strategy = &gpu_half_strategy, .device = device, .ranking = ranking, .in_warpgroups = true};
     tile_problem_init(problem, swapped, line_runs(problem), &tiles);
     if (!has_vectors(&tiles.lines, OPERAND_A) || !has_vectors(&tiles.lines, OPERAND_B)) continue;
-    const double store =
-        lines_form_vectors(&tiles.lines, ROLE_N, OPERAND_D, VECTOR) ? TUNE(70, 0.0578) : TUNE(71, 0.625);
+    const double store = TUNE(70, 0.02) + TUNE(71, 0.2) / tiles.store_bytes;
     for (int columns = 128; columns <= 256; columns += 128) {
       const double used = (double)min_i64(columns, tiles.lines.group[ROLE_N].size);
       const double multiply =
@@ -47,7 +46,7 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
           smooth_max(TUNE(72, 1.19) * multiply,
                      TUNE(73, 2.18) * tile_load_requests(&tiles, ROWS, columns) + TUNE(74, 157));
       cost.tile_cycles =
-          ROWS * used * (store + TUNE(77, 0.00272) * tiles.requests[OPERAND_D]) + TUNE(75, 1800);
+          ROWS * used * (store + TUNE(77, 0.03) * tiles.requests[OPERAND_D]) + TUNE(75, 1800);
       cost.fixed_microseconds = TUNE(76, 10.3);
       tile_offer(&tiles, &cost);
     }
@@ -59,8 +58,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   TilePlan *plan = &state->plan;
   const TileChoice choice = {candidate->variant};
   TRY(tile_build(problem, device, choice, line_runs(problem), STAGE_DEPTH, plan));
-  tile_set_stages(device->gpu.shared_bytes_per_block, (ROWS + choice.columns) * TILE_LINE_BYTES,
-                  &plan->parameters, &plan->grid);
+  tile_set_warpgroup_stages(device, (ROWS + choice.columns) * TILE_LINE_BYTES, plan);
 
   for (int x = OPERAND_A; x <= OPERAND_B; x++)
     plan->parameters.transposed[x] = is_transposed(&plan->parameters.lines, (OperandIndex)x);
@@ -75,9 +73,7 @@ static Status run(const void *opaque, const Invocation *call) {
   const State *state = opaque;
   if (((uintptr_t)call->input[OPERAND_A] | (uintptr_t)call->input[OPERAND_B]) % VECTOR_BYTES)
     return step_run(&state->unaligned, call);
-  TileParameters parameters = state->plan.parameters;
-  parameters.arguments = product_arguments(&state->plan.product, call);
-  parameters.stores_vectors &= (uintptr_t)parameters.arguments.d % VECTOR_BYTES == 0;
+  const TileParameters parameters = tile_bind(&state->plan, call);
   TRY(gpu_launch(&state->plan.kernel, state->plan.grid, &parameters, call->stream));
   return product_finish(&state->plan.product, call);
 }

@@ -5,9 +5,9 @@
 #include "cuda/kernels/contract/packed.h"
 
 #include "base/arithmetic.h"
-#include "cuda/contract/cost.h"
+#include "cuda/cost.h"
 #include "cuda/contract/tile.h"
-#include "cuda/contract/tune.h"
+#include "cuda/tune.h"
 #include "cuda/strategies.h"
 
 /* Shorter sums are more accurate in plain arithmetic than split. In real steps. */
@@ -43,7 +43,7 @@ static Format format_of(const Problem *problem) {
 
 /* A panel is gathered whole, so the order within it matters only to the stores. */
 static LineRuns line_runs(Format format) {
-  return (LineRuns){(int)KNOB(69, 16) / format.parts, 8 / format.parts, 8 / format.parts, 0, false};
+  return (LineRuns){(int)KNOB(69, 16) / format.parts, (int)KNOB(108, 8) / format.parts, 8 / format.parts, 0, false};
 }
 
 static Offsets offsets_of(const Lines *lines, Format format, int columns) {
@@ -75,10 +75,7 @@ static void offer_width(const TileProblem *tiles, Format format, int real_column
   cost.deepest = format.is_split ? 0 : DEEPEST_TRUNCATED_SUM / format.parts;
   cost.stage_cycles = smooth_max(multiply, TUNE(82, 2.63) * (PANEL_LINES + real_columns));
   cost.tile_cycles = area * (TUNE(83, 0.0514) + TUNE(89, 0.0263) * tiles->requests[OPERAND_D]) + TUNE(84, 509);
-  const LineLoop *first_column = &tiles->lines.loop[tiles->lines.group[ROLE_N].first_loop];
-  if (format.parts == 1 && first_column->stride[OPERAND_D] == 1 &&
-      !lines_form_vectors(&tiles->lines, ROLE_N, OPERAND_D, 2))
-    cost.tile_cycles += TUNE(103, 0.417) * area;
+  cost.tile_cycles += TUNE(103, 0.2) * area / tiles->store_bytes;
   cost.fixed_microseconds = TUNE(85, 8.13) + reading + TUNE(87, 1.31) * packed;
   cost.memory_microseconds = packed + memory[OPERAND_D];
   cost.workspace_bytes = offsets.end;
@@ -96,7 +93,7 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
     TileProblem tiles = {.strategy = &gpu_packed_strategy,
                          .device = device,
                          .ranking = ranking,
-                         .store_columns = 8 / format.parts};
+                         .in_warpgroups = true};
     tile_problem_init(problem, swapped, line_runs(format), &tiles);
     offer_width(&tiles, format, PANEL_LINES);
     if (!format.is_split) offer_width(&tiles, format, 2 * PANEL_LINES);
@@ -119,9 +116,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
                      &state->redo, &state->redo_grid));
     state->redo_stages = plan->parameters.stages;
   }
-  tile_set_stages(device->gpu.shared_bytes_per_block,
-                  (1 + b_panels) * (format.is_split ? SPLIT_PANEL_SHARED_BYTES : PANEL_PART_BYTES),
-                  &plan->parameters, &plan->grid);
+  tile_set_warpgroup_stages(device, (1 + b_panels) * (format.is_split ? SPLIT_PANEL_SHARED_BYTES : PANEL_PART_BYTES), plan);
   state->pack_grid = (GpuGrid){(uint32_t)state->offsets.panels, PACK_THREADS,
                                PACK_TABLE_BYTES + (format.is_split ? 2 : 1) * PANEL_PART_BYTES, true};
   static const char *const packs[2][2] = {{"pack_tf32_f32", "pack_tf32_c32"},
@@ -137,9 +132,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
 static Status run(const void *opaque, const Invocation *call) {
   const State *state = opaque;
   char *start = (char *)call->workspace + state->start;
-  TileParameters p = state->plan.parameters;
-  p.arguments = product_arguments(&state->plan.product, call);
-  p.stores_vectors &= (uintptr_t)p.arguments.d % 8 == 0;
+  TileParameters p = tile_bind(&state->plan, call);
   p.packed[OPERAND_A] = start;
   p.packed[OPERAND_B] = start + state->offsets.b;
   p.verdicts = (uint8_t *)start + state->offsets.verdicts;
@@ -148,7 +141,7 @@ static Status run(const void *opaque, const Invocation *call) {
     p.verdict_count = (uint32_t)state->offsets.panels;
     TRY(gpu_launch(&state->pack, state->pack_grid, &p, call->stream));
   }
-  if (KNOB(59, 0)) return 0;
+  
   TRY(gpu_launch(&state->plan.kernel, state->plan.grid, &p, call->stream));
   p.stages = state->redo_stages;
   if (state->is_split) TRY(gpu_launch(&state->redo, state->redo_grid, &p, call->stream));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
+#include "cuda/tune.h"
 
 void product_orient(const Problem *problem, bool swapped, Problem *oriented) {
   memcpy(oriented, problem, offsetof(Problem, loop) + (size_t)problem->loop_count * sizeof(Loop));
@@ -104,7 +105,7 @@ void product_describe(const Product *product, Text *text) {
 void product_charge_splits(Candidate *candidate, const Device *device, double output_bytes, int64_t splits) {
   if (splits == 1) return;
   double bytes = output_bytes * (double)splits;
-  candidate->microseconds += 2 + (bytes + output_bytes) / device->bytes_per_microsecond;
+  candidate->microseconds += TUNE(125, 2) + TUNE(126, 1) * (bytes + output_bytes) / device->bytes_per_microsecond;
   candidate->workspace_bytes += bytes < 0x1p62 ? (uint64_t)round_up((int64_t)bytes, 256) : UINT64_C(1) << 62;
 }
 

@@ -2,10 +2,10 @@
  * type or operator, into plain matrices in the workspace. It pays where the copies are cheap beside the
  * product. */
 #include "base/arithmetic.h"
-#include "cuda/contract/cost.h"
+#include "cuda/cost.h"
 #include "cuda/contract/lines.h"
 #include "cuda/contract/product.h"
-#include "cuda/contract/tune.h"
+#include "cuda/tune.h"
 #include "cuda/strategies.h"
 
 enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 21, WORKSPACE_ALIGNMENT = 256 };
@@ -114,7 +114,7 @@ static void offer(const Problem *problem, const Device *device, int64_t copied, 
     if (is_copied(copied, x) && x != OPERAND_C)
       bytes += 2 * (double)problem_elements(problem, x) * dtype_bytes(type);
   }
-  if (bytes / device->bytes_per_microsecond > KNOB(101, 1) * ranking_best_microseconds(ranking)) return;
+  if (bytes / device->bytes_per_microsecond >  ranking_best_microseconds(ranking)) return;
   Problem inner, copy;
   Candidate pass;
   uint64_t offset[OPERAND_COUNT];

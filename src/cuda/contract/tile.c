@@ -1,8 +1,8 @@
 #include "cuda/contract/tile.h"
 
 #include "base/arithmetic.h"
-#include "cuda/contract/cost.h"
-#include "cuda/contract/tune.h"
+#include "cuda/cost.h"
+#include "cuda/tune.h"
 
 enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17, LEAST_SPLIT_STAGES = 4, BAND = 14, MOST_PIECES = 4 };
 
@@ -27,26 +27,51 @@ static double requests_per_line(Patch patch, int bytes) {
   return requests_per_run(run, min_i64(patch.alignment * bytes, run)) * CACHE_LINE_BYTES / (double)run;
 }
 
+/* What one store of a warp covers. */
+typedef struct {
+  int bytes, rows, columns;
+} Stores;
+
+static Stores warpgroup_stores(const Lines *lines, int element_bytes) {
+  const int across = TILE_LINE_BYTES / element_bytes;
+  if (!lines_form_vectors(lines, ROLE_N, OPERAND_D, 16 / element_bytes)) {
+    const bool in_pairs = element_bytes == 2 && lines_form_vectors(lines, ROLE_N, OPERAND_D, 2);
+    const int columns = in_pairs ? across : (int)min_i64(across, 32);
+    return (Stores){element_bytes << in_pairs, (int)max_i64(1, 32 / columns), columns};
+  }
+  const bool is_short = 2 * lines_patch(lines, OPERAND_D, (int[ROLE_COUNT]){1, across}).run <= KNOB(106, 1) * across;
+  return is_short ? (Stores){16, 8, across / 2} : (Stores){16, 4, across};
+}
+
+/* Short runs waste memory's bursts, and more so where they end inside sectors. */
+static double memory_growth(OperandIndex operand, Patch patch, int bytes) {
+  const double partial = patch.alignment * bytes < SECTOR_BYTES;
+  const double charge = operand == OPERAND_D ? TUNE(50, 6.1) + TUNE(51, 52.5) * partial : TUNE(52, 18) + TUNE(53, 6.24) * partial;
+  return 1 + charge / fmin((double)(patch.run * bytes), 1024);
+}
+
 void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, TileProblem *tiles) {
   Problem oriented;
   product_orient(problem, swapped, &oriented);
+  const Lines *lines = &tiles->lines;
   lines_arrange(&oriented, &oriented, runs, &tiles->lines);
   const int bytes = dtype_bytes(problem->operand[OPERAND_D].type);
   tiles->swapped = swapped;
   tiles->output_bytes = (double)problem_elements(problem, OPERAND_D) * dtype_bytes(problem->arithmetic);
+
+  const Stores stores = tiles->in_warpgroups ? warpgroup_stores(lines, bytes) : (Stores){bytes, 8, 4};
+  const Patch stored = lines_patch(lines, OPERAND_D, (int[ROLE_COUNT]){stores.rows, stores.columns});
+  tiles->store_bytes = stores.bytes;
+  tiles->requests[OPERAND_D] = requests_per_line(stored, bytes) * (1 + TUNE(54, 0.553) * (stored.alignment * bytes < SECTOR_BYTES));
   for (OperandIndex x = OPERAND_A; x < OPERAND_COUNT; x++) {
     if (x == OPERAND_C) continue;
-    const Patch patch = x == OPERAND_D
-                            ? lines_patch(&tiles->lines, x, (int[ROLE_COUNT]){8, tiles->store_columns})
-                            : patch_of(&tiles->lines, x, bytes);
-    const double run = (double)(patch.run * bytes), partial = patch.alignment * bytes < SECTOR_BYTES;
-    const double charge = x == OPERAND_D ? TUNE(50, 6.1) + TUNE(51, 52.5) * partial
-                                         : TUNE(52, 18) + TUNE(53, 6.24) * partial;
-    tiles->requests[x] =
-        requests_per_line(patch, bytes) * (x == OPERAND_D ? 1 + TUNE(54, 0.553) * partial : 1);
-    tiles->memory_microseconds[x] = (double)problem_elements(&oriented, x) * bytes *
-                                    (1 + charge * (1 / fmin(run, 128) - 1.0 / 128)) /
-                                    tiles->device->bytes_per_microsecond;
+    if (x != OPERAND_D) {
+      const Patch gathered = patch_of(lines, x, bytes);
+      tiles->requests[x] = requests_per_line(gathered, bytes) * (1 + TUNE(107, 0.02) * (gathered.alignment * bytes < SECTOR_BYTES));
+    }
+    const int most[ROLE_COUNT] = {x == OPERAND_B ? 1 : 128, x == OPERAND_A ? 1 : 64, x == OPERAND_D ? 1 : 4 * TILE_LINE_BYTES / bytes};
+    tiles->operand_bytes[x] = (double)problem_elements(&oriented, x) * bytes;
+    tiles->memory_microseconds[x] = tiles->operand_bytes[x] * memory_growth(x, lines_patch(lines, x, most), bytes) / tiles->device->bytes_per_microsecond;
   }
 }
 
@@ -63,9 +88,9 @@ double tile_load_requests(const TileProblem *tiles, int rows, int columns) {
   for (int x = OPERAND_A; x <= OPERAND_B; x++) {
     const int64_t size = tiles->lines.group[x == OPERAND_A ? ROLE_M : ROLE_N].size,
                   tile = x == OPERAND_A ? rows : columns;
-    /* Where every block reads the same lines at once, their requests queue. */
-    const double crowding = size <= tile ? TUNE(102, 0.997) : 1;
-    requests += (double)min_i64(tile, size) * tiles->requests[x] * crowding;
+    /* A request that misses the cache holds its place for longer. */
+    const double from_memory = tiles->operand_bytes[x] > (double)tiles->device->gpu.l2_bytes / 4;
+    requests += (double)min_i64(tile, size) * tiles->requests[x] * (1 + TUNE(102, 0.05) * from_memory);
   }
   return requests;
 }
@@ -141,7 +166,21 @@ void tile_cut_last_wave(const Device *device, TileParameters *p) {
 
 void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *p, GpuGrid *grid) {
   p->stages = (int)min_i64((shared_bytes - TILE_HEADER_BYTES) / stage_bytes, TILE_MAX_STAGES);
+  p->stage_bytes = stage_bytes;
   grid->shared_bytes = (uint32_t)(TILE_HEADER_BYTES + p->stages * stage_bytes);
+}
+
+void tile_set_warpgroup_stages(const Device *device, int stage_bytes, TilePlan *plan) {
+  const int patch_bytes = TILE_MULTIPLYING_WARPS * TILE_PATCH_BYTES;
+  tile_set_stages(device->gpu.shared_bytes_per_block - patch_bytes, stage_bytes, &plan->parameters, &plan->grid);
+  plan->grid.shared_bytes += patch_bytes;
+}
+
+TileParameters tile_bind(const TilePlan *plan, const Invocation *call) {
+  TileParameters p = plan->parameters;
+  p.arguments = product_arguments(&plan->product, call);
+  p.store_bytes = 1 << __builtin_ctzll((uintptr_t)p.arguments.d | (uintptr_t)p.store_bytes);
+  return p;
 }
 
 Status tile_build(const Problem *problem, const Device *device, TileChoice choice, LineRuns runs,
@@ -160,8 +199,9 @@ Status tile_build(const Problem *problem, const Device *device, TileChoice choic
     const Patch patch = patch_of(&p->lines, x, dtype_bytes(problem->operand[x].type));
     p->depth_lanes_log2[x] = (int)divisor_of((uint32_t)patch.depth).shift;
   }
-  const int output_bytes = dtype_bytes(kernel_problem.operand[OPERAND_D].type);
-  p->stores_vectors = lines_form_vectors(&p->lines, ROLE_N, OPERAND_D, output_bytes == 2 ? 8 : 2);
+  const Stores stores = warpgroup_stores(&p->lines, dtype_bytes(kernel_problem.operand[OPERAND_D].type));
+  p->store_bytes = stores.bytes;
+  p->stores_all_rows = stores.rows == 8;
   return CUTENSOR_STATUS_SUCCESS;
 }
 

@@ -22,12 +22,13 @@ typedef struct {
   const Strategy *strategy;
   const Device *device;
   Ranking *ranking;
-  int store_columns; /* that a warp stores at once, in 8 rows */
+  bool in_warpgroups;
   bool swapped;
   Lines lines;
   double output_bytes;            /* in the arithmetic type */
   double requests[OPERAND_COUNT]; /* to the L2 cache, for each 128 bytes */
-  double memory_microseconds[OPERAND_COUNT];
+  double operand_bytes[OPERAND_COUNT], memory_microseconds[OPERAND_COUNT];
+ int store_bytes; /* of one thread */
 } TileProblem;
 
 typedef struct {
@@ -66,6 +67,9 @@ Status tile_build(const Problem *problem, const Device *device, TileChoice choic
 /* For a kernel whose time falls with its columns. */
 void tile_cut_last_wave(const Device *device, TileParameters *parameters);
 void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *parameters, GpuGrid *grid);
+
+void tile_set_warpgroup_stages(const Device *device, int stage_bytes, TilePlan *plan);
+TileParameters tile_bind(const TilePlan *plan, const Invocation *call);
 
 void tile_describe(const TilePlan *plan, const char *unit, Text *text);
 /* For a state that begins with a TilePlan. */

@@ -1,8 +1,8 @@
 /* The tiled strategy: compute-bound products of one type on the double-precision tensor cores. */
 #include "base/arithmetic.h"
-#include "cuda/contract/cost.h"
+#include "cuda/cost.h"
 #include "cuda/contract/tile.h"
-#include "cuda/contract/tune.h"
+#include "cuda/tune.h"
 #include "cuda/strategies.h"
 
 /* Copies pass through the L1 cache, which gets what the stages leave. */
@@ -50,7 +50,7 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
   if (dtype_is_integer(type) || !has_fast_doubles(device) || !tile_applies(problem, device, type)) return;
   for (int swapped = 0; swapped < 2; swapped++) {
     TileProblem tiles = {
-        .strategy = &gpu_tiled_strategy, .device = device, .ranking = ranking, .store_columns = 4};
+        .strategy = &gpu_tiled_strategy, .device = device, .ranking = ranking};
     tile_problem_init(problem, swapped, line_runs(problem), &tiles);
     for (int rows = 64; rows <= (type == DTYPE_F64 ? 192 : 128); rows += 64) offer_widths(&tiles, type, rows);
   }
@@ -76,8 +76,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
 
 static Status run(const void *state, const Invocation *call) {
   const TilePlan *plan = state;
-  TileParameters parameters = plan->parameters;
-  parameters.arguments = product_arguments(&plan->product, call);
+  const TileParameters parameters = tile_bind(plan, call);
   TRY(gpu_launch(&plan->kernel, plan->grid, &parameters, call->stream));
   return product_finish(&plan->product, call);
 }

@@ -16,6 +16,12 @@ struct BFloat {
   uint16_t bits;
 };
 
+/* Elements that move in one access. */
+template <typename Element, int COUNT>
+struct alignas(sizeof(Element) * COUNT) Vector {
+  Element at[COUNT];
+};
+
 /* Rounds once. A complex number that becomes real keeps its real part. */
 template <typename To, typename From>
 DEVICE To convert(From from) {

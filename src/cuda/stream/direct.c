@@ -5,25 +5,39 @@
 #include "cuda/strategies.h"
 #include "cuda/stream/box.h"
 #include "cuda/stream/common.h"
-#include "cuda/stream/knob.h"
+#include "cuda/tune.h"
+#include "cuda/cost.h"
 #include "cuda/stream/split.h"
 
 enum { MOST_ITERATIONS = 1 << DIRECT_MAX_LOOPS };
 
-static const double launch_microseconds = 1, loop_microseconds = 0.05, batch_microseconds = 0.4;
-/* Iterations a microsecond of one multiprocessor, where neighbouring threads read neighbours and where not. */
-static const double coalesced_rate = 3000, scattered_rate = 700;
+
 
 static int64_t iterations_of(const Problem *problem) { return problem_elements(problem, OPERAND_D) * problem_extent(problem, ROLE_K); }
 
-/* Neighbouring threads differ along the given loop. */
-static double one_batch_microseconds(const Problem *problem, const Device *device, int first_loop) {
-  if (knob("DIRECT", -1) == 1) return -100;
-  if (knob("DIRECT", -1) == 0) return 1e6;
-  double rate = coalesced_rate;
-  for (OperandIndex i = 0; problem->loop_count > 0 && i < (problem->kind == PROBLEM_MAP ? OPERAND_D : OPERAND_C); i++)
-    if (abs_i64(problem->loop[first_loop].stride[i]) * dtype_bytes(problem->operand[i].type) > SECTOR_BYTES) rate = scattered_rate;
-  return launch_microseconds + loop_microseconds * problem->loop_count + (double)iterations_of(problem) / (rate * device->gpu.multiprocessors);
+static double launch_microseconds(const Problem *problem) {
+  return TUNE(110, 1) + TUNE(111, 0.04) * problem->loop_count;
+}
+
+/* The cache lines of an operand that a warp reads at once, where its threads differ along the listed loops. */
+static double lines_of_warp(const Problem *problem, OperandIndex operand, const LoopList *lanes, int kept_lanes) {
+  const double bytes = dtype_bytes(problem->operand[operand].type);
+  double left[2] = {(double)WARP_THREADS / kept_lanes, kept_lanes}, lines = 1;
+  for (int i = 0; i < lanes->count; i++) {
+    const Loop *loop = &problem->loop[lanes->loop[i]];
+    double *room = &left[is_kept(problem, lanes->loop[i])];
+    const double taken = fmin((double)loop->extent, *room);
+    lines *= 1 + (taken - 1) * fmin(1, (double)abs_i64(loop->stride[operand]) * bytes / CACHE_LINE_BYTES);
+    *room /= taken;
+  }
+  return lines;
+}
+
+static double work_microseconds(const Problem *problem, const Device *device, const LoopList *lanes, int kept_lanes) {
+  double cycles = TUNE(112, 4) + TUNE(113, 1) * problem->loop_count + TUNE(118, 0.1) * dtype_bytes(problem->arithmetic);
+  for (OperandIndex i = 0; i < (problem->kind == PROBLEM_MAP ? OPERAND_D : OPERAND_C); i++)
+    if (problem->operand[i].present) cycles += TUNE(114, 1.5) * lines_of_warp(problem, i, lanes, kept_lanes);
+  return (double)iterations_of(problem) / WARP_THREADS * cycles / device->gpu.multiprocessors / CYCLES_PER_MICROSECOND;
 }
 
 static DirectLoop direct_loop(const Problem *problem, int loop) {
@@ -42,7 +56,9 @@ typedef struct {
 
 static void propose_map(const Problem *problem, const Device *device, Ranking *ranking) {
   if (problem->kind != PROBLEM_MAP || iterations_of(problem) > MOST_ITERATIONS) return;
-  ranking_offer(ranking, (Candidate){&gpu_direct_map_strategy, 0, one_batch_microseconds(problem, device, 0), 0});
+  const LoopList lanes = loops_led_by(problem, OPERAND_D);
+  const double microseconds = launch_microseconds(problem) + TUNE(117, 1) * work_microseconds(problem, device, &lanes, WARP_THREADS);
+  ranking_offer(ranking, (Candidate){&gpu_direct_map_strategy, 0, microseconds, 0});
 }
 
 static Status build_map(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
@@ -110,11 +126,12 @@ static void propose_fold(const Problem *problem, const Device *device, Ranking *
   if (problem->kind == PROBLEM_MAP || iterations_of(problem) > MOST_ITERATIONS) return;
   LoopList order = loops_led_by(problem, OPERAND_A);
   Grouping grouping = group_threads(problem, &order);
-  double fixed = one_batch_microseconds(problem, device, order.loop[0]) - batch_microseconds;
-  ranking_offer(ranking, (Candidate){&gpu_direct_fold_strategy, 1, fixed + batch_microseconds * (double)grouping.batches + (knob("SPLIT", -1) == 1) * 10, 0});
-  int64_t splits = min_i64(grouping.batches, 2LL * device->gpu.multiprocessors / grouping.blocks);
-  if (splits > 1 && knob("SPLIT", -1))
-    split_offer(&gpu_direct_fold_strategy, problem, splits, fixed + batch_microseconds * (double)ceil_div(grouping.batches, splits), ranking);
+  const int kept_lanes = (int)max_i64(WARP_THREADS >> grouping.group_bits, 1 << grouping.low_bits);
+  const double fixed = launch_microseconds(problem) + work_microseconds(problem, device, &order, kept_lanes) + TUNE(119, 0.05) * (double)grouping.blocks / device->gpu.multiprocessors;
+  const double batch = TUNE(115, 0.2) + TUNE(116, 0.03) * problem->loop_count;
+  ranking_offer(ranking, (Candidate){&gpu_direct_fold_strategy, 1, fixed + batch * (double)grouping.batches, 0});
+  const int64_t splits = min_i64(grouping.batches, 2LL * device->gpu.multiprocessors / grouping.blocks);
+  if (splits > 1) split_offer(&gpu_direct_fold_strategy, problem, splits, fixed + batch * (double)ceil_div(grouping.batches, splits), ranking);
 }
 
 static Status build_fold(const Problem *whole, const Device *device, const Candidate *candidate, void *state) {

@@ -7,7 +7,7 @@
 /* Above this for each output, a thread's outputs make too large a tile. */
 enum { SHORT_FOLD_BYTES = 32 };
 
-static const double launch_microseconds = 2.2, copy_microseconds = 1.3;
+#include "cuda/tune.h"
 
 typedef struct {
   Problem problem;
@@ -16,10 +16,15 @@ typedef struct {
   MapLayout layout; /* for aligned pointers, and for a copy if there can be one */
   bool can_copy;
   GpuKernel compute[STORES_COUNT], copy[STORES_COUNT];
+} Map;
+
+/* An outer product's beta is mostly 0, and a tile with no room for C is then much faster. */
+typedef struct {
+  Map whole, without_c;
 } MapState;
 
 static void offer(const Strategy *strategy, const Problem *problem, const Device *device, Ranking *ranking) {
-  double microseconds = (is_plain_copy(problem) ? copy_microseconds : launch_microseconds) + problem_bytes(problem) / device->bytes_per_microsecond;
+  double microseconds = (is_plain_copy(problem) ? TUNE(120, 1.3) : TUNE(121, 2.2)) + TUNE(122, 0.02) * problem->loop_count + problem_bytes(problem) / device->bytes_per_microsecond;
   ranking_offer(ranking, (Candidate){strategy, 0, microseconds, 0});
 }
 
@@ -35,7 +40,7 @@ static void propose_short_fold(const Problem *problem, const Device *device, Ran
 }
 
 /* Misaligned pointers change the layout, so every kernel that one could need is loaded. */
-static Status load_kernels(MapState *map) {
+static Status load_kernels(Map *map) {
   static const char *const families[] = {NULL, "map1", "map2", "map3"};
   static const char *const names[STORES_COUNT] = {"map_single", "map_vector", "map_spread"};
   static const char *const copies[][STORES_COUNT] = {{NULL, "copy_1_vector", "copy_1_spread"}, {NULL, "copy_2_vector", "copy_2_spread"},
@@ -51,9 +56,7 @@ static Status load_kernels(MapState *map) {
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
-  (void)candidate;
-  MapState *map = state;
+static Status build_map(const Problem *problem, const Device *device, Map *map) {
   map->problem = *problem;
   map->device = device;
   map->can_copy = is_plain_copy(problem) && !knob("NOCOPY", 0);
@@ -61,8 +64,24 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   return load_kernels(map);
 }
 
-static Status run(const void *state, const Invocation *call) {
-  const MapState *map = state;
+static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *opaque) {
+  (void)candidate;
+  MapState *state = opaque;
+  TRY(build_map(problem, device, &state->whole));
+  const Operand *operand = problem->operand;
+  if (problem->kind != PROBLEM_MAP || !operand[OPERAND_B].present || !operand[OPERAND_C].present ||
+      problem->inner != CUTENSOR_OP_MUL || problem->outer != CUTENSOR_OP_ADD)
+    return CUTENSOR_STATUS_SUCCESS;
+  Problem product = *problem;
+  product.operand[OPERAND_C].present = false;
+  for (int i = 0; i < product.loop_count; i++) product.loop[i].stride[OPERAND_C] = 0;
+  problem_simplify(&product);
+  return build_map(&product, device, &state->without_c);
+}
+
+static Status run(const void *opaque, const Invocation *call) {
+  const MapState *state = opaque;
+  const Map *map = state->without_c.device && scalar_is_zero(call->scalar[OPERAND_C]) ? &state->without_c : &state->whole;
   const Problem *problem = &map->problem;
   bool copies = map->can_copy && call_only_copies(call);
   MapLayout layout = map->layout;
@@ -82,8 +101,8 @@ static Status run(const void *state, const Invocation *call) {
 }
 
 static void describe(const void *state, Text *text) {
-  const MapState *map = state;
-  const MapLayout *layout = &map->layout;
+  const Map *map = &((const MapState *)state)->whole;
+ const MapLayout *layout = &map->layout;
   box_describe(&map->box, text);
   grid_describe(layout->grid, text);
   for (int i = 0; i < MAX_INPUTS; i++)

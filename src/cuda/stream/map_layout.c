@@ -7,7 +7,7 @@
 enum { TILE_BYTES = 32 << 10, LEAST_TILE_BYTES = 2 << 10, THREAD_BYTES = 128, LEAST_THREADS = 128 };
 
 /* Shared memory starts with the block's tile. */
-enum { LOCATED_BYTES = LINE_BYTES };
+enum { LOCATED_BYTES = CACHE_LINE_BYTES };
 _Static_assert(sizeof(Tile) <= LOCATED_BYTES, "the tile must fit");
 
 /* The sweeps over one box. */

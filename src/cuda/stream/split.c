@@ -3,7 +3,7 @@
 #include "base/scalar.h"
 #include "cuda/strategies.h"
 
-static const double join_microseconds = 1.1;
+#include "cuda/tune.h"
 
 void split_offer(const Strategy *strategy, const Problem *problem, int64_t wanted, double microseconds, Ranking *ranking) {
   if (wanted < 2) return;
@@ -11,7 +11,7 @@ void split_offer(const Strategy *strategy, const Problem *problem, int64_t wante
   uint64_t room = ranking_workspace_limit(ranking) / bytes;
   int64_t count = room < (uint64_t)wanted ? (int64_t)room : wanted;
   if (count < 2) return;
-  microseconds = join_microseconds + microseconds * (double)wanted / (double)count;
+  microseconds = TUNE(123, 1.1) + microseconds * (double)wanted / (double)count;
   ranking_offer(ranking, (Candidate){strategy, count, microseconds, count * bytes});
 }
 

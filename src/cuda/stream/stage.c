@@ -99,7 +99,7 @@ static void choose_pitches(const Box *box, Reader reader, Staging *staging) {
     size = pitch * extent;
     if (i + 1 == staging->row_loops) size = partition_reach(&staging->partition, ROW_LOOP, shifted_row_extent(staging)) * element_bytes;
   }
-  staging->shared_bytes = (int)round_up(size + slack, LINE_BYTES) + (bypasses ? LINE_BYTES : 0);
+  staging->shared_bytes = (int)round_up(size + slack, CACHE_LINE_BYTES) + (bypasses ? CACHE_LINE_BYTES : 0);
   staging->conflicts = count_conflicts(&warp);
 }
 
@@ -176,7 +176,7 @@ void stage_fill(const Box *box, const Staging *staging, const EdgeFields *edge, 
   stage->unary = operand->unary;
   stage->chunk_elements = staging->access.width;
   stage->chunk_bytes = staging->access.width * dtype_bytes(operand->type);
-  stage->shift_mask = stage->chunk_bytes == MAX_CHUNK_BYTES ? LINE_BYTES - 1 : 0;
+  stage->shift_mask = stage->chunk_bytes == MAX_CHUNK_BYTES ? CACHE_LINE_BYTES - 1 : 0;
   stage->rows = rows_of(box, staging, edge);
   sweep_fill(&staging->partition, &global, &edge->unit, &staging->pitches, &stage->sweep);
 }

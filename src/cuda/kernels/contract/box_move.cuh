@@ -4,10 +4,7 @@
 #include "cuda/kernels/contract/box_index.cuh"
 #include "cuda/kernels/contract/cores.cuh"
 
-template <typename T, int COUNT>
-struct alignas(COUNT * sizeof(T)) Vector {
-  T value[COUNT];
-};
+
 
 /* Calls visit(std::integral_constant) with the number of elements that move as one. */
 template <int MOST, typename Visitor>

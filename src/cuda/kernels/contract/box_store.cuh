@@ -35,7 +35,7 @@ struct BoxWriter {
   DEVICE Vector<Sum, LENGTH> scaled_sums(uint32_t address) const {
     auto sums = shared_at<Vector<Sum, LENGTH>>(address);
 #pragma unroll
-    for (Sum &sum : sums.value) sum = alpha * conjugate_if(p.arguments.conjugate_sum, sum);
+    for (Sum &sum : sums.at) sum = alpha * conjugate_if(p.arguments.conjugate_sum, sum);
     return sums;
   }
 
@@ -43,7 +43,7 @@ struct BoxWriter {
   static DEVICE Vector<Output, LENGTH> rounded(const Vector<Sum, LENGTH> &sums) {
     Vector<Output, LENGTH> outputs;
 #pragma unroll
-    for (int i = 0; i < LENGTH; i++) outputs.value[i] = convert<Output>(sums.value[i]);
+    for (int i = 0; i < LENGTH; i++) outputs.at[i] = convert<Output>(sums.at[i]);
     return outputs;
   }
 
@@ -54,7 +54,7 @@ struct BoxWriter {
 #pragma unroll 1
     for (const uint2 *entry = share.first; entry < share.end; entry += share.stride) {
       if (entry->y & edges) continue;
-      Sum value = scaled_sums<1>(box + share.piece * sizeof(Sum) + (entry->y & SHARED_OFFSET_MASK)).value[0];
+      Sum value = scaled_sums<1>(box + share.piece * sizeof(Sum) + (entry->y & SHARED_OFFSET_MASK)).at[0];
       if (p.arguments.c) {
         Sum old = load_as<Sum>(p.arguments.c, step.offset[OPERAND_C] + share.piece + (int)entry[to_c_table].x,
                                (Dtype)c.type);
@@ -89,7 +89,7 @@ struct BoxWriter {
           auto sums = sums_at(entry);
 #pragma unroll
           for (int i = 0; i < LENGTH; i++)
-            sums.value[i] = multiply_add(beta, convert<Sum>(old.value[i]), sums.value[i]);
+            sums.at[i] = multiply_add(beta, convert<Sum>(old.at[i]), sums.at[i]);
           store(entry, rounded<Output>(sums));
         });
   }
@@ -106,7 +106,7 @@ struct BoxWriter {
 #pragma unroll
             for (int i = 0; i < LENGTH; i++)
               if (exists(i))
-                sums.value[i] = multiply_add(beta, convert<Sum>(global_element(c, offset)[i]), sums.value[i]);
+                sums.at[i] = multiply_add(beta, convert<Sum>(global_element(c, offset)[i]), sums.at[i]);
           }
           const auto outputs = rounded<Output>(sums);
           Output *to = global_element(d, offset);
@@ -116,7 +116,7 @@ struct BoxWriter {
           }
 #pragma unroll
           for (int i = 0; i < LENGTH; i++)
-            if (exists(i)) to[i] = outputs.value[i];
+            if (exists(i)) to[i] = outputs.at[i];
         });
   }
 

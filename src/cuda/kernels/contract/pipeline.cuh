@@ -7,7 +7,7 @@
 #include "cuda/kernels/contract/lines.cuh"
 #include "cuda/kernels/contract/tile.h"
 
-constexpr int MULTIPLYING_WARPS = 8, MULTIPLIERS = 32 * MULTIPLYING_WARPS,
+constexpr int MULTIPLYING_WARPS = TILE_MULTIPLYING_WARPS, MULTIPLIERS = 32 * MULTIPLYING_WARPS,
               LOADERS = TILE_THREADS - MULTIPLIERS;
 constexpr int MAX_LINES = 384, TABLE_SLOTS = 2;
 

@@ -10,6 +10,8 @@ enum {
 
   TILE_LINE_BYTES = 128, /* of one line in one stage */
   TILE_MAX_STAGES = 6,
+ TILE_PATCH_BYTES = 8 * TILE_LINE_BYTES, /* after the stages, for each warp of a warpgroup kernel */
+ TILE_MULTIPLYING_WARPS = 8,
   TILE_HEADER_BYTES = 19 * 1024 /* of tables and barriers, before the stages */
 };
 
@@ -24,13 +26,14 @@ typedef struct {
 typedef struct {
   ProductArguments arguments;
   TileOrder order;
-  int columns, stages;
+  int columns, stages, stage_bytes;
   uint32_t depth_per_split;
   int64_t split_stride;
   /* For A and B: how many neighbouring threads gather along the depth. */
   int depth_lanes_log2[2];
   bool transposed[2];  /* 16-bit factors: gathered in vectors across the lines, not along the depth */
-  bool stores_vectors; /* real output: every 8 columns of 16 bits, or 2 of 32, are one aligned vector */
+  int store_bytes; /* that neighbouring columns of D fill, aligned */
+ bool stores_all_rows; /* runs along the columns are short, and may go on in the next row */
   char *packed[2];     /* the factors as packed.h lays them out */
   uint8_t *verdicts;   /* one for each packed panel */
   uint32_t verdict_count;

@@ -1,13 +1,11 @@
 /* What a block does with its one tile: stage the inputs, then sweep it in the output's order. */
 #pragma once
 
+#include "cuda/kernels/element.cuh"
 #include "cuda/kernels/stream/map.h"
 #include "cuda/kernels/stream/tile.cuh"
 
-template <typename Element, int COUNT>
-struct alignas(sizeof(Element) * COUNT) Vector {
-  Element at[COUNT];
-};
+
 
 /* Stages the block's tile, and calls `meanwhile` with it and with where each input begins in shared memory. */
 template <int LEAST_ELEMENT_BYTES, typename Function>

@@ -5,6 +5,7 @@
 #include <cutensor/types.h>
 
 #include "cuda/kernels/divisor.h"
+#include "cuda/kernels/memory.h"
 
 enum { MAX_GRID_LOOPS = 24, MAX_AXES = 10, MAX_STEPS = 16, WARP_THREADS = 32 };
 
@@ -13,7 +14,7 @@ enum { MAX_INPUTS = 3, OUTPUT_SLOT = MAX_INPUTS, SLOT_COUNT };
 
 /* What one asynchronous copy can move. */
 enum { LEAST_CHUNK_BYTES = 4, MAX_CHUNK_BYTES = 16 };
-enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
+
 
 /* An edge word packs a field for each loop along which a tile can overhang. A field is biased so that it
  * carries into its guard bit just past the end, so one addition and one mask test every loop at once.

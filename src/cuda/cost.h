@@ -1,9 +1,10 @@
-/* Terms that the contraction strategies' cost models share. */
-#ifndef RICCI_CUDA_CONTRACT_COST_H
-#define RICCI_CUDA_CONTRACT_COST_H
+/* Terms that the strategies' cost models share. */
+#ifndef RICCI_CUDA_COST_H
+#define RICCI_CUDA_COST_H
 
 #include <math.h>
 
+#include "cuda/kernels/memory.h"
 #include "plan/device.h"
 
 /* The clock that the models count in. */
@@ -20,7 +21,7 @@ enum { DEEPEST_TRUNCATED_SUM = 1 << 15 };
 
 static inline bool has_warpgroups(const Device *device) { return device->gpu.architecture == 90; }
 
-enum { SECTOR_BYTES = 32, CACHE_LINE_BYTES = 128 };
+
 
 /* The cache lines that a run touches on average. Requests bound a multiprocessor's traffic more than bytes
  * do. */
