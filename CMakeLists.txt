@@ -20,6 +20,8 @@ target_link_options(cutensor PRIVATE LINKER:-z,nodelete)
 target_link_options(cutensor PRIVATE LINKER:--version-script=${exports})
 set_target_properties(cutensor PROPERTIES SOVERSION 2 LINK_DEPENDS ${exports})
 add_subdirectory(src/cpu)
+add_subdirectory(src/distributed)
+add_subdirectory(src/mg)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ricci ${cli_sources})
@@ -37,7 +39,7 @@ foreach(source IN LISTS example_sources)
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 endforeach()
 
-install(TARGETS cutensor ricci)
+install(TARGETS cutensor cutensorMg ricci)
 install(DIRECTORY include/ TYPE INCLUDE)
 
 # Only the tests need a C++ compiler.

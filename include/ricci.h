@@ -17,6 +17,9 @@ const char *ricciGetVersion(void);
 /* Why this thread's latest failed call failed; empty if none has. Valid until its next failure. */
 const char *ricciGetLastError(void);
 
+/* For libraries built on Ricci: makes the message this thread's last error, logs it, and returns `status`. */
+cutensorStatus_t ricciFail(cutensorStatus_t status, const char *message);
+
 /* ---- Devices ---- */
 
 /* As cutensorCreate, on "cpu", "gpu" (the current one), "gpu:N" or "auto", in any letter case.

@@ -6,6 +6,13 @@
 static const char *object_name(ObjectTag tag) {
   switch (tag) {
   case OBJECT_HANDLE: return "a handle";
+  case OBJECT_MG_HANDLE: return "an Mg handle";
+  case OBJECT_MG_TENSOR: return "an Mg tensor descriptor";
+  case OBJECT_MG_COPY: return "an Mg copy descriptor";
+  case OBJECT_MG_COPY_PLAN: return "an Mg copy plan";
+  case OBJECT_MG_CONTRACTION: return "an Mg contraction descriptor";
+  case OBJECT_MG_CONTRACTION_PLAN: return "an Mg contraction plan";
+  case OBJECT_MG_FIND: return "an Mg contraction find";
   case OBJECT_TENSOR: return "a tensor descriptor";
   case OBJECT_COMPUTE: return "a compute descriptor";
   case OBJECT_OPERATION: return "an operation descriptor";

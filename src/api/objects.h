@@ -10,6 +10,13 @@
 /* Every object starts with one, so that a pointer to another kind is refused. */
 typedef enum {
   OBJECT_HANDLE = 0x52696300,
+  OBJECT_MG_HANDLE,
+  OBJECT_MG_TENSOR,
+  OBJECT_MG_COPY,
+  OBJECT_MG_COPY_PLAN,
+  OBJECT_MG_CONTRACTION,
+  OBJECT_MG_CONTRACTION_PLAN,
+  OBJECT_MG_FIND,
   OBJECT_TENSOR,
   OBJECT_COMPUTE,
   OBJECT_OPERATION,
@@ -86,6 +93,7 @@ Status attribute_copy(void *to, const void *from, size_t given_bytes, size_t byt
 Status check_device_present(const Device *device);
 
 cudaDataType_t dtype_to_public(Dtype type);
+Status dtype_from_public(cudaDataType_t public_type, Dtype *type);
 
 /* What a preference, or NULL for the default one, asks of the planner. The operation and limit are left. */
 Status preference_apply(cutensorHandle_t handle, cutensorPlanPreference_t pref, PlanRequest *request,

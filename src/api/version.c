@@ -1,7 +1,7 @@
 /* Versions, and the text of errors. */
 #include <ricci.h>
 
-#include "base/status.h"
+#include "base/log.h"
 #include "cuda/gpu.h"
 
 size_t cutensorGetVersion(void) { return CUTENSOR_VERSION; }
@@ -16,6 +16,11 @@ size_t cutensorGetCudartVersion(void) {
 const char *ricciGetVersion(void) { return RICCI_VERSION; }
 
 const char *ricciGetLastError(void) { return last_error_message(); }
+
+Status ricciFail(Status status, const char *message) {
+  LOG_CALL("status=%d", (int)status);
+  return fail(status, "%s", message ? message : "");
+}
 
 const char *cutensorGetErrorString(cutensorStatus_t error) {
   switch (error) {

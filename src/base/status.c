@@ -20,7 +20,3 @@ Status fail(Status status, const char *format, ...) {
 }
 
 const char *last_error_message(void) { return last_error; }
-
-Status fail_to_allocate(const char *what) {
-  return fail(CUTENSOR_STATUS_ALLOC_FAILED, "out of host memory for %s", what);
-}

@@ -12,7 +12,10 @@ Status fail(Status status, const char *format, ...) __attribute__((format(printf
 const char *last_error_message(void);
 
 /* Fails with ALLOC_FAILED, naming what could not be made. */
-Status fail_to_allocate(const char *what) __attribute__((cold));
+static inline Status fail_to_allocate(const char *what) {
+  fail(CUTENSOR_STATUS_ALLOC_FAILED, "out of host memory for %s", what);
+  return CUTENSOR_STATUS_ALLOC_FAILED;
+}
 
 #define TRY(call)                                                                                            \
   do {                                                                                                       \

@@ -28,6 +28,10 @@
   X(cuMemAlloc_v2)                                                                                           \
   X(cuMemFree_v2)                                                                                            \
   X(cuMemcpy)                                                                                                \
+  X(cuMemcpyAsync)                                                                                           \
+  X(cuStreamCreate)                                                                                          \
+  X(cuStreamDestroy_v2)                                                                                      \
+  X(cuStreamWaitEvent)                                                                                       \
   X(cuStreamIsCapturing)                                                                                     \
   X(cuThreadExchangeStreamCaptureMode)                                                                       \
   X(cuEventCreate)                                                                                           \

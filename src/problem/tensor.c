@@ -52,15 +52,6 @@ Status tensor_init(Tensor *tensor, Dtype type, uint32_t rank, const int64_t *ext
   return tensor_complete(tensor);
 }
 
-static int64_t greatest_common_divisor(int64_t a, int64_t b) {
-  while (b != 0) {
-    int64_t rest = a % b;
-    a = b;
-    b = rest;
-  }
-  return a;
-}
-
 /* Whether some steps along one axis cover the same distance as some along the other. */
 static bool axes_meet(Axis x, Axis y) {
   int64_t x_step = abs_i64(x.stride), y_step = abs_i64(y.stride);

@@ -71,6 +71,28 @@ CUresult cuMemcpy(void *to, const void *from, size_t bytes) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuMemcpyAsync(void *to, const void *from, size_t bytes, CUstream stream) {
+  (void)stream;
+  return cuMemcpy(to, from, bytes);
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+  (void)flags;
+  if (!depth) return no_context();
+  *stream = malloc(1);
+  return *stream ? CUDA_SUCCESS : refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
+}
+
+CUresult cuStreamDestroy_v2(CUstream stream) {
+  free(stream);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  (void)flags;
+  return stream || depth ? cuEventSynchronize(event) : no_context();
+}
+
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
   (void)flags;
   if (!depth) return no_context();

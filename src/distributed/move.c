@@ -1,0 +1,152 @@
+/* Within a place, a patch moves by one permutation. Between two, it is packed, sent and unpacked in messages,
+ * and an end that has it contiguous needs no packing. */
+#include "distributed/move.h"
+
+#include "base/arithmetic.h"
+
+typedef struct {
+  Program *program;
+  const Layout *layout;
+  OperandIndex operand;
+  Side from, to;
+  Holder end[SIDE_COUNT];
+  /* The host unpacks one message late, so that the next travels meanwhile. */
+  bool has_postponed;
+  Action postponed;
+} Move;
+
+static Address address_in(const Move *move, const Patch *patch, Side side) {
+  Address address = move->end[side].address;
+  address.offset_bytes += patch->offset[side] * dtype_bytes(move->end[side].type);
+  return address;
+}
+
+static void view_patch(const Move *move, const Patch *patch, Side side, View *view) {
+  view->address = address_in(move, patch, side);
+  view->tensor = (Tensor){.type = move->end[side].type, .rank = patch->loop_count};
+  for (int i = 0; i < patch->loop_count; i++)
+    view->tensor.axis[i] = (Axis){patch->loop[i].extent, patch->loop[i].stride[side]};
+}
+
+/* A message, where given, takes the place of that end of the patch. */
+static Status prepare_permutation(const Move *move, const Patch *patch, const Address *from_message,
+                                  const Address *to_message, Action *action) {
+  int32_t labels[MAX_MODES];
+  for (int i = 0; i < patch->loop_count; i++) labels[i] = i;
+  View view[OPERAND_COUNT] = {[OPERAND_A].labels = labels, [OPERAND_D].labels = labels};
+  view_patch(move, patch, move->from, &view[OPERAND_A]);
+  view_patch(move, patch, move->to, &view[OPERAND_D]);
+  if (from_message || to_message) {
+    View *message = &view[from_message ? OPERAND_A : OPERAND_D];
+    message->address = *(from_message ? from_message : to_message);
+    message->tensor.packed = true;
+    message->tensor.type = move->end[move->from].type;
+  }
+  bool outbound = to_message || (!from_message && move->to == FAR);
+  *action = (Action){ACTION_PERMUTE, view[OPERAND_D].address.place, outbound ? LANE_OUT : LANE_IN,
+                     .serves = move->operand};
+  return program_prepare(move->program, action, view, NULL);
+}
+
+static Status permute(Move *move, const Patch *patch, const Address *from_message,
+                      const Address *to_message) {
+  Action action;
+  TRY(prepare_permutation(move, patch, from_message, to_message, &action));
+  return program_append(move->program, &action);
+}
+
+static Status append_postponed(Move *move) {
+  if (!move->has_postponed) return CUTENSOR_STATUS_SUCCESS;
+  move->has_postponed = false;
+  return program_append(move->program, &move->postponed);
+}
+
+static void sort_loops(Patch *patch, Side side) {
+  for (int i = 1; i < patch->loop_count; i++) {
+    PatchLoop loop = patch->loop[i];
+    int j = i;
+    for (; j > 0 && abs_i64(patch->loop[j - 1].stride[side]) > abs_i64(loop.stride[side]); j--)
+      patch->loop[j] = patch->loop[j - 1];
+    patch->loop[j] = loop;
+  }
+}
+
+/* Whether that end has the patch just as a message would. */
+static bool is_message(const Move *move, const Patch *patch, Side side) {
+  int64_t dense = 1;
+  for (int i = 0; i < patch->loop_count; dense *= patch->loop[i++].extent)
+    if (patch->loop[i].stride[side] != dense) return false;
+  return !move->end[side].pageable && move->end[side].type == move->end[move->from].type;
+}
+
+static Status send(Move *move, const Patch *patch, int64_t bytes) {
+  Program *program = move->program;
+  Address from = address_in(move, patch, move->from), to = address_in(move, patch, move->to);
+  bool unpacks = !is_message(move, patch, move->to), to_host = to.place == host_place(&program->places);
+  if (!is_message(move, patch, move->from)) {
+    from = program_take_slot(program, from.place, SLOT_OUTBOX, bytes);
+    TRY(permute(move, patch, NULL, &from));
+  }
+  if (unpacks) to = program_take_slot(program, to.place, SLOT_INBOX, bytes);
+  Action action = {ACTION_SEND,
+                   to_host ? from.place : to.place,
+                   to_host ? LANE_OUT : LANE_IN,
+                   .serves = move->operand,
+                   .address = {[OPERAND_A] = from, [OPERAND_D] = to},
+                   .bytes = bytes};
+  TRY(program_append(program, &action));
+  TRY(append_postponed(move));
+  if (!unpacks) return CUTENSOR_STATUS_SUCCESS;
+  if (!to_host) return permute(move, patch, &to, NULL);
+  TRY(prepare_permutation(move, patch, &to, NULL, &move->postponed));
+  move->has_postponed = true;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+/* Cuts the outermost loops until each piece fits a message. */
+static Status send_in_pieces(Move *move, const Patch *patch) {
+  int64_t limit = move->program->grain.message_bytes, inner_bytes = dtype_bytes(move->end[move->from].type);
+  if (patch->loop_count == 0) return send(move, patch, inner_bytes);
+  const PatchLoop *outer = &patch->loop[patch->loop_count - 1];
+  for (const PatchLoop *loop = patch->loop; loop < outer; loop++) inner_bytes *= loop->extent;
+  int64_t step = max_i64(limit / inner_bytes, 1);
+  Patch piece = *patch;
+  for (int64_t first = 0; first < outer->extent; first += step) {
+    int64_t count = min_i64(step, outer->extent - first);
+    piece.loop[patch->loop_count - 1].extent = count;
+    piece.loop_count = patch->loop_count - (count == 1);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+      piece.offset[side] = patch->offset[side] + first * outer->stride[side];
+    TRY(inner_bytes > limit ? send_in_pieces(move, &piece) : send(move, &piece, count * inner_bytes));
+  }
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+static Status move_patch(void *visitor, const Patch *patch) {
+  Move *move = visitor;
+  int shard = layout_nearest_replica(move->layout, patch->shard, move->end[NEAR].address.place);
+  move->end[FAR].address = shard_address(move->layout, move->operand, shard, 0);
+  int from = move->end[move->from].address.place, to = move->end[move->to].address.place;
+  if (from == to) return permute(move, patch, NULL, NULL);
+  /* A message has the order of an end. The host's comes first, as workers transpose faster. */
+  int host = host_place(&move->program->places);
+  Patch sorted = *patch;
+  sort_loops(&sorted, move->from);
+  if (to == host || (from != host && !is_message(move, &sorted, move->from))) sort_loops(&sorted, move->to);
+  return send_in_pieces(move, &sorted);
+}
+
+Status move_window(Program *program, const Window *window, Holder holder, const Layout *layout,
+                   OperandIndex operand) {
+  bool scatters = operand == OPERAND_D;
+  Move move = {program,
+               layout,
+               operand,
+               scatters ? NEAR : FAR,
+               scatters ? FAR : NEAR,
+               .end = {holder, {.type = layout->type, .pageable = layout->pageable}}};
+  Status status = window_for_each_patch(window, move_patch, &move);
+  if (!status) return append_postponed(&move);
+  if (move.has_postponed) cutensorDestroyPlan(move.postponed.plan);
+  return status;
+}

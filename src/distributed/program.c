@@ -1,0 +1,169 @@
+#include "distributed/program.h"
+
+#include <stdlib.h>
+
+#include "api/objects.h"
+#include "base/arithmetic.h"
+#include "base/scalar.h"
+
+enum { MAX_ACTIONS = 1 << 22 };
+
+Status program_init(Program *program, const Places *places, Grain grain, bool measures_only) {
+  *program = (Program){.places = *places, .grain = grain, .measures_only = measures_only};
+  program->workspace = calloc((size_t)places->worker_count + 1, sizeof *program->workspace);
+  return program->workspace ? CUTENSOR_STATUS_SUCCESS : fail_to_allocate("a distributed plan");
+}
+
+void program_release(Program *program) {
+  for (int i = 0; program->action && i < program->action_count; i++)
+    cutensorDestroyPlan(program->action[i].plan);
+  free(program->action);
+  free(program->workspace);
+  *program = (Program){0};
+}
+
+int64_t program_slot_offset(const Program *program, int place, Slot slot) {
+  int64_t offset = 0;
+  for (Slot i = 0; i < slot; i++) offset += round_up(program->workspace[place].slot_bytes[i], SLOT_ALIGNMENT);
+  return offset;
+}
+
+int64_t program_workspace_bytes(const Program *program, int place) {
+  int64_t bytes = program_slot_offset(program, place, SLOT_COUNT);
+  return bytes ? bytes + SLOT_ALIGNMENT : 0;
+}
+
+Address program_take_slot(Program *program, int place, Slot slot, int64_t bytes) {
+  Workspace *workspace = &program->workspace[place];
+  /* A worker receives and unpacks on one lane, so a second inbox would gain nothing. */
+  if (slot < SLOT_SUM && (slot != SLOT_INBOX || place == host_place(&program->places))) {
+    workspace->turn[slot] = !workspace->turn[slot];
+    slot += workspace->turn[slot];
+  }
+  workspace->slot_bytes[slot] = max_i64(workspace->slot_bytes[slot], bytes);
+  return (Address){.place = place, .slot = slot};
+}
+
+static Status describe_tensor(cutensorHandle_t handle, const Tensor *tensor,
+                              cutensorTensorDescriptor_t *desc) {
+  int64_t extent[MAX_MODES], stride[MAX_MODES];
+  for (int i = 0; i < tensor->rank; i++) {
+    extent[i] = tensor->axis[i].extent;
+    stride[i] = tensor->axis[i].stride;
+  }
+  return cutensorCreateTensorDescriptor(handle, desc, (uint32_t)tensor->rank, extent,
+                                        tensor->packed ? NULL : stride, dtype_to_public(tensor->type), 0);
+}
+
+static Status describe_operation(cutensorHandle_t handle, ActionKind kind, const View view[OPERAND_COUNT],
+                                 cutensorComputeDescriptor_t compute,
+                                 cutensorTensorDescriptor_t desc[OPERAND_COUNT],
+                                 cutensorOperationDescriptor_t *operation) {
+  const cutensorOperator_t as_is = CUTENSOR_OP_IDENTITY;
+  for (OperandIndex i = 0; i < OPERAND_COUNT; i++)
+    if (action_uses(&(Action){.kind = kind}, i)) TRY(describe_tensor(handle, &view[i].tensor, &desc[i]));
+  if (kind == ACTION_PERMUTE)
+    return cutensorCreatePermutation(handle, operation, desc[OPERAND_A], view[OPERAND_A].labels, as_is,
+                                     desc[OPERAND_D], view[OPERAND_D].labels, NULL);
+  return cutensorCreateContraction(handle, operation, desc[OPERAND_A], view[OPERAND_A].labels, as_is,
+                                   desc[OPERAND_B], view[OPERAND_B].labels, as_is, desc[OPERAND_C],
+                                   view[OPERAND_C].labels, as_is, desc[OPERAND_D], view[OPERAND_D].labels,
+                                   compute);
+}
+
+Status describe_views(cutensorHandle_t handle, ActionKind kind, const View view[OPERAND_COUNT],
+                      cutensorComputeDescriptor_t compute, cutensorOperationDescriptor_t *operation,
+                      Dtype *scalar_type) {
+  cutensorTensorDescriptor_t desc[OPERAND_COUNT] = {NULL};
+  Status status = describe_operation(handle, kind, view, compute, desc, operation);
+  for (int i = 0; i < OPERAND_COUNT; i++) cutensorDestroyTensorDescriptor(desc[i]);
+  TRY(status);
+  cudaDataType_t type;
+  TRY(cutensorOperationDescriptorGetAttribute(handle, *operation, CUTENSOR_OPERATION_DESCRIPTOR_SCALAR_TYPE,
+                                              &type, sizeof type));
+  return dtype_from_public(type, scalar_type);
+}
+
+static Status plan_action(Program *program, Action *action, cutensorOperationDescriptor_t operation) {
+  cutensorHandle_t handle = program->places.handle[action->place];
+  uint64_t scratch = 0;
+  if (program->measures_only) {
+    TRY(cutensorEstimateWorkspaceSize(handle, operation, NULL, program->grain.scratch, &scratch));
+  } else {
+    uint64_t limit = (uint64_t)program->workspace[action->place].scratch_limit;
+    TRY(cutensorCreatePlan(handle, &action->plan, operation, NULL, limit));
+    TRY(cutensorPlanGetAttribute(handle, action->plan, CUTENSOR_PLAN_REQUIRED_WORKSPACE, &scratch,
+                                 sizeof scratch));
+  }
+  action->bytes = (int64_t)scratch;
+  program_take_slot(program, action->place, SLOT_SCRATCH, action->bytes);
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+Status program_prepare(Program *program, Action *action, const View view[OPERAND_COUNT],
+                       cutensorComputeDescriptor_t compute) {
+  for (OperandIndex i = 0; i < OPERAND_COUNT; i++) action->address[i] = view[i].address;
+  if (program->measures_only && (action->kind != ACTION_CONTRACT || !program->grain.scratch))
+    return CUTENSOR_STATUS_SUCCESS;
+  cutensorOperationDescriptor_t operation = NULL;
+  Status status = describe_views(program->places.handle[action->place], action->kind, view, compute,
+                                 &operation, &action->scalar_type);
+  if (!status) status = plan_action(program, action, operation);
+  cutensorDestroyOperationDescriptor(operation);
+  return status;
+}
+
+static Status make_room(Program *program) {
+  if (program->action_count == MAX_ACTIONS)
+    return fail(
+        CUTENSOR_STATUS_NOT_SUPPORTED,
+        "the work falls into over %d pieces: give more workspace, or block sizes that divide each other",
+        MAX_ACTIONS);
+  if (program->measures_only || program->action_count < program->action_capacity)
+    return CUTENSOR_STATUS_SUCCESS;
+  int capacity = 2 * program->action_capacity + 16;
+  Action *grown = realloc(program->action, (size_t)capacity * sizeof *grown);
+  if (!grown) return fail_to_allocate("a distributed plan");
+  program->action = grown;
+  program->action_capacity = capacity;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+Status program_append(Program *program, const Action *action) {
+  Status status = make_room(program);
+  if (status) {
+    cutensorDestroyPlan(action->plan);
+    return status;
+  }
+  if (!program->measures_only) program->action[program->action_count] = *action;
+  program->action_count++;
+  program->sends |= action->kind == ACTION_SEND;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+typedef union {
+  float narrow[2];
+  double wide[2];
+  int32_t short_integer;
+  int64_t long_integer;
+} ScalarBytes;
+
+/* With the compute descriptors used here, no scalar is of a half type. */
+static ScalarBytes scalar_bytes(Dtype type, Scalar value) {
+  if (dtype_has_doubles(type)) return (ScalarBytes){.wide = {value.re, value.im}};
+  if (!dtype_is_integer(type)) return (ScalarBytes){.narrow = {(float)value.re, (float)value.im}};
+  if (dtype_bytes(type) == sizeof(int64_t)) return (ScalarBytes){.long_integer = value.integer};
+  return (ScalarBytes){.short_integer = (int32_t)value.integer};
+}
+
+Status action_run(const Action *action, cutensorHandle_t handle, void *const memory[OPERAND_COUNT],
+                  Scalar alpha, Scalar beta, void *scratch, cudaStream_t stream) {
+  Dtype type = action->scalar_type;
+  ScalarBytes one = scalar_bytes(type, scalar_one(type));
+  if (action->kind == ACTION_PERMUTE)
+    return cutensorPermute(handle, action->plan, &one, memory[OPERAND_A], memory[OPERAND_D], stream);
+  ScalarBytes of_product = scalar_bytes(type, alpha),
+              of_c = action->accumulates ? one : scalar_bytes(type, beta);
+  return cutensorContract(handle, action->plan, &of_product, memory[OPERAND_A], memory[OPERAND_B], &of_c,
+                          memory[OPERAND_C], memory[OPERAND_D], scratch, (uint64_t)action->bytes, stream);
+}

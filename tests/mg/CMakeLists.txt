@@ -1,0 +1,12 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c ../support/*.c)
+ricci_test_program(test_mg ${sources} ../suite/assertions.c ../suite/generate.c ../suite/shapes.c)
+target_compile_options(test_mg PRIVATE -Wno-unused-parameter)
+target_link_libraries(test_mg PRIVATE cutensorMg ${CMAKE_DL_LIBS})
+
+add_test(NAME mg-cpu COMMAND test_mg 1500)
+add_test(NAME mg-gpu COMMAND test_mg 500 1)
+add_test(NAME mg-emulated COMMAND test_mg 150)
+set_tests_properties(mg-cpu PROPERTIES ENVIRONMENT RICCI_DEVICE=cpu)
+set_tests_properties(mg-gpu PROPERTIES ENVIRONMENT RICCI_DEVICE=gpu SKIP_RETURN_CODE 77)
+set_tests_properties(mg-emulated PROPERTIES ENVIRONMENT "RICCI_DEVICE=gpu;LD_LIBRARY_PATH=${emulator_folder}"
+                     SKIP_RETURN_CODE 77)

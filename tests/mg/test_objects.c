@@ -1,0 +1,176 @@
+/* Workspaces, rounding across chunks, and bad input. */
+#include "mg/machine.h"
+
+enum { HOST = CUTENSOR_MG_DEVICE_HOST, SIDE = 64 };
+
+static Machine machine;
+static const int32_t ik[] = {'i', 'k'}, kj[] = {'k', 'j'}, ij[] = {'i', 'j'};
+
+static cutensorMgTensorDescriptor_t matrix(int64_t rows, int64_t columns, int32_t place,
+                                           cudaDataType_t type) {
+  cutensorMgTensorDescriptor_t desc = NULL;
+  assert_success(cutensorMgCreateTensorDescriptor(machine.handle, &desc, 2, (int64_t[]){rows, columns}, NULL,
+                                                  NULL, NULL, NULL, 1, &place, type));
+  return desc;
+}
+
+static cutensorMgContractionDescriptor_t product(int64_t side, int64_t sum, int32_t place,
+                                                 cudaDataType_t type) {
+  cutensorMgTensorDescriptor_t a = matrix(side, sum, place, type), b = matrix(sum, side, place, type),
+                               d = matrix(side, side, place, type);
+  cutensorMgContractionDescriptor_t desc = NULL;
+  assert_success(cutensorMgCreateContractionDescriptor(machine.handle, &desc, a, ik, b, kj, d, ij, d, ij,
+                                                       CUTENSOR_COMPUTE_32F));
+  cutensorMgDestroyTensorDescriptor(a);
+  cutensorMgDestroyTensorDescriptor(b);
+  cutensorMgDestroyTensorDescriptor(d);
+  return desc;
+}
+
+static void tensors_on_one_device_need_no_workspace(void **state) {
+  cutensorMgContractionDescriptor_t desc = product(SIDE, SIDE, 0, CUDA_R_32F);
+  cutensorMgContractionPlan_t plan = NULL;
+  assert_success(cutensorMgCreateContractionPlan(machine.handle, &plan, desc, NULL, (int64_t[]){0, 0}, 0));
+  cutensorMgDestroyContractionPlan(plan);
+  cutensorMgDestroyContractionDescriptor(desc);
+}
+
+static void huge_host_tensors_share_a_bounded_workspace(void **state) {
+  const int64_t side = 200000, gibibyte = 1 << 30;
+  cutensorMgContractionDescriptor_t desc = product(side, side, HOST, CUDA_R_32F);
+  int64_t device_bytes[2], host_bytes;
+  assert_success(cutensorMgContractionGetWorkspace(machine.handle, desc, NULL, CUTENSOR_WORKSPACE_DEFAULT,
+                                                   device_bytes, &host_bytes));
+  for (int i = 0; i < 2; i++) assert_in_range(device_bytes[i], gibibyte / 2, 4 * gibibyte);
+  assert_in_range(host_bytes, 1, gibibyte / 8);
+  cutensorMgContractionPlan_t plan = NULL;
+  assert_refused(cutensorMgCreateContractionPlan(machine.handle, &plan, desc, NULL, device_bytes, 0),
+                 INSUFFICIENT_WORKSPACE, "host workspace of 0 bytes");
+  assert_refused(cutensorMgCreateContractionPlan(machine.handle, &plan, desc, NULL, device_bytes, -1),
+                 INVALID_VALUE, "negative");
+  assert_refused(cutensorMgContractionGetWorkspace(machine.handle, desc, NULL, 4, device_bytes, &host_bytes),
+                 INVALID_VALUE, "preference is 4");
+  cutensorMgDestroyContractionDescriptor(desc);
+}
+
+/* In bf16, 2^16 and a chunk of under 256 ones add up to 2^16. */
+static void a_split_sum_is_rounded_once(void **state) {
+  enum { TERMS = 4097, WORKSPACE = 2048 };
+  static uint16_t a[TERMS], b[TERMS];
+  for (int k = 0; k < TERMS; k++) value_store(BF16, &a[k], value_of(BF16, k ? 1 : 256));
+  memcpy(b, a, sizeof b);
+  cutensorMgContractionDescriptor_t desc = product(1, TERMS, HOST, CUDA_R_16BF);
+  cutensorMgContractionPlan_t plan = NULL;
+  assert_success(cutensorMgCreateContractionPlan(machine.handle, &plan, desc, NULL,
+                                                 (int64_t[]){WORKSPACE, WORKSPACE}, WORKSPACE));
+  Memory workspace = memory_allocate(0, WORKSPACE),
+         staging = memory_allocate(CUTENSOR_MG_DEVICE_HOST_PINNED, WORKSPACE);
+  uint16_t d = 0;
+  const void *of_a[] = {a}, *of_b[] = {b}, *misaligned[] = {(char *)b + 1};
+  void *of_d[] = {&d}, *workspaces[] = {workspace.pointer, NULL};
+  const float one = 1, zero = 0;
+#define CONTRACT(alpha, b, d, device, host)                                                                  \
+  cutensorMgContraction(machine.handle, plan, alpha, of_a, b, &zero, NULL, d, device, host, NULL)
+  assert_refused(CONTRACT(NULL, of_b, of_d, workspaces, staging.pointer), INVALID_VALUE, "alpha is NULL");
+  assert_refused(CONTRACT(&one, NULL, of_d, workspaces, staging.pointer), INVALID_VALUE, "ptrB is NULL");
+  assert_refused(CONTRACT(&one, misaligned, of_d, workspaces, staging.pointer), INVALID_VALUE, "not aligned");
+  assert_refused(CONTRACT(&one, of_b, (void *[]){NULL}, workspaces, staging.pointer), INVALID_VALUE,
+                 "ptrD[0] is NULL");
+  assert_refused(CONTRACT(&one, of_b, (void *[]){b}, workspaces, staging.pointer), INVALID_VALUE,
+                 "ptrB[0] is also");
+  assert_refused(CONTRACT(&one, of_b, of_d, NULL, staging.pointer), INVALID_VALUE,
+                 "deviceWorkspace[0] is NULL");
+  assert_refused(CONTRACT(&one, of_b, of_d, workspaces, NULL), INVALID_VALUE, "hostWorkspace is NULL");
+  assert_int_equal(d, 0);
+  assert_success(CONTRACT(&one, of_b, of_d, workspaces, staging.pointer));
+  assert_true(value_is(BF16, value_load(BF16, &d), 65536 + 4096));
+  memory_free(&workspace);
+  memory_free(&staging);
+  cutensorMgDestroyContractionPlan(plan);
+  cutensorMgDestroyContractionDescriptor(desc);
+}
+
+static void bad_handles_and_finds_are_refused(void **state) {
+  cutensorMgHandle_t other = NULL;
+  assert_refused(cutensorMgCreate(&other, 0, (int32_t[]){0}), INVALID_VALUE, "numDevices is 0");
+  assert_refused(cutensorMgCreate(&other, 1, NULL), INVALID_VALUE, "devices is NULL");
+  assert_refused(cutensorMgCreate(&other, 1, (int32_t[]){HOST}), INVALID_VALUE, "devices[0] is -1");
+  if (device.kind == RICCI_DEVICE_GPU)
+    assert_refused(cutensorMgCreate(&other, 2, (int32_t[]){0, 99}), INVALID_VALUE, "no GPU 99");
+  assert_refused(cutensorMgDestroy((cutensorMgHandle_t)handle), INVALID_VALUE, "must be an Mg handle");
+  assert_success(cutensorMgDestroy(NULL));
+  cutensorMgContractionFind_t find = NULL;
+  assert_refused(cutensorMgCreateContractionFind(machine.handle, &find, 3), INVALID_VALUE, "algo is 3");
+  assert_success(cutensorMgCreateContractionFind(machine.handle, &find, CUTENSORMG_ALGO_DEFAULT));
+  assert_refused(cutensorMgContractionFindSetAttribute(machine.handle, find, 0, "", 1), INVALID_VALUE,
+                 "no attributes");
+  assert_success(cutensorMgDestroyContractionFind(find));
+}
+
+static cutensorStatus_t describe_vector(cutensorMgTensorDescriptor_t *desc, int64_t extent, int64_t block,
+                                        int64_t block_stride, int32_t ways, int32_t first, int32_t second) {
+  return cutensorMgCreateTensorDescriptor(machine.handle, desc, 1, &extent, NULL, &block, &block_stride,
+                                          &ways, 2, (int32_t[]){first, second}, CUDA_R_32F);
+}
+
+static void bad_layouts_are_refused(void **state) {
+  cutensorMgTensorDescriptor_t desc = NULL;
+  assert_refused(describe_vector(&desc, -8, 2, 2, 2, 0, 0), INVALID_VALUE, "extent[0] is -8");
+  assert_refused(describe_vector(&desc, 8, 0, 2, 2, 0, 0), INVALID_VALUE, "blockSize[0] is 0");
+  assert_refused(describe_vector(&desc, 8, 2, 2, 0, 0, 0), INVALID_VALUE, "deviceCount[0] is 0");
+  assert_refused(describe_vector(&desc, 8, 2, 2, 3, 0, 0), INVALID_VALUE, "numDevices is 2");
+  assert_refused(describe_vector(&desc, 8, 2, INT64_MAX, 2, 0, 0), NOT_SUPPORTED, "2^62");
+  assert_refused(describe_vector(&desc, 8, 2, 2, 2, 0, HOST), INVALID_VALUE, "wholly on the host");
+  assert_refused(describe_vector(&desc, 8, 2, 2, 2, 0, 7), INVALID_VALUE, "devices[1] is 7");
+  assert_null(desc);
+}
+
+static void bad_operations_are_refused(void **state) {
+  cutensorMgTensorDescriptor_t square = matrix(8, 8, 0, CUDA_R_32F), wide = matrix(8, 9, 0, CUDA_R_32F),
+                               replicated = NULL, overlapping = NULL;
+  assert_success(describe_vector(&replicated, 8, 2, 2, 1, 0, 0));
+  assert_success(describe_vector(&overlapping, 8, 2, 1, 2, 0, 0));
+  cutensorMgCopyDescriptor_t copy = NULL;
+  assert_refused(cutensorMgCreateCopyDescriptor(machine.handle, &copy, square, ij, wide, ij), INVALID_VALUE,
+                 "'j'");
+  assert_refused(cutensorMgCreateCopyDescriptor(machine.handle, &copy, square, ij, square, NULL),
+                 INVALID_VALUE, "modesSrc is NULL");
+  assert_refused(cutensorMgCreateCopyDescriptor(machine.handle, &copy, overlapping, ij, replicated, ij),
+                 INVALID_VALUE, "overlaps itself");
+  assert_refused(
+      cutensorMgCreateCopyDescriptor(machine.handle, &copy, replicated, ij, square, (int32_t[]){'i', 'i'}),
+      NOT_SUPPORTED, "repeated");
+  Machine other = machine_open(1);
+  assert_refused(cutensorMgCreateCopyDescriptor(other.handle, &copy, square, ij, square, ij), INVALID_VALUE,
+                 "other devices");
+  machine_close(&other);
+  cutensorMgContractionDescriptor_t desc = NULL;
+  assert_refused(cutensorMgCreateContractionDescriptor(machine.handle, &desc, square, ik, square, kj,
+                                                       replicated, ij, replicated, ij, CUTENSOR_COMPUTE_32F),
+                 NOT_SUPPORTED, "2 replicas");
+  assert_refused(cutensorMgCreateContractionDescriptor(machine.handle, &desc, square, ik, square, kj, square,
+                                                       ij, square, ij, 3),
+                 INVALID_VALUE, "compute is 3");
+  cutensorMgTensorDescriptor_t all[] = {square, wide, replicated, overlapping};
+  for (int i = 0; i < COUNT_OF(all); i++) assert_success(cutensorMgDestroyTensorDescriptor(all[i]));
+}
+
+static int open_machine(void **state) {
+  machine = machine_open(2);
+  return 0;
+}
+
+static int close_machine(void **state) {
+  machine_close(&machine);
+  return 0;
+}
+
+int run_mg_objects(void) {
+  const struct CMUnitTest tests[] = {cmocka_unit_test(tensors_on_one_device_need_no_workspace),
+                                     cmocka_unit_test(huge_host_tensors_share_a_bounded_workspace),
+                                     cmocka_unit_test(a_split_sum_is_rounded_once),
+                                     cmocka_unit_test(bad_handles_and_finds_are_refused),
+                                     cmocka_unit_test(bad_layouts_are_refused),
+                                     cmocka_unit_test(bad_operations_are_refused)};
+  return cmocka_run_group_tests(tests, open_machine, close_machine);
+}
