@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
 project(Ricci LANGUAGES C)
 
+# No loader searches it unasked, so a default installation hides no other cuTENSOR.
+if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT)
+  set(CMAKE_INSTALL_PREFIX /opt/ricci CACHE PATH "Where to install" FORCE)
+endif()
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "The libraries' folder, within the prefix")
 include(GNUInstallDirs)
 include(cmake/settings.cmake)
 include(cmake/images.cmake)
@@ -11,7 +16,8 @@ file(GLOB library_sources CONFIGURE_DEPENDS
 set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 
 add_library(cutensor SHARED ${library_sources})
-target_include_directories(cutensor PUBLIC include PRIVATE src)
+target_include_directories(cutensor PRIVATE src PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(cutensor PRIVATE _GNU_SOURCE)
 target_compile_options(cutensor PRIVATE -fno-semantic-interposition -fno-math-errno)
 target_link_libraries(cutensor PRIVATE gpu_images Threads::Threads ${CMAKE_DL_LIBS} m)
@@ -27,7 +33,10 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ricci ${cli_sources})
 target_include_directories(ricci PRIVATE src)
 target_compile_definitions(ricci PRIVATE _GNU_SOURCE)
-target_link_libraries(ricci PRIVATE cutensor m)
+target_link_libraries(ricci PRIVATE cutensor m ${CMAKE_DL_LIBS})
+add_dependencies(ricci cutensorMg)
+# An RPATH, so that NVIDIA's library in LD_LIBRARY_PATH does not come first.
+target_link_options(ricci PRIVATE LINKER:--disable-new-dtags)
 
 file(GLOB example_sources CONFIGURE_DEPENDS examples/*.c)
 foreach(source IN LISTS example_sources)
@@ -39,8 +48,7 @@ foreach(source IN LISTS example_sources)
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 endforeach()
 
-install(TARGETS cutensor cutensorMg ricci)
-install(DIRECTORY include/ TYPE INCLUDE)
+include(cmake/install.cmake)
 
 # Only the tests need a C++ compiler.
 include(CheckLanguage)

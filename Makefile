@@ -24,7 +24,7 @@ lint: configure
 	@BUILD="$(BUILD)" .ci/lint $(FILES)
 
 install: all
-	@cmake --install "$(BUILD)"
+	@cmake --install "$(BUILD)" $(if $(PREFIX),--prefix "$(if $(filter ~/%,$(PREFIX)),$(subst ~,$(HOME),$(PREFIX)),$(PREFIX))")
 
 clean:
 	rm -rf "$(BUILD)"

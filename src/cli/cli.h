@@ -50,6 +50,9 @@ void require(cutensorStatus_t status);
 
 void *allocate_on_host(size_t bytes);
 
+/* Becomes the program that the words name, up to a NULL. Returns only after printing its help. */
+void launch(char **words);
+
 /* The arguments follow the command's name, which is argv[0]. */
 void options_parse(Command command, int argc, char **argv, Options *options);
 

@@ -10,7 +10,8 @@ static const char usage[] =
     "Usage: ricci COMMAND [ARGUMENT...]\n\n"
     "  info      the library's versions, and the device\n"
     "  explain   how a problem is planned, also for a GPU that is not there\n"
-    "  bench     run a problem, check it and time it\n\n"
+    "  bench     run a problem, check it and time it\n"
+    "  run       run a program on Ricci, even where NVIDIA's cuTENSOR is installed\n\n"
     "For example: ricci bench 'abk,kc->abc' a=64 b=32 c=48 k=100 --type f64\n"
     "The first letter of an operand is contiguous in memory. Each command has --help.\n";
 
@@ -76,7 +77,7 @@ static Command parse_command(const char *name) {
   static const char *const names[] = {"info", "explain", "bench"};
   for (Command command = COMMAND_INFO; command <= COMMAND_BENCH; command++)
     if (strcasecmp(name, names[command]) == 0) return command;
-  quit(EXIT_USAGE, "unknown command '%s'; it must be info, explain or bench", name);
+  quit(EXIT_USAGE, "unknown command '%s'; it must be info, explain, bench or run", name);
 }
 
 int main(int argc, char **argv) {
@@ -89,6 +90,8 @@ int main(int argc, char **argv) {
     printf("%s", usage);
   else if (strcmp(argv[1], "--version") == 0)
     printf("ricci %s\n", ricciGetVersion());
+  else if (strcasecmp(argv[1], "run") == 0)
+    launch(argv + 2);
   else
     right = run(parse_command(argv[1]), argc - 1, argv + 1);
   if (fflush(stdout) != 0) quit(EXIT_FAILURE, "cannot write the output");

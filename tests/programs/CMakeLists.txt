@@ -9,6 +9,8 @@ add_test(NAME cli COMMAND ${here}/cli.sh $<TARGET_FILE:ricci>)
 add_test(NAME exports COMMAND ${here}/exports.sh $<TARGET_FILE:cutensor> ${PROJECT_SOURCE_DIR}/include)
 add_test(NAME headers COMMAND ${here}/headers.sh $<TARGET_FILE:cutensor> ${PROJECT_SOURCE_DIR}/include
                               ${cuda_bin}/../include ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER} ${sanitizers})
+add_test(NAME install COMMAND ${here}/install.sh ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/examples
+                              ${CMAKE_COMMAND} ${CMAKE_C_COMPILER} ${sanitizers})
 if(TARGET emulator)
   add_test(NAME environment COMMAND ${here}/environment.sh $<TARGET_FILE:ricci> ${emulator_folder} $<BOOL:${RICCI_CUDA}>)
 endif()
