@@ -15,7 +15,7 @@ typedef struct {
   int place;
   bool done;
   Position position;
-  int64_t tiles_passed;
+  int tiles_to_pass; /* of a host's output, before its next turn */
   bool starts_tile;
   Tile tile[OPERAND_COUNT]; /* the latest of each operand */
   bool fetched[OPERAND_COUNT];
@@ -45,7 +45,9 @@ static void seek_tile(const Schedule *schedule, Worker *worker) {
     if (owner == worker->place) return;
     if (owner != host_place(places)) continue;
     do {
-      if (worker->tiles_passed++ % places->worker_count == worker->place) return;
+      if (worker->tiles_to_pass-- > 0) continue;
+      worker->tiles_to_pass = places->worker_count - 1;
+      return;
     } while (tiling_advance(&schedule->tiling, position, 0, schedule->tiling.output_count));
   }
   worker->done = true;
@@ -129,9 +131,10 @@ static Status multiply(const Schedule *schedule, Worker *worker) {
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status schedule_rounds(const Schedule *schedule, Worker *workers, const Worker *end) {
+static Status schedule_rounds(const Schedule *schedule, Worker *workers) {
+  const Worker *end = workers + schedule->program->places.worker_count;
   for (Worker *worker = workers; worker < end; worker++) {
-    worker->place = (int)(worker - workers);
+    worker->tiles_to_pass = worker->place = (int)(worker - workers);
     seek_tile(schedule, worker);
   }
   for (bool busy = true; busy;) {
@@ -151,7 +154,7 @@ Status contraction_schedule(const Job *job, Program *program) {
   TRY(tiling_init(&schedule.tiling, job, &program->places, program->grain.tile_bytes));
   Worker *workers = calloc((size_t)program->places.worker_count, sizeof *workers);
   if (!workers) return fail_to_allocate("a distributed plan");
-  Status status = schedule_rounds(&schedule, workers, workers + program->places.worker_count);
+  Status status = schedule_rounds(&schedule, workers);
   free(workers);
   return status;
 }
