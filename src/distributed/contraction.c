@@ -25,7 +25,7 @@ typedef struct {
 } Worker;
 
 typedef struct {
-  Program *program;
+  Script *script;
   Tiling tiling;
 } Schedule;
 
@@ -36,7 +36,7 @@ static const Layout *layout_of(const Schedule *schedule, OperandIndex operand) {
 /* Moves on to the worker's next tile, which may be the one at its position. */
 static void seek_tile(const Schedule *schedule, Worker *worker) {
   const Layout *output = layout_of(schedule, OPERAND_D);
-  const Places *places = &schedule->program->places;
+  const Places *places = &schedule->script->places;
   Position *position = &worker->position;
   worker->starts_tile = true;
   for (; position->shard < output->grid; position->shard++) {
@@ -61,14 +61,14 @@ static View view_in_slot(const Schedule *schedule, const Worker *worker, Operand
   for (int m = 0; m < window->rank; m++)
     view.tensor.axis[m] = (Axis){window->mode[m].count, window->mode[m].spread[NEAR].element_stride};
   int64_t bytes = (int64_t)tensor_elements(&view.tensor) * dtype_bytes(type);
-  view.address = program_take_slot(schedule->program, worker->place, slot, bytes);
+  view.address = script_take_slot(schedule->script, worker->place, slot, bytes);
   return view;
 }
 
 static Status move_tile(const Schedule *schedule, const Tile *tile, OperandIndex operand) {
   if (tile->view.address.slot == SLOT_NONE) return CUTENSOR_STATUS_SUCCESS;
   Holder holder = {tile->view.address, tile->view.tensor.type, false};
-  return move_window(schedule->program, &tile->window, holder, layout_of(schedule, operand), operand);
+  return move_window(schedule->script, &tile->window, holder, layout_of(schedule, operand), operand);
 }
 
 static bool same_elements(const Window *x, const Window *y) {
@@ -119,8 +119,8 @@ static Status multiply(const Schedule *schedule, Worker *worker) {
                               ends_tile ? worker->tile[OPERAND_D].view : worker->sum};
   Action action = {ACTION_CONTRACT, worker->place, LANE_COMPUTE, OPERAND_D,
                    .accumulates = !worker->starts_tile};
-  TRY(program_prepare(schedule->program, &action, view, tiling->job->compute));
-  TRY(program_append(schedule->program, &action));
+  TRY(script_prepare(schedule->script, &action, view, tiling->job->compute));
+  TRY(script_append(schedule->script, &action));
   worker->starts_tile = false;
   TRY(send_finished_tile(schedule, worker));
   if (!ends_tile) return CUTENSOR_STATUS_SUCCESS;
@@ -132,7 +132,7 @@ static Status multiply(const Schedule *schedule, Worker *worker) {
 }
 
 static Status schedule_rounds(const Schedule *schedule, Worker *workers) {
-  const Worker *end = workers + schedule->program->places.worker_count;
+  const Worker *end = workers + schedule->script->places.worker_count;
   for (Worker *worker = workers; worker < end; worker++) {
     worker->tiles_to_pass = worker->place = (int)(worker - workers);
     seek_tile(schedule, worker);
@@ -148,11 +148,11 @@ static Status schedule_rounds(const Schedule *schedule, Worker *workers) {
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-Status contraction_schedule(const Job *job, Program *program) {
+Status contraction_schedule(const Job *job, Script *script) {
   if (layout_shard_is_empty(&job->operand[OPERAND_D].layout, 0)) return CUTENSOR_STATUS_SUCCESS;
-  Schedule schedule = {.program = program};
-  TRY(tiling_init(&schedule.tiling, job, &program->places, program->grain.tile_bytes));
-  Worker *workers = calloc((size_t)program->places.worker_count, sizeof *workers);
+  Schedule schedule = {.script = script};
+  TRY(tiling_init(&schedule.tiling, job, &script->places, script->grain.tile_bytes));
+  Worker *workers = calloc((size_t)script->places.worker_count, sizeof *workers);
   if (!workers) return fail_to_allocate("a distributed plan");
   Status status = schedule_rounds(&schedule, workers);
   free(workers);

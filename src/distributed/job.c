@@ -46,7 +46,7 @@ Status job_complete(Job *job, const Places *places) {
 }
 
 /* Each shard of the output is a window onto the source. */
-static Status copy_schedule(const Job *job, Program *program) {
+static Status copy_schedule(const Job *job, Script *script) {
   const JobOperand *from = &job->operand[OPERAND_A], *to = &job->operand[OPERAND_D];
   for (int shard = 0; shard < to->layout.shard_count; shard++) {
     Window window = {.rank = to->layout.rank};
@@ -62,21 +62,21 @@ static Status copy_schedule(const Job *job, Program *program) {
                        layout_shard_step(&from->layout, mode)};
     }
     Holder holder = {shard_address(&to->layout, OPERAND_D, shard, 0), to->layout.type, to->layout.pageable};
-    TRY(move_window(program, &window, holder, &from->layout, OPERAND_A));
+    TRY(move_window(script, &window, holder, &from->layout, OPERAND_A));
   }
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status schedule(const Job *job, Program *program) {
-  return job->contracts ? contraction_schedule(job, program) : copy_schedule(job, program);
+static Status schedule(const Job *job, Script *script) {
+  return job->contracts ? contraction_schedule(job, script) : copy_schedule(job, script);
 }
 
-static Status measure(const Job *job, const Places *places, int64_t tile_bytes, Program *program) {
+static Status measure(const Job *job, const Places *places, int64_t tile_bytes, Script *script) {
   Grain grain = {tile_bytes, min_i64(tile_bytes, MAX_MESSAGE), 0};
   if (tile_bytes >= MIN_TILE)
     grain.scratch = tile_bytes == MIN_TILE ? CUTENSOR_WORKSPACE_MIN : CUTENSOR_WORKSPACE_DEFAULT;
-  TRY(program_init(program, places, grain, true));
-  return schedule(job, program);
+  TRY(script_init(script, places, grain, true));
+  return schedule(job, script);
 }
 
 Status job_estimate(const Job *job, const Places *places, cutensorWorksizePreference_t preference,
@@ -85,51 +85,51 @@ Status job_estimate(const Job *job, const Places *places, cutensorWorksizePrefer
     return fail(CUTENSOR_STATUS_INVALID_VALUE, "preference is %d; it must be MIN, DEFAULT or MAX",
                 (int)preference);
   const int64_t tile_bytes[] = {MIN_TILE, DEFAULT_TILE, MAX_TILE};
-  Program program;
-  Status status = measure(job, places, tile_bytes[preference - CUTENSOR_WORKSPACE_MIN], &program);
+  Script script;
+  Status status = measure(job, places, tile_bytes[preference - CUTENSOR_WORKSPACE_MIN], &script);
   for (int place = 0; !status && place <= host_place(places); place++)
-    bytes[place] = program_workspace_bytes(&program, place);
-  program_release(&program);
+    bytes[place] = script_workspace_bytes(&script, place);
+  script_release(&script);
   return status;
 }
 
 /* The first place whose workspace is too small, or -1. */
-static int cramped_place(const Program *program, const int64_t limit[]) {
-  for (int place = 0; place <= host_place(&program->places); place++)
-    if (program_workspace_bytes(program, place) > limit[place]) return place;
+static int cramped_place(const Script *script, const int64_t limit[]) {
+  for (int place = 0; place <= host_place(&script->places); place++)
+    if (script_workspace_bytes(script, place) > limit[place]) return place;
   return -1;
 }
 
-static Status measure_to_fit(const Job *job, const Places *places, const int64_t limit[], Program *measured) {
+static Status measure_to_fit(const Job *job, const Places *places, const int64_t limit[], Script *measured) {
   for (int64_t tile_bytes = MAX_TILE;; tile_bytes /= 2) {
     TRY(measure(job, places, tile_bytes, measured));
     int place = cramped_place(measured, limit);
     if (place < 0) return CUTENSOR_STATUS_SUCCESS;
-    int64_t needed = program_workspace_bytes(measured, place);
+    int64_t needed = script_workspace_bytes(measured, place);
     /* Smaller pieces cannot help a place that has no room for any. */
     bool hopeless =
-        program_slot_offset(measured, place, SLOT_SCRATCH) > 0 && limit[place] < 2 * SLOT_ALIGNMENT;
+        script_slot_offset(measured, place, SLOT_SCRATCH) > 0 && limit[place] < 2 * SLOT_ALIGNMENT;
     if (hopeless || tile_bytes == LEAST_TILE)
       return fail(CUTENSOR_STATUS_INSUFFICIENT_WORKSPACE,
                   "the %s workspace of %" PRId64 " bytes is too small; %" PRId64 " would do",
                   place == host_place(places) ? "host" : "device", limit[place], needed);
-    program_release(measured);
+    script_release(measured);
   }
 }
 
-static Status build(const Job *job, const Program *measured, const int64_t limit[], Program *program) {
-  TRY(program_init(program, &measured->places, measured->grain, false));
-  for (int place = 0; place < program->places.worker_count; place++) {
-    int64_t spare = limit[place] - program_slot_offset(measured, place, SLOT_SCRATCH) - SLOT_ALIGNMENT;
-    program->workspace[place].scratch_limit = max_i64(spare, 0) / SLOT_ALIGNMENT * SLOT_ALIGNMENT;
+static Status build(const Job *job, const Script *measured, const int64_t limit[], Script *script) {
+  TRY(script_init(script, &measured->places, measured->grain, false));
+  for (int place = 0; place < script->places.worker_count; place++) {
+    int64_t spare = limit[place] - script_slot_offset(measured, place, SLOT_SCRATCH) - SLOT_ALIGNMENT;
+    script->workspace[place].scratch_limit = max_i64(spare, 0) / SLOT_ALIGNMENT * SLOT_ALIGNMENT;
   }
-  return schedule(job, program);
+  return schedule(job, script);
 }
 
-Status job_plan(const Job *job, const Places *places, const int64_t limit[], Program *program) {
-  Program measured = *program = (Program){0};
+Status job_plan(const Job *job, const Places *places, const int64_t limit[], Script *script) {
+  Script measured = *script = (Script){0};
   Status status = measure_to_fit(job, places, limit, &measured);
-  if (!status) status = build(job, &measured, limit, program);
-  program_release(&measured);
+  if (!status) status = build(job, &measured, limit, script);
+  script_release(&measured);
   return status;
 }

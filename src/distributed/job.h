@@ -1,9 +1,9 @@
-/* A copy or a contraction of block-cyclic tensors, and the program for it. */
+/* A copy or a contraction of block-cyclic tensors, and the script for it. */
 #ifndef RICCI_DISTRIBUTED_JOB_H
 #define RICCI_DISTRIBUTED_JOB_H
 
 #include "distributed/layout.h"
-#include "distributed/program.h"
+#include "distributed/script.h"
 
 typedef struct {
   Layout layout;
@@ -32,11 +32,11 @@ Status job_complete(Job *job, const Places *places);
 Status job_estimate(const Job *job, const Places *places, cutensorWorksizePreference_t preference,
                     int64_t bytes[]);
 
-/* The program with the largest pieces that fit each place's limit. The caller releases it, even on failure.
+/* The script with the largest pieces that fit each place's limit. The caller releases it, even on failure.
  */
-Status job_plan(const Job *job, const Places *places, const int64_t limit[], Program *program);
+Status job_plan(const Job *job, const Places *places, const int64_t limit[], Script *script);
 
 /* Adds a contraction's actions. */
-Status contraction_schedule(const Job *job, Program *program);
+Status contraction_schedule(const Job *job, Script *script);
 
 #endif

@@ -5,7 +5,7 @@
 #include "base/arithmetic.h"
 
 typedef struct {
-  Program *program;
+  Script *script;
   const Layout *layout;
   OperandIndex operand;
   Side from, to;
@@ -45,20 +45,20 @@ static Status prepare_permutation(const Move *move, const Patch *patch, const Ad
   bool outbound = to_message || (!from_message && move->to == FAR);
   *action = (Action){ACTION_PERMUTE, view[OPERAND_D].address.place, outbound ? LANE_OUT : LANE_IN,
                      .serves = move->operand};
-  return program_prepare(move->program, action, view, NULL);
+  return script_prepare(move->script, action, view, NULL);
 }
 
 static Status permute(Move *move, const Patch *patch, const Address *from_message,
                       const Address *to_message) {
   Action action;
   TRY(prepare_permutation(move, patch, from_message, to_message, &action));
-  return program_append(move->program, &action);
+  return script_append(move->script, &action);
 }
 
 static Status append_postponed(Move *move) {
   if (!move->has_postponed) return CUTENSOR_STATUS_SUCCESS;
   move->has_postponed = false;
-  return program_append(move->program, &move->postponed);
+  return script_append(move->script, &move->postponed);
 }
 
 static void sort_loops(Patch *patch, Side side) {
@@ -80,21 +80,21 @@ static bool is_message(const Move *move, const Patch *patch, Side side) {
 }
 
 static Status send(Move *move, const Patch *patch, int64_t bytes) {
-  Program *program = move->program;
+  Script *script = move->script;
   Address from = address_in(move, patch, move->from), to = address_in(move, patch, move->to);
-  bool unpacks = !is_message(move, patch, move->to), to_host = to.place == host_place(&program->places);
+  bool unpacks = !is_message(move, patch, move->to), to_host = to.place == host_place(&script->places);
   if (!is_message(move, patch, move->from)) {
-    from = program_take_slot(program, from.place, SLOT_OUTBOX, bytes);
+    from = script_take_slot(script, from.place, SLOT_OUTBOX, bytes);
     TRY(permute(move, patch, NULL, &from));
   }
-  if (unpacks) to = program_take_slot(program, to.place, SLOT_INBOX, bytes);
+  if (unpacks) to = script_take_slot(script, to.place, SLOT_INBOX, bytes);
   Action action = {ACTION_SEND,
                    to_host ? from.place : to.place,
                    to_host ? LANE_OUT : LANE_IN,
                    .serves = move->operand,
                    .address = {[OPERAND_A] = from, [OPERAND_D] = to},
                    .bytes = bytes};
-  TRY(program_append(program, &action));
+  TRY(script_append(script, &action));
   TRY(append_postponed(move));
   if (!unpacks) return CUTENSOR_STATUS_SUCCESS;
   if (!to_host) return permute(move, patch, &to, NULL);
@@ -105,7 +105,7 @@ static Status send(Move *move, const Patch *patch, int64_t bytes) {
 
 /* Cuts the outermost loops until each piece fits a message. */
 static Status send_in_pieces(Move *move, const Patch *patch) {
-  int64_t limit = move->program->grain.message_bytes, inner_bytes = dtype_bytes(move->end[move->from].type);
+  int64_t limit = move->script->grain.message_bytes, inner_bytes = dtype_bytes(move->end[move->from].type);
   if (patch->loop_count == 0) return send(move, patch, inner_bytes);
   const PatchLoop *outer = &patch->loop[patch->loop_count - 1];
   for (const PatchLoop *loop = patch->loop; loop < outer; loop++) inner_bytes *= loop->extent;
@@ -129,17 +129,17 @@ static Status move_patch(void *visitor, const Patch *patch) {
   int from = move->end[move->from].address.place, to = move->end[move->to].address.place;
   if (from == to) return permute(move, patch, NULL, NULL);
   /* A message has the order of an end. The host's comes first, as workers transpose faster. */
-  int host = host_place(&move->program->places);
+  int host = host_place(&move->script->places);
   Patch sorted = *patch;
   sort_loops(&sorted, move->from);
   if (to == host || (from != host && !is_message(move, &sorted, move->from))) sort_loops(&sorted, move->to);
   return send_in_pieces(move, &sorted);
 }
 
-Status move_window(Program *program, const Window *window, Holder holder, const Layout *layout,
+Status move_window(Script *script, const Window *window, Holder holder, const Layout *layout,
                    OperandIndex operand) {
   bool scatters = operand == OPERAND_D;
-  Move move = {program,
+  Move move = {script,
                layout,
                operand,
                scatters ? NEAR : FAR,

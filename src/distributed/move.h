@@ -1,9 +1,9 @@
-/* Adding to a program the actions that carry a window's elements to or from a layout's shards. */
+/* Adding to a script the actions that carry a window's elements to or from a layout's shards. */
 #ifndef RICCI_DISTRIBUTED_MOVE_H
 #define RICCI_DISTRIBUTED_MOVE_H
 
 #include "distributed/patch.h"
-#include "distributed/program.h"
+#include "distributed/script.h"
 
 /* The memory that holds a window. */
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
 /* `operand` is the one that has the layout. An input is gathered from its shards, and D is scattered to its
  * own.
  */
-Status move_window(Program *program, const Window *window, Holder holder, const Layout *layout,
+Status move_window(Script *script, const Window *window, Holder holder, const Layout *layout,
                    OperandIndex operand);
 
 static inline Address shard_address(const Layout *layout, OperandIndex operand, int shard, int64_t offset) {

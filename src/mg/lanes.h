@@ -3,7 +3,7 @@
 #define RICCI_MG_LANES_H
 
 #include "cuda/driver_api.h"
-#include "distributed/program.h"
+#include "distributed/script.h"
 
 /* Events are reused in turn. A reused one marks a later point of its stream, so waiting for it is still
  * right. */

@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
   Header header;
   Job job;
-  Program program;
+  Script script;
 } JobPlan;
 
 /* Zeroed after its header. NULL, with the error recorded, if there is no memory. */

@@ -50,7 +50,7 @@ static Status advise(cutensorMgHandle_t handle, const JobDescriptor *desc,
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static void release_plan(void *plan) { program_release(&((JobPlan *)plan)->program); }
+static void release_plan(void *plan) { script_release(&((JobPlan *)plan)->script); }
 
 static Status make_plan(cutensorMgHandle_t handle, ObjectTag tag, const JobDescriptor *desc,
                         const int64_t device_bytes[], int64_t host_bytes, JobPlan **plan) {
@@ -65,7 +65,7 @@ static Status make_plan(cutensorMgHandle_t handle, ObjectTag tag, const JobDescr
   JobPlan *made = mg_object_create(handle, tag, sizeof *made);
   if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
   made->job = desc->job;
-  Status status = job_plan(&made->job, &handle->places, limit, &made->program);
+  Status status = job_plan(&made->job, &handle->places, limit, &made->script);
   if (status)
     object_destroy(made, tag, "plan", release_plan);
   else

@@ -1,4 +1,4 @@
-/* Running a program in one process. This thread is the host's only lane, and with no GPU, every place's. */
+/* Running a script in one process. This thread is the host's only lane, and with no GPU, every place's. */
 #include <string.h>
 
 #include "base/scalar.h"
@@ -9,7 +9,7 @@
 typedef struct {
   cutensorMgHandle_t handle;
   const Job *job;
-  const Program *program;
+  const Script *script;
   const RunArguments *arguments;
   Scalar alpha, beta;
   bool needed[OPERAND_COUNT];
@@ -62,7 +62,7 @@ static Status bind(Run *run) {
       if (!layout_shard_is_empty(layout, shard)) TRY(check_shard(run, i, shard));
   }
   for (int place = 0, host = host_place(&run->handle->places); place <= host; place++) {
-    if (program_workspace_bytes(run->program, place) == 0) continue;
+    if (script_workspace_bytes(run->script, place) == 0) continue;
     if (place == host) TRY(check_not_null(arguments->host_workspace, "hostWorkspace"));
     if (place != host && !(arguments->device_workspace && arguments->device_workspace[place]))
       return fail(CUTENSOR_STATUS_INVALID_VALUE, "deviceWorkspace[%d] is NULL", place);
@@ -79,9 +79,9 @@ static void *memory_at(const Run *run, Address address) {
                ? (char *)run->arguments->shards[address.operand][address.shard] + address.offset_bytes
                : NULL;
   char *workspace = run->workspace[address.place];
-  return workspace ? workspace + program_slot_offset(run->program, address.place, address.slot) +
-                         address.offset_bytes
-                   : NULL;
+  return workspace
+             ? workspace + script_slot_offset(run->script, address.place, address.slot) + address.offset_bytes
+             : NULL;
 }
 
 static Status perform(const Run *run, const Action *action, const Queue *queue) {
@@ -116,8 +116,8 @@ static Status perform_in_turn(Run *run, const Action *action, Queue *queue) {
 }
 
 static Status perform_all(Run *run, int lane_count) {
-  const Program *program = run->program;
-  for (const Action *action = program->action; action < program->action + program->action_count; action++) {
+  const Script *script = run->script;
+  for (const Action *action = script->action; action < script->action + script->action_count; action++) {
     if (!run->needed[action->serves]) continue;
     Queue *queue = NULL;
     bool borrowed = false;
@@ -151,8 +151,8 @@ static Status meet(const Run *run, int lane_count) {
 
 Status mg_run(cutensorMgHandle_t handle, const JobPlan *plan, const RunArguments *arguments) {
   const Job *job = &plan->job;
-  if (plan->program.action_count == 0) return CUTENSOR_STATUS_SUCCESS;
-  Run run = {handle, job, &plan->program, arguments, .needed = {[OPERAND_A] = true, [OPERAND_D] = true}};
+  if (plan->script.action_count == 0) return CUTENSOR_STATUS_SUCCESS;
+  Run run = {handle, job, &plan->script, arguments, .needed = {[OPERAND_A] = true, [OPERAND_D] = true}};
   if (job->contracts) {
     run.alpha = scalar_read(job->scalar_type, arguments->alpha);
     run.beta = scalar_read(job->scalar_type, arguments->beta);
@@ -163,7 +163,7 @@ Status mg_run(cutensorMgHandle_t handle, const JobPlan *plan, const RunArguments
   for (int i = 0; i < handle->places.worker_count; i++)
     handle->lanes[i].queue[LANE_COMPUTE].stream = arguments->streams ? arguments->streams[i] : NULL;
   /* With no messages there is nothing to overlap, so all goes on the caller's streams. */
-  int lane_count = plan->program.sends ? LANE_COUNT : 1;
+  int lane_count = plan->script.sends ? LANE_COUNT : 1;
   TRY(meet(&run, lane_count));
   Status status = perform_all(&run, lane_count), ending = meet(&run, lane_count);
   return status ? status : ending;

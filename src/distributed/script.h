@@ -1,8 +1,8 @@
 /* A distributed operation as a list of actions: local plans, and messages between places. It says nothing of
  * how a message travels. Running the list in order is right. So is any overlap that keeps each lane in order,
  * and the actions that share a slot too. */
-#ifndef RICCI_DISTRIBUTED_PROGRAM_H
-#define RICCI_DISTRIBUTED_PROGRAM_H
+#ifndef RICCI_DISTRIBUTED_SCRIPT_H
+#define RICCI_DISTRIBUTED_SCRIPT_H
 
 #include <cutensor.h>
 
@@ -66,7 +66,7 @@ static inline bool action_uses(const Action *action, OperandIndex operand) {
   return action->kind == ACTION_CONTRACT || operand == OPERAND_A || operand == OPERAND_D;
 }
 
-/* How finely a program cuts its work. */
+/* How finely a script cuts its work. */
 typedef struct {
   int64_t tile_bytes, message_bytes;
   cutensorWorksizePreference_t scratch; /* or 0 for none */
@@ -86,18 +86,18 @@ typedef struct {
   int action_count, action_capacity;
   Action *action;
   Workspace *workspace; /* of each place */
-} Program;
+} Script;
 
-Status program_init(Program *program, const Places *places, Grain grain, bool measures_only);
-void program_release(Program *program);
+Status script_init(Script *script, const Places *places, Grain grain, bool measures_only);
+void script_release(Script *script);
 
 /* From an address aligned to SLOT_ALIGNMENT. */
-int64_t program_slot_offset(const Program *program, int place, Slot slot);
+int64_t script_slot_offset(const Script *script, int place, Slot slot);
 /* With room to align it. */
-int64_t program_workspace_bytes(const Program *program, int place);
+int64_t script_workspace_bytes(const Script *script, int place);
 
 /* Makes room in a slot, or in the next of the pair that it starts. */
-Address program_take_slot(Program *program, int place, Slot slot, int64_t bytes);
+Address script_take_slot(Script *script, int place, Slot slot, int64_t bytes);
 
 /* Describes the views to the core library: a permutation of A into D, or a contraction. */
 Status describe_views(cutensorHandle_t handle, ActionKind kind, const View view[OPERAND_COUNT],
@@ -105,10 +105,10 @@ Status describe_views(cutensorHandle_t handle, ActionKind kind, const View view[
                       Dtype *scalar_type);
 
 /* Gives a permutation or contraction its addresses and its plan. */
-Status program_prepare(Program *program, Action *action, const View view[OPERAND_COUNT],
-                       cutensorComputeDescriptor_t compute);
+Status script_prepare(Script *script, Action *action, const View view[OPERAND_COUNT],
+                      cutensorComputeDescriptor_t compute);
 /* Takes over the action's plan, even on failure. */
-Status program_append(Program *program, const Action *action);
+Status script_append(Script *script, const Action *action);
 
 /* Runs a permutation or contraction, given the memory at its addresses. */
 Status action_run(const Action *action, cutensorHandle_t handle, void *const memory[OPERAND_COUNT],

@@ -1,4 +1,4 @@
-#include "distributed/program.h"
+#include "distributed/script.h"
 
 #include <stdlib.h>
 
@@ -8,35 +8,35 @@
 
 enum { MAX_ACTIONS = 1 << 22 };
 
-Status program_init(Program *program, const Places *places, Grain grain, bool measures_only) {
-  *program = (Program){.places = *places, .grain = grain, .measures_only = measures_only};
-  program->workspace = calloc((size_t)places->worker_count + 1, sizeof *program->workspace);
-  return program->workspace ? CUTENSOR_STATUS_SUCCESS : fail_to_allocate("a distributed plan");
+Status script_init(Script *script, const Places *places, Grain grain, bool measures_only) {
+  *script = (Script){.places = *places, .grain = grain, .measures_only = measures_only};
+  script->workspace = calloc((size_t)places->worker_count + 1, sizeof *script->workspace);
+  return script->workspace ? CUTENSOR_STATUS_SUCCESS : fail_to_allocate("a distributed plan");
 }
 
-void program_release(Program *program) {
-  for (int i = 0; program->action && i < program->action_count; i++)
-    cutensorDestroyPlan(program->action[i].plan);
-  free(program->action);
-  free(program->workspace);
-  *program = (Program){0};
+void script_release(Script *script) {
+  for (int i = 0; script->action && i < script->action_count; i++)
+    cutensorDestroyPlan(script->action[i].plan);
+  free(script->action);
+  free(script->workspace);
+  *script = (Script){0};
 }
 
-int64_t program_slot_offset(const Program *program, int place, Slot slot) {
+int64_t script_slot_offset(const Script *script, int place, Slot slot) {
   int64_t offset = 0;
-  for (Slot i = 0; i < slot; i++) offset += round_up(program->workspace[place].slot_bytes[i], SLOT_ALIGNMENT);
+  for (Slot i = 0; i < slot; i++) offset += round_up(script->workspace[place].slot_bytes[i], SLOT_ALIGNMENT);
   return offset;
 }
 
-int64_t program_workspace_bytes(const Program *program, int place) {
-  int64_t bytes = program_slot_offset(program, place, SLOT_COUNT);
+int64_t script_workspace_bytes(const Script *script, int place) {
+  int64_t bytes = script_slot_offset(script, place, SLOT_COUNT);
   return bytes ? bytes + SLOT_ALIGNMENT : 0;
 }
 
-Address program_take_slot(Program *program, int place, Slot slot, int64_t bytes) {
-  Workspace *workspace = &program->workspace[place];
+Address script_take_slot(Script *script, int place, Slot slot, int64_t bytes) {
+  Workspace *workspace = &script->workspace[place];
   /* A worker receives and unpacks on one lane, so a second inbox would gain nothing. */
-  if (slot < SLOT_SUM && (slot != SLOT_INBOX || place == host_place(&program->places))) {
+  if (slot < SLOT_SUM && (slot != SLOT_INBOX || place == host_place(&script->places))) {
     workspace->turn[slot] = !workspace->turn[slot];
     slot += workspace->turn[slot];
   }
@@ -84,60 +84,59 @@ Status describe_views(cutensorHandle_t handle, ActionKind kind, const View view[
   return dtype_from_public(type, scalar_type);
 }
 
-static Status plan_action(Program *program, Action *action, cutensorOperationDescriptor_t operation) {
-  cutensorHandle_t handle = program->places.handle[action->place];
+static Status plan_action(Script *script, Action *action, cutensorOperationDescriptor_t operation) {
+  cutensorHandle_t handle = script->places.handle[action->place];
   uint64_t scratch = 0;
-  if (program->measures_only) {
-    TRY(cutensorEstimateWorkspaceSize(handle, operation, NULL, program->grain.scratch, &scratch));
+  if (script->measures_only) {
+    TRY(cutensorEstimateWorkspaceSize(handle, operation, NULL, script->grain.scratch, &scratch));
   } else {
-    uint64_t limit = (uint64_t)program->workspace[action->place].scratch_limit;
+    uint64_t limit = (uint64_t)script->workspace[action->place].scratch_limit;
     TRY(cutensorCreatePlan(handle, &action->plan, operation, NULL, limit));
     TRY(cutensorPlanGetAttribute(handle, action->plan, CUTENSOR_PLAN_REQUIRED_WORKSPACE, &scratch,
                                  sizeof scratch));
   }
   action->bytes = (int64_t)scratch;
-  program_take_slot(program, action->place, SLOT_SCRATCH, action->bytes);
+  script_take_slot(script, action->place, SLOT_SCRATCH, action->bytes);
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-Status program_prepare(Program *program, Action *action, const View view[OPERAND_COUNT],
-                       cutensorComputeDescriptor_t compute) {
+Status script_prepare(Script *script, Action *action, const View view[OPERAND_COUNT],
+                      cutensorComputeDescriptor_t compute) {
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++) action->address[i] = view[i].address;
-  if (program->measures_only && (action->kind != ACTION_CONTRACT || !program->grain.scratch))
+  if (script->measures_only && (action->kind != ACTION_CONTRACT || !script->grain.scratch))
     return CUTENSOR_STATUS_SUCCESS;
   cutensorOperationDescriptor_t operation = NULL;
-  Status status = describe_views(program->places.handle[action->place], action->kind, view, compute,
+  Status status = describe_views(script->places.handle[action->place], action->kind, view, compute,
                                  &operation, &action->scalar_type);
-  if (!status) status = plan_action(program, action, operation);
+  if (!status) status = plan_action(script, action, operation);
   cutensorDestroyOperationDescriptor(operation);
   return status;
 }
 
-static Status make_room(Program *program) {
-  if (program->action_count == MAX_ACTIONS)
+static Status make_room(Script *script) {
+  if (script->action_count == MAX_ACTIONS)
     return fail(
         CUTENSOR_STATUS_NOT_SUPPORTED,
         "the work falls into over %d pieces: give more workspace, or block sizes that divide each other",
         MAX_ACTIONS);
-  if (program->measures_only || program->action_count < program->action_capacity)
-    return CUTENSOR_STATUS_SUCCESS;
-  int capacity = 2 * program->action_capacity + 16;
-  Action *grown = realloc(program->action, (size_t)capacity * sizeof *grown);
+  if (script->measures_only || script->action_count < script->action_capacity) return CUTENSOR_STATUS_SUCCESS;
+  int capacity = 2 * script->action_capacity + 16;
+  Action *grown = realloc(script->action, (size_t)capacity * sizeof *grown);
   if (!grown) return fail_to_allocate("a distributed plan");
-  program->action = grown;
-  program->action_capacity = capacity;
+  script->action = grown;
+  script->action_capacity = capacity;
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-Status program_append(Program *program, const Action *action) {
-  Status status = make_room(program);
+Status script_append(Script *script, const Action *action) {
+  Status status = make_room(script);
   if (status) {
     cutensorDestroyPlan(action->plan);
     return status;
   }
-  if (!program->measures_only) program->action[program->action_count] = *action;
-  program->action_count++;
-  program->sends |= action->kind == ACTION_SEND;
+  if (!script->measures_only) script->action[script->action_count] = *action;
+  script->action_count++;
+  script->sends |= action->kind == ACTION_SEND;
   return CUTENSOR_STATUS_SUCCESS;
 }
 
