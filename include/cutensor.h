@@ -182,6 +182,20 @@ cutensorStatus_t cutensorContract(cutensorHandle_t handle, cutensorPlan_t plan, 
                                   const void *A, const void *B, const void *beta, const void *C, void *D,
                                   void *workspace, uint64_t workspaceSize, cudaStream_t stream);
 
+/* ---- Three factors ---- */
+
+/* E = alpha sum(opA(A) opB(B) opC(C)) + beta opD(D), over the modes that E lacks. */
+cutensorStatus_t cutensorCreateContractionTrinary(
+    cutensorHandle_t handle, cutensorOperationDescriptor_t *desc, cutensorTensorDescriptor_t descA,
+    const int32_t modeA[], cutensorOperator_t opA, cutensorTensorDescriptor_t descB, const int32_t modeB[],
+    cutensorOperator_t opB, cutensorTensorDescriptor_t descC, const int32_t modeC[], cutensorOperator_t opC,
+    cutensorTensorDescriptor_t descD, const int32_t modeD[], cutensorOperator_t opD,
+    cutensorTensorDescriptor_t descE, const int32_t modeE[], cutensorComputeDescriptor_t descCompute);
+cutensorStatus_t cutensorContractTrinary(cutensorHandle_t handle, cutensorPlan_t plan, const void *alpha,
+                                         const void *A, const void *B, const void *C, const void *beta,
+                                         const void *D, void *E, void *workspace, uint64_t workspaceSize,
+                                         cudaStream_t stream);
+
 /* ---- Versions and errors ---- */
 
 /* The enumerator's name, or "<unknown>". */

@@ -53,6 +53,58 @@ cutensorStatus_t ricciGetDeviceInfo(cutensorHandle_t handle, ricciDeviceInfo_t *
  * length. */
 cutensorStatus_t ricciDescribePlan(cutensorPlan_t plan, char *buffer, size_t capacity, size_t *length);
 
+/* ---- Networks: output = alpha sum(the product of the inputs) + beta output ----
+ *
+ * Their descriptors are planned like any other, with cutensorEstimateWorkspaceSize and cutensorCreatePlan. */
+
+#define RICCI_MAX_MODES 64
+#define RICCI_MAX_INPUTS 10000
+
+typedef enum {
+  RICCI_ORDER_FASTEST,     /* by the device's speeds of arithmetic and memory */
+  RICCI_ORDER_FEWEST_FLOPS /* as NumPy and opt_einsum count them */
+} ricciOrderGoal_t;
+
+/* All zeros, or a NULL pointer to it, gives the defaults. */
+typedef struct {
+  cutensorComputeDescriptor_t compute;
+  const cutensorOperator_t *ops; /* a unary operator for each input */
+  /* The caller's own order, in NumPy's form: numInputs - 1 pairs of places in the list of inputs. Each step
+   * takes its two factors from the list, and adds their product to the end. */
+  const int32_t *path;
+  ricciOrderGoal_t goal;
+  uint32_t trials; /* greedy orders to try; 0 sets it by the goal and the network's cost */
+  uint64_t seed;
+} ricciNetworkOptions_t;
+
+/* Modes that the output lacks are summed. */
+cutensorStatus_t ricciCreateNetwork(cutensorHandle_t handle, cutensorOperationDescriptor_t *desc,
+                                    uint32_t numInputs, const cutensorTensorDescriptor_t descInputs[],
+                                    const int32_t *const modeInputs[], cutensorTensorDescriptor_t descOutput,
+                                    const int32_t modeOutput[], const ricciNetworkOptions_t *options);
+
+/* The same, from an expression of NumPy's such as "...ij,jk,kl->...il". Subscript n names a tensor's mode n.
+ */
+cutensorStatus_t ricciCreateEinsum(cutensorHandle_t handle, cutensorOperationDescriptor_t *desc,
+                                   const char *expression, uint32_t numInputs,
+                                   const cutensorTensorDescriptor_t descInputs[],
+                                   cutensorTensorDescriptor_t descOutput,
+                                   const ricciNetworkOptions_t *options);
+
+/* The shape that the expression's output must have. */
+cutensorStatus_t ricciGetEinsumExtents(const char *expression, uint32_t numInputs,
+                                       const cutensorTensorDescriptor_t descInputs[], uint32_t *numModes,
+                                       int64_t extent[RICCI_MAX_MODES]);
+
+/* Searches for the descriptor's order, without planning it. `path` gets numInputs - 1 pairs, and `flops` the
+ * order's cost as opt_einsum counts it; either may be NULL. */
+cutensorStatus_t ricciFindPath(cutensorHandle_t handle, cutensorOperationDescriptor_t desc, int32_t path[],
+                               double *flops);
+
+cutensorStatus_t ricciContractNetwork(cutensorHandle_t handle, cutensorPlan_t plan, const void *alpha,
+                                      const void *const inputs[], const void *beta, void *output,
+                                      void *workspace, uint64_t workspaceSize, cudaStream_t stream);
+
 /* ---- Memory and time on the handle's device, for programs that have no CUDA of their own ---- */
 
 /* The memory is aligned to 256 bytes. */

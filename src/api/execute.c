@@ -12,18 +12,26 @@ static void log_trace(cutensorPlan_t plan, const Arguments *arguments) {
             description, step->candidate.microseconds, arguments->output, arguments->stream);
 }
 
+const char *plan_object_name(cutensorPlan_t plan) {
+  if (plan->program) return network_kind_name(plan->program->network->is_trinary);
+  return operation_name(plan->plan->task.kind);
+}
+
+Status check_plan_device(cutensorHandle_t handle, const Device *device) {
+  if (device == handle->device) return check_device_present(device);
+  return fail(CUTENSOR_STATUS_ARCH_MISMATCH, "plan is for %s, but the handle has another device, %s",
+              device->name, handle->device->name);
+}
+
 static Status execute(cutensorHandle_t handle, cutensorPlan_t plan, OperationKind kind,
                       const Arguments *arguments) {
   TRY(check_handle(handle));
   TRY(check_object(plan, OBJECT_PLAN, "plan"));
   Plan *shared = plan->plan;
-  if (shared->task.kind != kind)
-    return fail(CUTENSOR_STATUS_INVALID_VALUE, "plan is for a %s, not a %s",
-                operation_name(shared->task.kind), operation_name(kind));
-  if (shared->device != handle->device)
-    return fail(CUTENSOR_STATUS_ARCH_MISMATCH, "plan is for %s, but the handle has another device, %s",
-                shared->device->name, handle->device->name);
-  TRY(check_device_present(shared->device));
+  if (plan->program || shared->task.kind != kind)
+    return fail(CUTENSOR_STATUS_INVALID_VALUE, "plan is for a %s, not a %s", plan_object_name(plan),
+                operation_name(kind));
+  TRY(check_plan_device(handle, shared->device));
   if (log_wants(LOG_TRACE)) log_trace(plan, arguments);
   return plan_execute(shared, plan->choice, arguments);
 }

@@ -35,6 +35,7 @@ static Status create_on(const Device *device, cutensorHandle_t *handle) {
   made->device = device;
   made->forbids_tf32 = variable_is("NVIDIA_TF32_OVERRIDE", 0);
   cache_init(&made->cache, variable_is("CUTENSOR_DISABLE_PLAN_CACHE", 1) ? 0 : DEFAULT_CACHE_ENTRIES);
+  recent_init(&made->programs);
   LOG(LOG_HEURISTICS, "the handle's device is %s", device->name);
   *handle = made;
   return CUTENSOR_STATUS_SUCCESS;
@@ -69,7 +70,10 @@ Status ricciCreateForModel(cutensorHandle_t *handle, const char *model) {
   return create_on(device, handle);
 }
 
-static void release_handle(void *handle) { cache_destroy(&((cutensorHandle_t)handle)->cache); }
+static void release_handle(void *handle) {
+  cache_destroy(&((cutensorHandle_t)handle)->cache);
+  recent_destroy(&((cutensorHandle_t)handle)->programs);
+}
 
 Status cutensorDestroy(cutensorHandle_t handle) {
   LOG_CALL("handle=%p", (void *)handle);
@@ -80,6 +84,7 @@ Status cutensorHandleResizePlanCache(cutensorHandle_t handle, uint32_t numEntrie
   LOG_CALL("handle=%p numEntries=%u", (void *)handle, numEntries);
   TRY(check_handle(handle));
   cache_resize(&handle->cache, numEntries);
+  recent_clear(&handle->programs);
   return CUTENSOR_STATUS_SUCCESS;
 }
 

@@ -5,6 +5,7 @@
 #include <ricci.h>
 
 #include "base/log.h"
+#include "network/recent.h"
 #include "plan/cache.h"
 
 /* Every object starts with one, so that a pointer to another kind is refused. */
@@ -29,6 +30,7 @@ struct cutensorHandle {
   const Device *device;
   bool forbids_tf32;
   PlanCache cache;
+  RecentPrograms programs;
 };
 
 struct cutensorTensorDescriptor {
@@ -45,7 +47,8 @@ struct cutensorOperationDescriptor {
   ObjectTag tag;
   int32_t reproducible; /* kept only to be read back: dense results always are */
   double moved_bytes;
-  Operation *operation;
+  Operation *operation; /* of a network, a stand-in that has its output and its scalar type */
+  Network *network;     /* NULL for the other operations */
 };
 
 enum { PREFERENCE_COUNT = CUTENSOR_PLAN_PREFERENCE_GPU_ARCH + 1 };
@@ -59,6 +62,9 @@ struct cutensorPlan {
   ObjectTag tag;
   Choice choice;
   Plan *plan;
+  /* For a network, in place of those two. */
+  Program *program;
+  Choice *choices;
 };
 
 /* NULL, with the error recorded, if there is no memory. Only the tag is set. */
@@ -91,6 +97,22 @@ Status attribute_copy(void *to, const void *from, size_t given_bytes, size_t byt
 
 /* Refuses a GPU that is only imagined. */
 Status check_device_present(const Device *device);
+
+/* Refuses a plan for another device than the handle's, or for one that is only imagined. */
+Status check_plan_device(cutensorHandle_t handle, const Device *device);
+
+/* What a plan computes, for messages. */
+const char *plan_object_name(cutensorPlan_t plan);
+
+/* `suffix` follows "desc" and "mode" in messages. */
+Status translate_tensor(cutensorTensorDescriptor_t desc, const int32_t *modes, cutensorOperator_t unary,
+                        const char *suffix, LabelledTensor *tensor);
+
+/* Gives NULL for the default. */
+Status translate_compute(cutensorHandle_t handle, cutensorComputeDescriptor_t given, const Compute **compute);
+
+/* The descriptor's network is NULL. */
+Status descriptor_create(const OperationRequest *request, cutensorOperationDescriptor_t *desc);
 
 cudaDataType_t dtype_to_public(Dtype type);
 Status dtype_from_public(cudaDataType_t public_type, Dtype *type);

@@ -1,5 +1,6 @@
 /* Operation descriptors. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/objects.h"
 
@@ -20,45 +21,52 @@ static bool kind_has(OperationKind kind, OperandIndex operand) {
   return operand != OPERAND_C || kind != OPERATION_PERMUTATION;
 }
 
-static Status translate_tensor(const TensorArgument *given, char letter, LabelledTensor *tensor) {
-  const char desc_name[] = {'d', 'e', 's', 'c', letter, '\0'};
-  TRY(check_object(given->desc, OBJECT_TENSOR, desc_name));
-  if (!given->modes && given->desc->tensor.rank > 0)
-    return fail(CUTENSOR_STATUS_INVALID_VALUE, "mode%c is NULL", letter);
-  *tensor = (LabelledTensor){&given->desc->tensor, given->modes, given->unary};
+Status translate_tensor(cutensorTensorDescriptor_t desc, const int32_t *modes, cutensorOperator_t unary,
+                        const char *suffix, LabelledTensor *tensor) {
+  char desc_name[sizeof(Name)] = "desc";
+  memccpy(desc_name + strlen("desc"), suffix, '\0', sizeof desc_name - sizeof "desc");
+  TRY(check_object(desc, OBJECT_TENSOR, desc_name));
+  *tensor = (LabelledTensor){&desc->tensor, modes, unary};
+  if (!modes && desc->tensor.rank > 0) return fail(CUTENSOR_STATUS_INVALID_VALUE, "mode%s is NULL", suffix);
   return CUTENSOR_STATUS_SUCCESS;
+}
+
+Status translate_compute(cutensorHandle_t handle, cutensorComputeDescriptor_t given,
+                         const Compute **compute) {
+  if (given) TRY(check_object(given, OBJECT_COMPUTE, "descCompute"));
+  if (given && given->compute.precision == PRECISION_TF32 && handle->forbids_tf32)
+    given = CUTENSOR_COMPUTE_DESC_32F;
+  *compute = given ? &given->compute : NULL;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+Status descriptor_create(const OperationRequest *request, cutensorOperationDescriptor_t *desc) {
+  cutensorOperationDescriptor_t made = object_create(OBJECT_OPERATION, sizeof *made);
+  if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
+  *made = (struct cutensorOperationDescriptor){.tag = OBJECT_OPERATION};
+  for (int i = 0; i < OPERAND_COUNT; i++)
+    if (request->operand[i].tensor) made->moved_bytes += tensor_bytes(request->operand[i].tensor);
+  Status status = operation_create(request, &made->operation);
+  if (status == CUTENSOR_STATUS_SUCCESS)
+    *desc = made;
+  else
+    free(made);
+  return status;
 }
 
 static Status create(cutensorHandle_t handle, cutensorOperationDescriptor_t *desc,
                      const OperationArguments *given, cutensorComputeDescriptor_t compute) {
   TRY(check_handle(handle));
   TRY(check_not_null(desc, "desc"));
-  if (compute) TRY(check_object(compute, OBJECT_COMPUTE, "descCompute"));
-  if (compute && compute->compute.precision == PRECISION_TF32 && handle->forbids_tf32)
-    compute = CUTENSOR_COMPUTE_DESC_32F;
-
-  OperationRequest request = {.kind = given->kind,
-                              .inner = given->inner,
-                              .outer = given->outer,
-                              .compute = compute ? &compute->compute : NULL};
-  double moved_bytes = 0;
+  OperationRequest request = {.kind = given->kind, .inner = given->inner, .outer = given->outer};
+  TRY(translate_compute(handle, compute, &request.compute));
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++) {
     if (!kind_has(given->kind, i)) continue;
-    TRY(translate_tensor(&given->tensor[i], operand_public_letter(given->kind, i), &request.operand[i]));
-    const Tensor *tensor = &given->tensor[i].desc->tensor;
-    moved_bytes += tensor_elements(tensor) * dtype_bytes(tensor->type);
+    const TensorArgument *tensor = &given->tensor[i];
+    const char letter[] = {operand_public_letter(given->kind, i), '\0'};
+    TRY(translate_tensor(tensor->desc, tensor->modes, tensor->unary, letter, &request.operand[i]));
   }
-
-  cutensorOperationDescriptor_t made = object_create(OBJECT_OPERATION, sizeof *made);
-  if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
-  made->reproducible = 0;
-  made->moved_bytes = moved_bytes;
-  Status status = operation_create(&request, &made->operation);
-  if (status == CUTENSOR_STATUS_SUCCESS)
-    *desc = made;
-  else
-    free(made);
-  return status;
+  return descriptor_create(&request, desc);
 }
 
 Status cutensorCreatePermutation(cutensorHandle_t handle, cutensorOperationDescriptor_t *desc,
@@ -137,7 +145,10 @@ Status cutensorCreateContraction(cutensorHandle_t handle, cutensorOperationDescr
   return create(handle, desc, &given, descCompute);
 }
 
-static void release_operation(void *desc) { free(((cutensorOperationDescriptor_t)desc)->operation); }
+static void release_operation(void *desc) {
+  free(((cutensorOperationDescriptor_t)desc)->operation);
+  free(((cutensorOperationDescriptor_t)desc)->network);
+}
 
 Status cutensorDestroyOperationDescriptor(cutensorOperationDescriptor_t desc) {
   LOG_CALL("desc=%p", (void *)desc);

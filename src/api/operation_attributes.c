@@ -1,5 +1,6 @@
 /* The attributes of operation descriptors. */
 #include "api/objects.h"
+#include "network/scheduler.h"
 
 typedef cutensorOperationDescriptorAttribute_t Attribute;
 
@@ -35,11 +36,14 @@ static Status find_slot(cutensorHandle_t handle, cutensorOperationDescriptor_t d
     *slot = (Slot){scratch, sizeof scratch->type, true};
     break;
   case CUTENSOR_OPERATION_DESCRIPTOR_FLOPS:
-  case CUTENSOR_OPERATION_DESCRIPTOR_MOVED_BYTES:
-    scratch->number =
-        (float)(attr == CUTENSOR_OPERATION_DESCRIPTOR_FLOPS ? operation_flops(operation) : desc->moved_bytes);
+  case CUTENSOR_OPERATION_DESCRIPTOR_MOVED_BYTES: {
+    const bool wants_flops = attr == CUTENSOR_OPERATION_DESCRIPTOR_FLOPS;
+    double number = wants_flops ? operation_flops(operation) : desc->moved_bytes;
+    if (wants_flops && desc->network) TRY(network_flops(desc->network, handle->device, &number));
+    scratch->number = (float)number;
     *slot = (Slot){scratch, sizeof scratch->number, true};
     break;
+  }
   case CUTENSOR_OPERATION_DESCRIPTOR_PADDING_LEFT:
   case CUTENSOR_OPERATION_DESCRIPTOR_PADDING_RIGHT:
     for (int i = 0; i < operation->output_rank; i++)

@@ -1,13 +1,15 @@
 /* Workspace estimates and plans. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "api/objects.h"
 
 /* Clients that ask for the least workspace still want speed, and a little buys most of it. */
 enum { MINIMAL_WORKSPACE = 16 << 20 };
 
+/* Gives the object its plan or its program, with no candidate chosen yet. */
 static Status obtain_plan(cutensorHandle_t handle, cutensorOperationDescriptor_t desc,
-                          cutensorPlanPreference_t pref, uint64_t limit, Plan **plan) {
+                          cutensorPlanPreference_t pref, uint64_t limit, cutensorPlan_t plan) {
   TRY(check_handle(handle));
   TRY(check_object(desc, OBJECT_OPERATION, "desc"));
   PlanRequest request = {.operation = desc->operation};
@@ -16,7 +18,27 @@ static Status obtain_plan(cutensorHandle_t handle, cutensorOperationDescriptor_t
     request.workspace_limit = limit < WORKSPACE_UNLIMITED ? limit : WORKSPACE_UNLIMITED;
   bool cached = false;
   TRY(preference_apply(handle, pref, &request, &cached));
-  return cached ? cache_obtain(&handle->cache, &request, plan) : plan_create(&request, plan);
+  if (!desc->network)
+    return cached ? cache_obtain(&handle->cache, &request, &plan->plan) : plan_create(&request, &plan->plan);
+  if (operation_is_padded(desc->operation))
+    return fail(CUTENSOR_STATUS_NOT_SUPPORTED,
+                "the output of a trinary contraction or a network cannot be padded");
+  return cached && handle->cache.capacity > 0
+             ? recent_obtain(&handle->programs, desc->network, &request, &plan->program)
+             : program_create(desc->network, &request, &plan->program);
+}
+
+static void release_plan(void *object) {
+  cutensorPlan_t plan = object;
+  plan_release(plan->plan);
+  program_release(plan->program);
+  free(plan->choices);
+}
+
+static uint64_t estimate(cutensorPlan_t plan, bool for_all) {
+  if (!plan->plan) return program_workspace_estimate(plan->program, for_all);
+  return for_all ? plan_workspace_of_first(plan->plan, plan->plan->candidate_count)
+                 : plan_workspace_estimate(plan->plan);
 }
 
 Status cutensorEstimateWorkspaceSize(cutensorHandle_t handle, cutensorOperationDescriptor_t desc,
@@ -29,30 +51,35 @@ Status cutensorEstimateWorkspaceSize(cutensorHandle_t handle, cutensorOperationD
   if (workspacePref < CUTENSOR_WORKSPACE_MIN || workspacePref > CUTENSOR_WORKSPACE_MAX)
     return fail(CUTENSOR_STATUS_INVALID_VALUE, "workspacePref is %d; it must be MIN, DEFAULT or MAX",
                 (int)workspacePref);
-  Plan *plan = NULL;
+  struct cutensorPlan plan = {.tag = OBJECT_PLAN};
   TRY(obtain_plan(handle, desc, pref,
                   workspacePref == CUTENSOR_WORKSPACE_MIN ? MINIMAL_WORKSPACE : WORKSPACE_UNLIMITED, &plan));
-  *workspaceSizeEstimate = workspacePref == CUTENSOR_WORKSPACE_MAX
-                               ? plan_workspace_of_first(plan, plan->candidate_count)
-                               : plan_workspace_estimate(plan);
-  plan_release(plan);
+  *workspaceSizeEstimate = estimate(&plan, workspacePref == CUTENSOR_WORKSPACE_MAX);
+  release_plan(&plan);
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static void log_choice(Plan *plan, int rank) {
+static void describe(cutensorPlan_t plan, Text *text) {
+  if (plan->program)
+    program_describe(plan->program, plan->choices, text);
+  else
+    plan_describe(plan->plan, plan->choice.rank, text);
+}
+
+static void log_choice(cutensorPlan_t plan) {
   char description[LOG_MESSAGE_BYTES];
-  plan_describe(plan, rank, &(Text){description, sizeof description, 0});
+  describe(plan, &(Text){description, sizeof description, 0});
   log_write(LOG_HEURISTICS, "%s", description);
 }
 
-/* On success the object has taken over the reference. */
-static Status wrap_plan(Plan *shared, cutensorPlan_t *plan) {
-  Choice choice;
-  TRY(tuning_choose(shared, &choice));
+/* On success the new object has taken over what the draft holds. */
+static Status finish_plan(cutensorPlan_t draft, cutensorPlan_t *plan) {
+  TRY(draft->program ? program_choose(draft->program, &draft->choices)
+                     : tuning_choose(draft->plan, &draft->choice));
   cutensorPlan_t made = object_create(OBJECT_PLAN, sizeof *made);
   if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
-  *made = (struct cutensorPlan){OBJECT_PLAN, choice, shared};
-  if (log_wants(LOG_HEURISTICS)) log_choice(shared, choice.rank);
+  *made = *draft;
+  if (log_wants(LOG_HEURISTICS)) log_choice(made);
   *plan = made;
   return CUTENSOR_STATUS_SUCCESS;
 }
@@ -62,14 +89,12 @@ Status cutensorCreatePlan(cutensorHandle_t handle, cutensorPlan_t *plan, cutenso
   LOG_CALL("handle=%p desc=%p pref=%p workspaceSizeLimit=%" PRIu64, (void *)handle, (void *)desc,
            (void *)pref, workspaceSizeLimit);
   TRY(check_not_null(plan, "plan"));
-  Plan *shared = NULL;
-  TRY(obtain_plan(handle, desc, pref, workspaceSizeLimit, &shared));
-  Status status = wrap_plan(shared, plan);
-  if (status != CUTENSOR_STATUS_SUCCESS) plan_release(shared);
+  struct cutensorPlan draft = {.tag = OBJECT_PLAN};
+  TRY(obtain_plan(handle, desc, pref, workspaceSizeLimit, &draft));
+  Status status = finish_plan(&draft, plan);
+  if (status != CUTENSOR_STATUS_SUCCESS) release_plan(&draft);
   return status;
 }
-
-static void release_plan(void *plan) { plan_release(((cutensorPlan_t)plan)->plan); }
 
 Status cutensorDestroyPlan(cutensorPlan_t plan) {
   LOG_CALL("plan=%p", (void *)plan);
@@ -83,7 +108,8 @@ Status cutensorPlanGetAttribute(cutensorHandle_t handle, cutensorPlan_t plan, cu
   TRY(check_object(plan, OBJECT_PLAN, "plan"));
   if (attr != CUTENSOR_PLAN_REQUIRED_WORKSPACE)
     return fail(CUTENSOR_STATUS_INVALID_VALUE, "attr is %d, which is no attribute of a plan", (int)attr);
-  uint64_t required = plan_workspace(plan->plan, plan->choice.rank);
+  uint64_t required = plan->program ? program_workspace(plan->program, plan->choices)
+                                    : plan_workspace(plan->plan, plan->choice.rank);
   return attribute_copy(buf, &required, sizeInBytes, sizeof required);
 }
 
@@ -92,7 +118,7 @@ Status ricciDescribePlan(cutensorPlan_t plan, char *buffer, size_t capacity, siz
   TRY(check_object(plan, OBJECT_PLAN, "plan"));
   if (capacity > 0) TRY(check_not_null(buffer, "buffer"));
   Text text = {buffer, capacity, 0};
-  plan_describe(plan->plan, plan->choice.rank, &text);
+  describe(plan, &text);
   if (length) *length = text.length;
   return CUTENSOR_STATUS_SUCCESS;
 }

@@ -11,6 +11,11 @@ typedef struct {
   size_t capacity, length;
 } Text;
 
+/* Short text that is returned by value, for messages. */
+typedef struct {
+  char text[32];
+} Name;
+
 void text_append(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Reads a decimal number, with any white space around it. */

@@ -18,6 +18,9 @@ typedef struct {
 static cutensorStatus_t run_once(const Batch *batch) {
   const Job *job = batch->job;
   void *a = batch->input[0], *b = batch->input[1], *d = batch->output;
+  if (job->kind == JOB_NETWORK)
+    return ricciContractNetwork(job->handle, job->plan, batch->one, (const void *const *)batch->input,
+                                batch->zero, d, batch->workspace, job->workspace_bytes, NULL);
   if (job->kind == JOB_PERMUTE) return cutensorPermute(job->handle, job->plan, batch->one, a, d, NULL);
   if (job->kind == JOB_REDUCE)
     return cutensorReduce(job->handle, job->plan, batch->one, a, batch->zero, d, d, batch->workspace,
@@ -70,7 +73,7 @@ static void *upload(cutensorHandle_t handle, const void *host, size_t bytes) {
 
 static void report(const Job *job, double microseconds, double bytes, Verdict verdict) {
   printf("\ntime   %.2f us (the median of repeated calls on the same data)\nspeed  ", microseconds);
-  if (job->kind == JOB_CONTRACT) printf("%.1f GFLOP/s, ", job->flops / microseconds / 1e3);
+  if (job->kind >= JOB_CONTRACT) printf("%.1f GFLOP/s, ", job->flops / microseconds / 1e3);
   printf("%.1f GB/s\n", bytes / microseconds / 1e3);
   printf("error  %.1e (relative, over %d sampled output%s): %s\n", verdict.relative_error, verdict.samples,
          verdict.samples == 1 ? "" : "s", verdict.within_bound ? "right" : "WRONG");

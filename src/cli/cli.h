@@ -10,7 +10,7 @@
 enum { EXIT_USAGE = 2 };
 
 /* Modes are the letters a to z and A to Z. */
-enum { MOST_MODES = 64, MOST_INPUTS = 2, LETTER_CODES = 128 };
+enum { MOST_MODES = 64, MOST_INPUTS = 64, LETTER_CODES = 128 };
 
 typedef struct {
   int rank;
@@ -59,12 +59,15 @@ void options_parse(Command command, int argc, char **argv, Options *options);
 /* The words are the expression, then its extents. The types are left unset. */
 void einsum_parse(int word_count, char **words, bool row_major, Einsum *einsum);
 int64_t shape_elements(const Einsum *einsum, const Shape *shape);
+int shape_count(const Shape *shape, int letter);
+
+static inline bool einsum_is_network(const Einsum *einsum) { return einsum->input_count > 2; }
 
 /* The planned problem. */
 typedef struct {
   cutensorHandle_t handle;
   cutensorPlan_t plan;
-  enum { JOB_PERMUTE, JOB_REDUCE, JOB_CONTRACT } kind;
+  enum { JOB_PERMUTE, JOB_REDUCE, JOB_CONTRACT, JOB_NETWORK } kind;
   const ElementType *scalar_type;
   uint64_t workspace_bytes;
   double flops;
@@ -72,6 +75,22 @@ typedef struct {
 
 Job job_plan(cutensorHandle_t handle, const Options *options);
 void job_print(const Job *job, const Options *options);
+
+/* An index for each letter. */
+typedef struct {
+  int64_t at[LETTER_CODES];
+} Point;
+
+int64_t point_offset(const Einsum *einsum, const Shape *shape, const Point *point);
+void point_move(const Einsum *einsum, const Shape *shape, int64_t offset, Point *point);
+
+typedef struct {
+  Number value;
+  long double size; /* of all the terms that could cancel: their 1-norm, or in a network their 2-norm */
+} Exact;
+
+/* Adds the number of terms that it took to `work`. */
+Exact network_output(const Einsum *einsum, void *const input[], Point point, double *work);
 
 typedef struct {
   int samples;

@@ -23,19 +23,22 @@ static const char *read_modes(const char *text, Shape *shape) {
   return text;
 }
 
-static int count_in(const Shape *shape, int letter) {
+int shape_count(const Shape *shape, int letter) {
   int count = 0;
   for (int i = 0; i < shape->rank; i++) count += shape->mode[i] == letter;
   return count;
 }
 
 static int count_in_inputs(const Einsum *einsum, int letter) {
-  return count_in(&einsum->input[0], letter) + count_in(&einsum->input[1], letter);
+  int count = 0;
+  for (int i = 0; i < einsum->input_count; i++) count += shape_count(&einsum->input[i], letter);
+  return count;
 }
 
 static void read_expression(const char *expression, Einsum *einsum) {
   const char *rest = read_modes(expression, &einsum->input[einsum->input_count++]);
-  if (*rest == ',') rest = read_modes(rest + 1, &einsum->input[einsum->input_count++]);
+  while (*rest == ',' && einsum->input_count < MOST_INPUTS)
+    rest = read_modes(rest + 1, &einsum->input[einsum->input_count++]);
   if (*rest == ',') quit(EXIT_USAGE, "'%s' has over %d inputs", expression, MOST_INPUTS);
   if (strcmp(rest, "-") == 0)
     quit(EXIT_USAGE, "'%s' ends at '-': quote the expression, or the shell takes its '>'", expression);
@@ -51,7 +54,7 @@ static void read_expression(const char *expression, Einsum *einsum) {
 }
 
 static bool uses(const Einsum *einsum, int letter) {
-  return count_in_inputs(einsum, letter) + count_in(&einsum->output, letter) > 0;
+  return count_in_inputs(einsum, letter) + shape_count(&einsum->output, letter) > 0;
 }
 
 /* Reads one `a=64`, and returns what follows it. */
@@ -102,7 +105,7 @@ void einsum_parse(int word_count, char **words, bool row_major, Einsum *einsum) 
   read_expression(words[0], einsum);
   read_extents(word_count - 1, words + 1, einsum);
   for (int letter = 0; letter < LETTER_CODES; letter++)
-    if (count_in_inputs(einsum, letter) && !count_in(&einsum->output, letter))
+    if (count_in_inputs(einsum, letter) && !shape_count(&einsum->output, letter))
       einsum->summed.mode[einsum->summed.rank++] = letter;
   if (!row_major) return;
   for (int i = 0; i < einsum->input_count; i++) reverse(&einsum->input[i]);

@@ -14,6 +14,22 @@ static cutensorTensorDescriptor_t describe_tensor(cutensorHandle_t handle, const
   return tensor;
 }
 
+static cutensorOperationDescriptor_t describe_network(cutensorHandle_t handle, const Einsum *einsum,
+                                                      cutensorComputeDescriptor_t compute) {
+  cutensorTensorDescriptor_t input[MOST_INPUTS], output = describe_tensor(handle, einsum, &einsum->output);
+  const int32_t *modes[MOST_INPUTS];
+  for (int i = 0; i < einsum->input_count; i++) {
+    input[i] = describe_tensor(handle, einsum, &einsum->input[i]);
+    modes[i] = einsum->input[i].mode;
+  }
+  cutensorOperationDescriptor_t network = NULL;
+  require(ricciCreateNetwork(handle, &network, (uint32_t)einsum->input_count, input, modes, output,
+                             einsum->output.mode, &(ricciNetworkOptions_t){.compute = compute}));
+  for (int i = 0; i < einsum->input_count; i++) require(cutensorDestroyTensorDescriptor(input[i]));
+  require(cutensorDestroyTensorDescriptor(output));
+  return network;
+}
+
 static cutensorOperationDescriptor_t describe_operation(const Job *job, const Options *options) {
   const Einsum *einsum = &options->einsum;
   const cutensorOperator_t same = CUTENSOR_OP_IDENTITY;
@@ -21,6 +37,7 @@ static cutensorOperationDescriptor_t describe_operation(const Job *job, const Op
                 *mode_d = einsum->output.mode;
   cutensorHandle_t handle = job->handle;
   cutensorComputeDescriptor_t compute = options->compute ? *options->compute->descriptor : NULL;
+  if (job->kind == JOB_NETWORK) return describe_network(handle, einsum, compute);
   cutensorTensorDescriptor_t a = describe_tensor(handle, einsum, &einsum->input[0]);
   cutensorTensorDescriptor_t b =
       job->kind == JOB_CONTRACT ? describe_tensor(handle, einsum, &einsum->input[1]) : NULL;
@@ -57,7 +74,7 @@ static cutensorPlan_t make_plan(cutensorHandle_t handle, cutensorOperationDescri
 }
 
 Job job_plan(cutensorHandle_t handle, const Options *options) {
-  Job job = {.handle = handle, .kind = JOB_CONTRACT};
+  Job job = {.handle = handle, .kind = einsum_is_network(&options->einsum) ? JOB_NETWORK : JOB_CONTRACT};
   if (options->einsum.input_count == 1) job.kind = options->einsum.summed.rank > 0 ? JOB_REDUCE : JOB_PERMUTE;
   cutensorOperationDescriptor_t operation = describe_operation(&job, options);
   cudaDataType_t scalar_type = CUDA_R_32F;
@@ -86,8 +103,13 @@ static void print_shape(const char *name, const Shape *shape, const Options *opt
 
 void job_print(const Job *job, const Options *options) {
   const Einsum *einsum = &options->einsum;
-  print_shape("D", &einsum->output, options);
-  for (int i = 0; i < einsum->input_count; i++) print_shape(i ? " B" : " from A", &einsum->input[i], options);
+  const bool numbered = job->kind == JOB_NETWORK;
+  print_shape(numbered ? "out" : "D", &einsum->output, options);
+  printf(" from");
+  for (int i = 0; i < einsum->input_count; i++) {
+    if (numbered) printf(" in%d", i);
+    print_shape(numbered ? "" : i ? " B" : " A", &einsum->input[i], options);
+  }
   printf("\nthe %s mode of each operand is contiguous\n\n", options->row_major ? "last" : "first");
   size_t length = 0;
   require(ricciDescribePlan(job->plan, NULL, 0, &length));

@@ -31,16 +31,21 @@ static Status bind_scalars(const Task *task, const Arguments *arguments, Invocat
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-/* A misaligned access would end a GPU's whole context. On the host, C aligns a complex number as its parts.
- */
-static Status check_pointer(const Plan *plan, OperandIndex operand, Dtype type, const void *pointer) {
-  char letter = operand_public_letter(plan->task.kind, operand);
-  unsigned alignment = (unsigned)dtype_bytes(type) >> (dtype_is_complex(type) && !plan->device->is_gpu);
-  if (!pointer) return fail(CUTENSOR_STATUS_INVALID_VALUE, "%c is NULL", letter);
-  if ((uintptr_t)pointer & (alignment - 1))
-    return fail(CUTENSOR_STATUS_INVALID_VALUE, "%c is %p, which is not aligned to the %u bytes of %s", letter,
-                pointer, alignment, dtype_name(type));
-  return CUTENSOR_STATUS_SUCCESS;
+Status check_pointer(const Device *device, const char *name, Dtype type, const void *pointer) {
+  if (pointer_is_usable(device, type, pointer)) return CUTENSOR_STATUS_SUCCESS;
+  if (!pointer) return fail(CUTENSOR_STATUS_INVALID_VALUE, "%s is NULL", name);
+  return fail(CUTENSOR_STATUS_INVALID_VALUE, "%s is %p, which is not aligned to the %u bytes of %s", name,
+              pointer, element_alignment(device, type), dtype_name(type));
+}
+
+Status fail_for_overlap(const char *name, const void *output) {
+  return fail(CUTENSOR_STATUS_INVALID_VALUE, "%s is at the output's address, %p, with another layout or type",
+              name, output);
+}
+
+static Status check_operand(const Plan *plan, OperandIndex operand, Dtype type, const void *pointer) {
+  const char name[] = {operand_public_letter(plan->task.kind, operand), '\0'};
+  return check_pointer(plan->device, name, type, pointer);
 }
 
 static Status bind_inputs(const Plan *plan, const Arguments *arguments, Invocation *call) {
@@ -50,26 +55,21 @@ static Status bind_inputs(const Plan *plan, const Arguments *arguments, Invocati
     const char *pointer = arguments->input[i];
     call->input[place] = NULL;
     if (scalar_is_zero(call->scalar[i]) || (task->form == TASK_EMPTY_SUM && i != OPERAND_C)) continue;
-    TRY(check_pointer(plan, i, task->problem.operand[place].type, pointer));
+    TRY(check_operand(plan, i, task->problem.operand[place].type, pointer));
     if (pointer == arguments->output && !task->may_be_output[i])
-      return fail(CUTENSOR_STATUS_INVALID_VALUE,
-                  "%c is at the output's address, %p, with another layout or type", operand_letter(i),
-                  arguments->output);
+      return fail_for_overlap((const char[]){operand_letter(i), '\0'}, pointer);
     call->input[place] = pointer + task->offset_bytes[i];
   }
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status bind_workspace(uint64_t required, const Arguments *arguments, Invocation *call) {
-  char *workspace = arguments->workspace;
-  if (!workspace && arguments->workspace_bytes > 0)
-    return fail(CUTENSOR_STATUS_INVALID_VALUE, "workspace is NULL, but workspaceSize is %" PRIu64,
-                arguments->workspace_bytes);
-  if (arguments->workspace_bytes < required)
+Status workspace_bind(uint64_t required, void *workspace, uint64_t bytes, void **aligned) {
+  if (!workspace && bytes > 0)
+    return fail(CUTENSOR_STATUS_INVALID_VALUE, "workspace is NULL, but workspaceSize is %" PRIu64, bytes);
+  if (bytes < required)
     return fail(CUTENSOR_STATUS_INSUFFICIENT_WORKSPACE,
-                "workspaceSize is %" PRIu64 ", but the plan needs %" PRIu64, arguments->workspace_bytes,
-                required);
-  call->workspace = required ? workspace + -(uintptr_t)workspace % WORKSPACE_ALIGNMENT : NULL;
+                "workspaceSize is %" PRIu64 ", but the plan needs %" PRIu64, bytes, required);
+  *aligned = required ? (char *)workspace + -(uintptr_t)workspace % WORKSPACE_ALIGNMENT : NULL;
   return CUTENSOR_STATUS_SUCCESS;
 }
 
@@ -88,9 +88,10 @@ Status plan_execute(Plan *plan, Choice choice, const Arguments *arguments) {
   bool has_data = task->form != TASK_EMPTY_OUTPUT;
   Invocation call;
   TRY(bind_scalars(task, arguments, &call));
-  TRY(bind_workspace(plan_workspace(plan, choice.rank), arguments, &call));
+  TRY(workspace_bind(plan_workspace(plan, choice.rank), arguments->workspace, arguments->workspace_bytes,
+                     &call.workspace));
   if (has_data || plan->border_count > 0)
-    TRY(check_pointer(plan, OPERAND_D, task->problem.operand[OPERAND_D].type, arguments->output));
+    TRY(check_operand(plan, OPERAND_D, task->problem.operand[OPERAND_D].type, arguments->output));
   if (has_data) {
     TRY(bind_inputs(plan, arguments, &call));
     call.output = (char *)arguments->output + task->offset_bytes[OPERAND_D];

@@ -62,18 +62,15 @@ static Status check_operator(const char *argument, cutensorOperator_t op, int ar
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status check_input(Expression *expression, OperandIndex index) {
-  static const char *const arguments[INPUT_COUNT] = {"opA", "opB", "opC"};
-  Operand *input = &expression->operand[index];
-  Dtype output = expression->operand[OPERAND_D].type;
+Status operand_check(Operand *input, Dtype output, const char *name, const char *operator_name) {
   const char *clash = NULL;
   if (dtype_is_complex(input->type) && !dtype_is_complex(output))
     clash = "a complex input needs a complex output";
   if (dtype_is_integer(input->type) != dtype_is_integer(output)) clash = "integers and floats do not mix";
   if (clash)
-    return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "%c is %s and the output is %s: %s", operand_letter(index),
+    return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "%s is %s and the output is %s: %s", name,
                 dtype_name(input->type), dtype_name(output), clash);
-  TRY(check_operator(arguments[index], input->unary, 1, input->type));
+  TRY(check_operator(operator_name, input->unary, 1, input->type));
   input->unary = operator_simplified(input->unary, input->type);
   return CUTENSOR_STATUS_SUCCESS;
 }
@@ -83,7 +80,8 @@ Status expression_complete(Expression *expression, const Compute *compute) {
   Dtypes inputs = 0;
   for (OperandIndex i = 0; i < OPERAND_D; i++) {
     if (!expression->operand[i].present) continue;
-    TRY(check_input(expression, i));
+    const char operator_name[] = {'o', 'p', operand_letter(i), '\0'};
+    TRY(operand_check(&expression->operand[i], output, operator_name + 2, operator_name));
     inputs |= 1U << expression->operand[i].type;
   }
   const char *outer = expression->kind == OPERATION_BINARY    ? "opAC"

@@ -31,6 +31,9 @@ typedef struct {
   Precision precision;
 } Expression;
 
+/* Checks an input's type and operator against the output's type, and simplifies the operator. */
+Status operand_check(Operand *input, Dtype output, const char *name, const char *operator_name);
+
 /* Checks the kind's operators and operands, and fills in the rest. NULL is the default compute descriptor. */
 Status expression_complete(Expression *expression, const Compute *compute);
 

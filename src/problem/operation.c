@@ -15,16 +15,11 @@ typedef struct {
   Loop loop[MAX_LABELS];
 } Labels;
 
-typedef struct {
-  char text[24];
-} LabelName;
-
-/* Most callers use letters. */
-static LabelName label_name(int32_t label) {
-  LabelName name;
+Name label_name(int32_t label) {
+  Name name;
   Text text = {name.text, sizeof name.text, 0};
   text_append(&text, "%" PRId32, label);
-  if ((label >= 'a' && label <= 'z') || (label >= 'A' && label <= 'Z')) text_append(&text, " ('%c')", label);
+  if (label_is_letter(label)) text_append(&text, " ('%c')", label);
   return name;
 }
 

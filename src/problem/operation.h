@@ -11,6 +11,13 @@ typedef struct {
   cutensorOperator_t unary;
 } LabelledTensor;
 
+/* Most callers use letters. */
+static inline bool label_is_letter(int32_t label) {
+  return (label >= 'a' && label <= 'z') || (label >= 'A' && label <= 'Z');
+}
+
+Name label_name(int32_t label);
+
 typedef struct {
   OperationKind kind;
   cutensorOperator_t inner, outer;
@@ -40,6 +47,12 @@ Status operation_create(const OperationRequest *request, Operation **operation);
 
 static inline size_t operation_bytes(const Operation *operation) {
   return sizeof(Operation) + (size_t)operation->mode_count * sizeof(Mode);
+}
+
+static inline bool operation_is_padded(const Operation *operation) {
+  for (int i = 0; i < operation->output_rank; i++)
+    if (operation->mode[i].padding[SIDE_LEFT] || operation->mode[i].padding[SIDE_RIGHT]) return true;
+  return false;
 }
 
 uint64_t operation_hash(const Operation *operation);

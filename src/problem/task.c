@@ -4,12 +4,6 @@
 
 #include "problem/operators.h"
 
-static bool is_padded(const Operation *operation) {
-  for (int i = 0; i < operation->output_rank; i++)
-    if (operation->mode[i].padding[SIDE_LEFT] || operation->mode[i].padding[SIDE_RIGHT]) return true;
-  return false;
-}
-
 /* The output with its border. Strides that the caller left out are widened to hold it. */
 static Status output_box(const Operation *operation, Tensor *box) {
   box->type = operation->expression.operand[OPERAND_D].type;
@@ -22,7 +16,7 @@ static Status output_box(const Operation *operation, Tensor *box) {
     if (__builtin_add_overflow(mode->loop.extent, border, &box->axis[i].extent))
       box->axis[i].extent = INT64_MAX;
   }
-  if (!is_padded(operation)) return CUTENSOR_STATUS_SUCCESS;
+  if (!operation_is_padded(operation)) return CUTENSOR_STATUS_SUCCESS;
   Status status = tensor_complete(box);
   if (status == CUTENSOR_STATUS_SUCCESS) status = tensor_check_writable(box);
   return status == CUTENSOR_STATUS_SUCCESS ? status : fail(status, "once padded, %s", last_error_message());

@@ -30,6 +30,10 @@ Status tensor_complete(Tensor *tensor);
 
 double tensor_elements(const Tensor *tensor);
 
+static inline double tensor_bytes(const Tensor *tensor) {
+  return tensor_elements(tensor) * dtype_bytes(tensor->type);
+}
+
 /* Refuses a layout in which two elements can be seen to share an address. */
 Status tensor_check_writable(const Tensor *tensor);
 

@@ -25,6 +25,13 @@ expect 0 ': right' "$ricci" bench 'abc->cab' '*=9' --type f16 --compute 16f
 expect 0 'GB/s' "$ricci" bench 'abc->cab' '*=20' --row-major
 expect 0 'MAX over K' "$ricci" bench 'abc->b' '*=20' --op MAX --workspace '16 MiB' --patient
 
+network=('awb,bstc,wvsp,vutq,duc->apqd' '*=2' a=12 b=13 c=14 d=15 w=3)
+expect 0 'network of 5 inputs on NVIDIA H100' "$ricci" explain "${network[@]}" --gpu h100
+expect 0 'slices: ' "$ricci" bench "${network[@]}" --workspace 4K
+for type in f16 bf16 f32 c64 i32; do expect 0 ': right' "$ricci" bench "${network[@]}" --type $type --row-major; done
+expect 0 ': right' "$ricci" bench 'aab,bc,d,,ce->ez' '*=7' --type f32,c32,f64,f16,f32,c64
+expect 1 'even in slices' "$ricci" explain "${network[@]}" --workspace 0
+
 expect 2 "unknown command 'frob'" "$ricci" frob
 expect 2 'no expression' "$ricci" explain
 expect 2 'quote the expression' "$ricci" explain 'ab,bc-' a=2

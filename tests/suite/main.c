@@ -20,6 +20,8 @@ static const struct {
     {"reported", run_reported, true, "inputs that broke other libraries"},
     {"values", run_values, true, "special values and rounding"},
     {"accuracy", run_accuracy, true, "single precision on hard data"},
+    {"networks", run_networks, true, "trinary contractions and networks, whole and in slices"},
+    {"einsum", run_einsum, true, "expressions, orders, and what networks refuse"},
     {"refusals", run_refusals, true, "bad input, and the limits"},
     {"objects", run_objects, true, "attributes, workspace, devices and versions"},
     {"cache", run_cache, true, "the plan cache, its file, and tuning"},

@@ -60,6 +60,8 @@ int run_random(void);
 int run_far(void);
 int run_heavy(void);
 int run_reported(void);
+int run_networks(void);
+int run_einsum(void);
 int run_values(void);
 int run_accuracy(void);
 int run_refusals(void);

@@ -20,8 +20,8 @@ static cutensorComputeDescriptor_t compute_descriptor(Compute compute) {
 }
 
 /* The alignment promised is often false, as it is with real clients. */
-static cutensorStatus_t describe_tensor(cutensorHandle_t handle, const Tensor *tensor,
-                                        cutensorTensorDescriptor_t *descriptor) {
+cutensorStatus_t describe_tensor(cutensorHandle_t handle, const Tensor *tensor,
+                                 cutensorTensorDescriptor_t *descriptor) {
   int64_t stride[MAX_RANK];
   memcpy(stride, tensor->stride, sizeof stride);
   if (tensor->far_gap) stride[tensor->rank - 1] += tensor->far_gap;

@@ -40,4 +40,7 @@ typedef struct {
  * ranking. */
 Candidates call_sample_candidates(cutensorHandle_t handle, const Case *problem, int of_each_strategy);
 
+cutensorStatus_t describe_tensor(cutensorHandle_t handle, const Tensor *tensor,
+                                 cutensorTensorDescriptor_t *descriptor);
+
 #endif

@@ -81,8 +81,7 @@ int64_t case_repeats(const Case *problem) {
   return repeats;
 }
 
-/* Reads labels up to the next separator. */
-static Tensor tensor_of(Type type, const char *labels, const char *extents) {
+Tensor tensor_of(Type type, const char *labels, const char *extents) {
   Tensor tensor = {.type = type, .unary = CUTENSOR_OP_IDENTITY, .rank = (int)strcspn(labels, ",-")};
   for (int i = 0; i < tensor.rank; i++) {
     tensor.label[i] = (unsigned char)labels[i];

@@ -84,6 +84,8 @@ double case_factor_roundoff(const Case *problem);
 Tensor case_output_box(const Case *problem);
 void case_print(FILE *file, const Case *problem);
 
+/* Reads labels up to the next separator. */
+Tensor tensor_of(Type type, const char *labels, const char *extents);
 void tensor_pack(Tensor *tensor, bool row_major);
 void case_make_row_major(Case *problem);
 int64_t tensor_elements(const Tensor *tensor);

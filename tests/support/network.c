@@ -1,0 +1,225 @@
+#include "support/network.h"
+
+#include <complex.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/call.h"
+#include "support/random.h"
+
+enum { MOST_TENSORS = MOST_FACTORS + 2, WORKSPACE_SKEW = 24 };
+
+NetworkCase network_of(Type type, const char *modes, const char *extents) {
+  NetworkCase network = {.alpha = 1};
+  for (const char *next = modes; *next != '>'; next += strcspn(next, ",-") + 1) {
+    network.tensor[network.input_count++] = tensor_of(type, next, extents);
+  }
+  *network_addend(&network) = *network_output(&network) = tensor_of(type, strchr(modes, '>') + 1, extents);
+  network_addend(&network)->in_place = true;
+  return network;
+}
+
+void network_print(const NetworkCase *network) {
+  printf("%s, alpha %g, beta %g:\n", network->is_trinary ? "trinary" : "network", network->alpha,
+         network->beta);
+  for (const Tensor *tensor = network->tensor; tensor < network->tensor + network->input_count + 2;
+       tensor++) {
+    printf("  %s, operator %d:", type_facts[tensor->type].name, (int)tensor->unary);
+    for (int i = 0; i < tensor->rank; i++)
+      printf(" %d=%ld/%ld", tensor->label[i], (long)tensor->extent[i], (long)tensor->stride[i]);
+    printf("\n");
+  }
+}
+
+static cutensorStatus_t create(cutensorHandle_t handle, const NetworkCase *network,
+                               const cutensorTensorDescriptor_t *descs, cutensorOperationDescriptor_t *desc) {
+  const Tensor *tensor = network->tensor;
+#define OPERAND(i) descs[i], tensor[i].label, tensor[i].unary
+  if (network->is_trinary)
+    return cutensorCreateContractionTrinary(handle, desc, OPERAND(0), OPERAND(1), OPERAND(2), OPERAND(3),
+                                            descs[4], tensor[4].label, network->options.compute);
+  const uint32_t count = (uint32_t)network->input_count;
+  const int32_t *modes[MOST_FACTORS];
+  cutensorOperator_t ops[MOST_FACTORS];
+  for (uint32_t i = 0; i < count; i++) {
+    modes[i] = tensor[i].label;
+    ops[i] = tensor[i].unary;
+  }
+  ricciNetworkOptions_t options = network->options;
+  options.ops = ops;
+  if (network->expression)
+    return ricciCreateEinsum(handle, desc, network->expression, count, descs, descs[count + 1], &options);
+  return ricciCreateNetwork(handle, desc, count, descs, modes, descs[count + 1], tensor[count + 1].label,
+                            &options);
+}
+
+cutensorStatus_t network_describe(cutensorHandle_t handle, const NetworkCase *network,
+                                  cutensorOperationDescriptor_t *desc) {
+  cutensorTensorDescriptor_t descs[MOST_TENSORS] = {NULL};
+  cutensorStatus_t status = CUTENSOR_STATUS_SUCCESS;
+  for (int i = 0; i < network->input_count + 2 && !status; i++)
+    status = describe_tensor(handle, &network->tensor[i], &descs[i]);
+  if (!status) status = create(handle, network, descs, desc);
+  for (int i = 0; i < MOST_TENSORS; i++) cutensorDestroyTensorDescriptor(descs[i]);
+  return status;
+}
+
+static char *element_of(const Buffer *buffer, char *image, Type type, int64_t offset) {
+  return image + buffer->origin + offset * type_facts[type].bytes;
+}
+
+static void store(Type type, void *element, double complex number) {
+  Value value = {.re = creal(number), .im = cimag(number)};
+  value_store(type, element, is_integer(type) ? (Value){.integer = (int64_t)creal(number)} : value);
+}
+
+static double complex load(Type type, const void *element) {
+  Value value = value_load(type, element);
+  return is_integer(type) ? (double)value.integer : value.re + value.im * I;
+}
+
+static double complex read_term(const Tensor *tensor, const Buffer *buffer, int64_t offset) {
+  double complex number = load(tensor->type, element_of(buffer, buffer->host, tensor->type, offset));
+  return tensor->unary == CUTENSOR_OP_NEG    ? -number
+         : tensor->unary == CUTENSOR_OP_CONJ ? conj(number)
+                                             : number;
+}
+
+/* Units, and a few zeros: products of many stay small. */
+static void fill(const Tensor *tensor, const Buffer *buffer, Random *random) {
+  static const double complex values[] = {1, 0, 1, -1, -1, 1, -1, I, -I, I, -I};
+  const int choices = is_unsigned(tensor->type) ? 3 : is_complex(tensor->type) ? COUNT_OF(values) : 7;
+  int64_t *offsets = tensor_offsets(tensor);
+  for (int64_t i = 0; i < tensor_elements(tensor); i++)
+    store(tensor->type, element_of(buffer, buffer->host, tensor->type, offsets[i]),
+          values[random_int(random, 0, choices - 1)]);
+  free(offsets);
+}
+
+/* The offsets of one tensor along the modes of another. */
+static int64_t *offsets_along(const Tensor *modes, const Tensor *tensor) {
+  Tensor walk = *modes;
+  for (int i = 0; i < walk.rank; i++) walk.stride[i] = tensor_stride_of(tensor, walk.label[i]);
+  return tensor_offsets(&walk);
+}
+
+static Tensor summed_modes(const NetworkCase *network) {
+  Tensor summed = {0};
+  for (const Tensor *input = network->tensor; input < network->tensor + network->input_count; input++)
+    for (int i = 0; i < input->rank; i++) {
+      if (input->extent[i] == 1 || tensor_has_label(&summed, input->label[i]) ||
+          tensor_has_label(&network->tensor[network->input_count + 1], input->label[i]))
+        continue;
+      summed.label[summed.rank] = input->label[i];
+      summed.extent[summed.rank++] = input->extent[i];
+    }
+  return summed;
+}
+
+/* Only 16-bit numbers cannot hold these sums. Their errors add up as a random walk does. */
+static bool is_close(Type type, const void *got, double complex wanted, double terms) {
+  char rounded[MAX_ELEMENT_BYTES];
+  store(type, rounded, wanted);
+  const double exact_up_to = type == F16 || type == BF16 ? 1 / type_facts[type].roundoff : INFINITY;
+  const double allowed = terms <= exact_up_to ? 0 : (4 * sqrt(terms) + 4 * cabs(wanted)) / exact_up_to;
+  return cabs(load(type, got) - load(type, rounded)) <= allowed;
+}
+
+/* Checks each element of the image, and poisons it again. */
+static bool matches_loop(const NetworkCase *network, const Buffer *buffer, char *image) {
+  const int count = network->input_count;
+  const Tensor *tensor = network->tensor, *output = &tensor[count + 1], summed = summed_modes(network);
+  if (count < 1 || count > MOST_FACTORS) return false;
+  int64_t *outer[MOST_TENSORS], *inner[MOST_TENSORS];
+  for (int i = 0; i < count + 2; i++) {
+    outer[i] = offsets_along(output, &tensor[i]);
+    inner[i] = offsets_along(&summed, &tensor[i]);
+  }
+  const int64_t terms = network->alpha == 0 ? 0 : tensor_elements(&summed);
+  bool right = true;
+  for (int64_t at = 0; at < tensor_elements(output) && right; at++) {
+    double complex sum = 0;
+    for (int64_t k = 0; k < terms; k++) {
+      double complex product = network->alpha;
+      for (int i = 0; i < count && product != 0; i++)
+        product *= read_term(&tensor[i], &buffer[i], outer[i][at] + inner[i][k]);
+      sum += product;
+    }
+    if (network->beta != 0)
+      sum += network->beta * read_term(&tensor[count], &buffer[count], outer[count][at]);
+    char *got = element_of(&buffer[count + 1], image, output->type, outer[count + 1][at]);
+    right = is_close(output->type, got, sum, (double)terms);
+    if (!right) printf("output %ld is %g, not %g\n", (long)at, creal(load(output->type, got)), creal(sum));
+    memset(got, POISON, (size_t)type_facts[output->type].bytes);
+  }
+  for (int i = 0; i < count + 2; i++) {
+    free(outer[i]);
+    free(inner[i]);
+  }
+  return right;
+}
+
+static bool is_poison(const char *bytes, int64_t count, const char *what) {
+  for (int64_t i = 0; i < count; i++)
+    if (bytes[i] != (char)POISON) return printf("byte %ld %s was written\n", (long)i, what), false;
+  return true;
+}
+
+static cutensorStatus_t execute(cutensorHandle_t handle, const NetworkCase *network, cutensorPlan_t plan,
+                                const Buffer *buffer, void *workspace, uint64_t workspace_bytes) {
+  const int count = network->input_count;
+  const Type output = network->tensor[count + 1].type;
+  const Type scalar = output == F16 || output == BF16 ? F32 : output == I8 || output == U8 ? I32 : output;
+  double alpha[2], beta[2];
+  store(scalar, alpha, network->alpha);
+  store(scalar, beta, network->beta);
+  const void *pointer[MOST_TENSORS] = {NULL};
+  void *result = buffer[count + 1].device + buffer[count + 1].origin;
+  for (int i = 0; i <= count; i++)
+    if ((i < count ? network->alpha : network->beta) != 0)
+      pointer[i] = network->tensor[i].in_place ? result : buffer[i].device + buffer[i].origin;
+  if (!network->is_trinary)
+    return ricciContractNetwork(handle, plan, alpha, pointer, beta, result, workspace, workspace_bytes, NULL);
+  return cutensorContractTrinary(handle, plan, alpha, pointer[0], pointer[1], pointer[2], beta, pointer[3],
+                                 result, workspace, workspace_bytes, NULL);
+}
+
+/* The workspace is the last buffer. */
+static cutensorStatus_t prepare(cutensorHandle_t handle, const NetworkCase *network, uint64_t workspace_bytes,
+                                Buffer *buffer) {
+  const int count = network->input_count;
+  const Tensor workspace = {
+      .type = U8, .rank = 1, .extent = {(int64_t)workspace_bytes}, .stride = {1}, .offset = WORKSPACE_SKEW};
+  Random random = {network->seed};
+  cutensorStatus_t status = CUTENSOR_STATUS_SUCCESS;
+  for (int i = 0; i < count + 3 && !status; i++) {
+    const Tensor *tensor = i < count + 2 ? &network->tensor[i] : &workspace;
+    status = buffer_create(handle, tensor, true, &buffer[i]);
+    if (i < count || (i == count && network->beta != 0)) fill(tensor, &buffer[i], &random);
+    const bool shares = i == count + 1 && network->tensor[count].in_place;
+    if (!status) status = buffer_upload(&buffer[i], buffer[shares ? count : i].host);
+  }
+  return status;
+}
+
+bool network_runs_right(cutensorHandle_t handle, const NetworkCase *network, cutensorPlan_t plan) {
+  Buffer buffer[MOST_TENSORS + 1] = {{0}};
+  Buffer *output = &buffer[network->input_count + 1], *workspace = output + 1;
+  uint64_t bytes = 0;
+  cutensorStatus_t status =
+      cutensorPlanGetAttribute(handle, plan, CUTENSOR_PLAN_REQUIRED_WORKSPACE, &bytes, sizeof bytes);
+  if (!status) status = prepare(handle, network, bytes, buffer);
+  if (!status) status = execute(handle, network, plan, buffer, workspace->device + workspace->origin, bytes);
+  if (!status) status = buffer_download(output, output->host);
+  if (!status) status = buffer_download(workspace, workspace->host);
+  if (status) printf("%s\n", ricciGetLastError());
+  const int64_t end = workspace->origin + (int64_t)bytes;
+  const bool right = !status && output->host && workspace->host &&
+                     matches_loop(network, buffer, output->host) &&
+                     is_poison(output->host, output->bytes, "around the output") &&
+                     is_poison(workspace->host, workspace->origin, "before the workspace") &&
+                     is_poison(workspace->host + end, workspace->bytes - end, "after the workspace");
+  for (int i = 0; i < COUNT_OF(buffer); i++) buffer_destroy(&buffer[i]);
+  return right;
+}
