@@ -37,6 +37,18 @@ static void operators_at_the_ends_of_their_domains(void **state) {
     }
 }
 
+static void a_real_input_stays_real_beside_a_complex_output(void **state) {
+  Case problem = case_of(PERMUTATION, C64, "ab->ba", "a=3 b=2");
+  problem.tensor[A].type = F64;
+  problem.tensor[A].unary = CUTENSOR_OP_SQRT;
+  Trial trial;
+  assert_success(trial_begin(&trial, handle, &problem));
+  fill_with_ramp(&trial, A, -1, 1);
+  assert_candidates_right(&trial);
+  assert_true(isnan(trial_output(&trial, 0).re));
+  trial_end(&trial);
+}
+
 static void a_signed_input_keeps_its_sign_beside_a_u64(void **state) {
   for (Kind kind = TRINARY; kind <= CONTRACTION; kind += CONTRACTION - TRINARY) {
     Case problem = case_of(kind, I64, kind == TRINARY ? "ij,ij->ij" : "ik,kj->ij", "i=9 j=8 k=7");
@@ -148,7 +160,8 @@ int run_values(void) {
   const struct CMUnitTest values[] = {
       cmocka_unit_test(every_operator_on_every_type),
       cmocka_unit_test(operators_at_the_ends_of_their_domains),
-      cmocka_unit_test(a_signed_input_keeps_its_sign_beside_a_u64),
+      cmocka_unit_test(a_real_input_stays_real_beside_a_complex_output),
+ cmocka_unit_test(a_signed_input_keeps_its_sign_beside_a_u64),
       cmocka_unit_test(a_plain_permutation_copies_bits),
       cmocka_unit_test(narrowing_rounds_once),
       cmocka_unit_test(an_empty_fold_is_its_identity),

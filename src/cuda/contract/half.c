@@ -32,7 +32,7 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
     return;
   for (int swapped = 0; swapped < 2; swapped++) {
     TileProblem tiles = {
-        .strategy = &gpu_half_strategy, .device = device, .ranking = ranking, .in_warpgroups = true};
+        .strategy = &gpu_half_strategy, .device = device, .ranking = ranking};
     tile_problem_init(problem, swapped, line_runs(problem), &tiles);
     if (!has_vectors(&tiles.lines, OPERAND_A) || !has_vectors(&tiles.lines, OPERAND_B)) continue;
     const double store = TUNE(70, 0.02) + TUNE(71, 0.2) / tiles.store_bytes;
@@ -57,8 +57,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   State *state = opaque;
   TilePlan *plan = &state->plan;
   const TileChoice choice = {candidate->variant};
-  TRY(tile_build(problem, device, choice, line_runs(problem), STAGE_DEPTH, plan));
-  tile_set_warpgroup_stages(device, (ROWS + choice.columns) * TILE_LINE_BYTES, plan);
+  TRY(tile_build(problem, device, candidate, line_runs(problem), STAGE_DEPTH, plan));
+  tile_set_stages(device->gpu.shared_bytes_per_block, (ROWS + choice.columns) * TILE_LINE_BYTES, &plan->parameters, &plan->grid);
 
   for (int x = OPERAND_A; x <= OPERAND_B; x++)
     plan->parameters.transposed[x] = is_transposed(&plan->parameters.lines, (OperandIndex)x);

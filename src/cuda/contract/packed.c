@@ -31,7 +31,7 @@ typedef struct {
   Offsets offsets;
   GpuKernel pack, redo;
   GpuGrid pack_grid, redo_grid;
-  int redo_stages;
+  int redo_stages, redo_stage_bytes;
 } State;
 
 static Format format_of(const Problem *problem) {
@@ -92,8 +92,7 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
   for (int swapped = 0; swapped < 2; swapped++) {
     TileProblem tiles = {.strategy = &gpu_packed_strategy,
                          .device = device,
-                         .ranking = ranking,
-                         .in_warpgroups = true};
+                         .ranking = ranking};
     tile_problem_init(problem, swapped, line_runs(format), &tiles);
     offer_width(&tiles, format, PANEL_LINES);
     if (!format.is_split) offer_width(&tiles, format, 2 * PANEL_LINES);
@@ -106,7 +105,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   const TileChoice choice = {candidate->variant};
   const Format format = format_of(problem);
   const int b_panels = choice.columns * format.parts / PANEL_LINES;
-  TRY(tile_build(problem, device, choice, line_runs(format), format.depth, plan));
+  TRY(tile_build(problem, device, candidate, line_runs(format), format.depth, plan));
   state->is_split = format.is_split;
   state->offsets = offsets_of(&plan->parameters.lines, format, choice.columns);
   state->start = candidate->workspace_bytes - state->offsets.end;
@@ -115,8 +114,9 @@ static Status build(const Problem *problem, const Device *device, const Candidat
  TRY(tiled_kernel(device, problem->arithmetic, choice.rows, &plan->parameters,
                      &state->redo, &state->redo_grid));
     state->redo_stages = plan->parameters.stages;
+ state->redo_stage_bytes = plan->parameters.stage_bytes;
   }
-  tile_set_warpgroup_stages(device, (1 + b_panels) * (format.is_split ? SPLIT_PANEL_SHARED_BYTES : PANEL_PART_BYTES), plan);
+  tile_set_stages(device->gpu.shared_bytes_per_block, (1 + b_panels) * (format.is_split ? SPLIT_PANEL_SHARED_BYTES : PANEL_PART_BYTES), &plan->parameters, &plan->grid);
   state->pack_grid = (GpuGrid){(uint32_t)state->offsets.panels, PACK_THREADS,
                                PACK_TABLE_BYTES + (format.is_split ? 2 : 1) * PANEL_PART_BYTES, true};
   static const char *const packs[2][2] = {{"pack_tf32_f32", "pack_tf32_c32"},
@@ -144,6 +144,7 @@ static Status run(const void *opaque, const Invocation *call) {
   
   TRY(gpu_launch(&state->plan.kernel, state->plan.grid, &p, call->stream));
   p.stages = state->redo_stages;
+ p.stage_bytes = state->redo_stage_bytes;
   if (state->is_split) TRY(gpu_launch(&state->redo, state->redo_grid, &p, call->stream));
   return product_finish(&state->plan.product, call);
 }

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "cuda/cost.h"
+#include "cuda/strategies.h"
 #include "cuda/tune.h"
 
 enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17, LEAST_SPLIT_STAGES = 4, BAND = 14, MOST_PIECES = 4 };
@@ -32,7 +33,7 @@ typedef struct {
   int bytes, rows, columns;
 } Stores;
 
-static Stores warpgroup_stores(const Lines *lines, int element_bytes) {
+static Stores patch_stores(const Lines *lines, int element_bytes) {
   const int across = TILE_LINE_BYTES / element_bytes;
   if (!lines_form_vectors(lines, ROLE_N, OPERAND_D, 16 / element_bytes)) {
     const bool in_pairs = element_bytes == 2 && lines_form_vectors(lines, ROLE_N, OPERAND_D, 2);
@@ -41,6 +42,19 @@ static Stores warpgroup_stores(const Lines *lines, int element_bytes) {
   }
   const bool is_short = 2 * lines_patch(lines, OPERAND_D, (int[ROLE_COUNT]){1, across}).run <= KNOB(106, 1) * across;
   return is_short ? (Stores){16, 8, across / 2} : (Stores){16, 4, across};
+}
+
+static double store_requests(const Lines *lines, Stores stores, int element_bytes) {
+  const Patch patch = lines_patch(lines, OPERAND_D, (int[ROLE_COUNT]){stores.rows, stores.columns});
+  return requests_per_line(patch, element_bytes) * (1 + TUNE(54, 0.553) * (patch.alignment * element_bytes < SECTOR_BYTES));
+}
+
+/* Warpgroups always store in patches; the tiled kernel does where that saves requests. */
+static Stores choose_stores(const Strategy *strategy, const Lines *lines, int element_bytes) {
+  const Stores in_patches = patch_stores(lines, element_bytes), straight = {0, 8, 4};
+  if (strategy != &gpu_tiled_strategy) return in_patches;
+  const bool saves = KNOB(109, 1.5) * store_requests(lines, in_patches, element_bytes) < store_requests(lines, straight, element_bytes);
+  return saves && element_bytes < 16 ? in_patches : straight;
 }
 
 /* Short runs waste memory's bursts, and more so where they end inside sectors. */
@@ -59,10 +73,9 @@ void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, Tile
   tiles->swapped = swapped;
   tiles->output_bytes = (double)problem_elements(problem, OPERAND_D) * dtype_bytes(problem->arithmetic);
 
-  const Stores stores = tiles->in_warpgroups ? warpgroup_stores(lines, bytes) : (Stores){bytes, 8, 4};
-  const Patch stored = lines_patch(lines, OPERAND_D, (int[ROLE_COUNT]){stores.rows, stores.columns});
+  const Stores stores = choose_stores(tiles->strategy, lines, bytes);
   tiles->store_bytes = stores.bytes;
-  tiles->requests[OPERAND_D] = requests_per_line(stored, bytes) * (1 + TUNE(54, 0.553) * (stored.alignment * bytes < SECTOR_BYTES));
+  tiles->requests[OPERAND_D] = store_requests(lines, stores, bytes);
   for (OperandIndex x = OPERAND_A; x < OPERAND_COUNT; x++) {
     if (x == OPERAND_C) continue;
     if (x != OPERAND_D) {
@@ -119,7 +132,7 @@ static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t 
   TileChoice choice = {0};
   choice.swapped = tiles->swapped, choice.splits = (int32_t)splits;
   choice.rows = (uint8_t)cost->rows, choice.columns = (uint16_t)cost->columns;
-  const double stages = (double)ceil_div(2 * min_i64(each, depth), cost->stage_depth) / 2;
+  const double stages = (double)ceil_div(4 * min_i64(each, depth), cost->stage_depth) / 4;
   double waves = (double)ceil_div(count * splits, tiles->device->gpu.multiprocessors);
   if (cost->cuts_last_wave) waves -= TUNE(104, 0.7) * (1 - (double)piece_columns(tiles->device, count * splits, cost->columns) / cost->columns);
   const double computing = waves * (stages * cost->stage_cycles + cost->tile_cycles) / CYCLES_PER_MICROSECOND;
@@ -165,28 +178,24 @@ void tile_cut_last_wave(const Device *device, TileParameters *p) {
 }
 
 void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *p, GpuGrid *grid) {
-  p->stages = (int)min_i64((shared_bytes - TILE_HEADER_BYTES) / stage_bytes, TILE_MAX_STAGES);
+  const int fixed_bytes = TILE_HEADER_BYTES + (p->store_bytes ? TILE_MULTIPLYING_WARPS * TILE_PATCH_BYTES : 0);
   p->stage_bytes = stage_bytes;
-  grid->shared_bytes = (uint32_t)(TILE_HEADER_BYTES + p->stages * stage_bytes);
-}
-
-void tile_set_warpgroup_stages(const Device *device, int stage_bytes, TilePlan *plan) {
-  const int patch_bytes = TILE_MULTIPLYING_WARPS * TILE_PATCH_BYTES;
-  tile_set_stages(device->gpu.shared_bytes_per_block - patch_bytes, stage_bytes, &plan->parameters, &plan->grid);
-  plan->grid.shared_bytes += patch_bytes;
+  p->stages = (int)min_i64((shared_bytes - fixed_bytes) / stage_bytes, TILE_MAX_STAGES);
+  grid->shared_bytes = (uint32_t)(fixed_bytes + p->stages * stage_bytes);
 }
 
 TileParameters tile_bind(const TilePlan *plan, const Invocation *call) {
   TileParameters p = plan->parameters;
   p.arguments = product_arguments(&plan->product, call);
-  p.store_bytes = 1 << __builtin_ctzll((uintptr_t)p.arguments.d | (uintptr_t)p.store_bytes);
+  if (p.store_bytes) p.store_bytes = 1 << __builtin_ctzll((uintptr_t)p.arguments.d | (uintptr_t)p.store_bytes);
   return p;
 }
 
-Status tile_build(const Problem *problem, const Device *device, TileChoice choice, LineRuns runs,
+Status tile_build(const Problem *problem, const Device *device, const Candidate *candidate, LineRuns runs,
                   int stage_depth, TilePlan *plan) {
   TileParameters *p = &plan->parameters;
-  Problem oriented, kernel_problem;
+  const TileChoice choice = {candidate->variant};
+ Problem oriented, kernel_problem;
   product_orient(problem, choice.swapped, &oriented);
   TRY(product_build(problem, device, choice.swapped, choice.splits, &plan->product, &kernel_problem));
   lines_arrange(&oriented, &kernel_problem, runs, &p->lines);
@@ -199,7 +208,7 @@ Status tile_build(const Problem *problem, const Device *device, TileChoice choic
     const Patch patch = patch_of(&p->lines, x, dtype_bytes(problem->operand[x].type));
     p->depth_lanes_log2[x] = (int)divisor_of((uint32_t)patch.depth).shift;
   }
-  const Stores stores = warpgroup_stores(&p->lines, dtype_bytes(kernel_problem.operand[OPERAND_D].type));
+  const Stores stores = choose_stores(candidate->strategy, &p->lines, dtype_bytes(kernel_problem.operand[OPERAND_D].type));
   p->store_bytes = stores.bytes;
   p->stores_all_rows = stores.rows == 8;
   return CUTENSOR_STATUS_SUCCESS;
@@ -209,7 +218,8 @@ void tile_describe(const TilePlan *plan, const char *unit, Text *text) {
   const TileParameters *p = &plan->parameters;
   text_append(text, "%u tiles of %d x %d on %s, %d stages, %u shared bytes", p->order.count, plan->rows,
               p->columns, unit, p->stages, plan->grid.shared_bytes);
-  product_describe(&plan->product, text);
+  if (p->store_bytes) text_append(text, ", %d-byte stores", p->store_bytes);
+ product_describe(&plan->product, text);
 }
 
 void tile_release(void *state) { step_release(&((TilePlan *)state)->product.sum); }

@@ -22,7 +22,7 @@ typedef struct {
   const Strategy *strategy;
   const Device *device;
   Ranking *ranking;
-  bool in_warpgroups;
+  
   bool swapped;
   Lines lines;
   double output_bytes;            /* in the arithmetic type */
@@ -51,7 +51,7 @@ typedef struct {
  * busy. */
 bool tile_applies(const Problem *problem, const Device *device, Dtype type);
 
-/* Fills in all but the first four members. */
+/* Fills in all but the first three members. */
 void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, TileProblem *tiles);
 /* A cost with the operands' memory time and nothing else. */
 TileCost tile_cost(const TileProblem *tiles, int rows, int columns, int stage_depth);
@@ -62,13 +62,13 @@ int64_t tile_count(const Lines *lines, int rows, int columns);
 void tile_offer(const TileProblem *tiles, const TileCost *cost);
 
 /* Builds all but the kernel and its stages. */
-Status tile_build(const Problem *problem, const Device *device, TileChoice choice, LineRuns runs,
+Status tile_build(const Problem *problem, const Device *device, const Candidate *candidate, LineRuns runs,
                   int stage_depth, TilePlan *plan);
 /* For a kernel whose time falls with its columns. */
 void tile_cut_last_wave(const Device *device, TileParameters *parameters);
 void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *parameters, GpuGrid *grid);
 
-void tile_set_warpgroup_stages(const Device *device, int stage_bytes, TilePlan *plan);
+
 TileParameters tile_bind(const TilePlan *plan, const Invocation *call);
 
 void tile_describe(const TilePlan *plan, const char *unit, Text *text);

@@ -28,7 +28,8 @@ static void offer_tile(const TileProblem *tiles, Dtype type, int rows, int colum
       TUNE(3, 1.01) * multiply + convert + TUNE(10, 0.778) * (rows + 2 * columns) + TUNE(4, 50.3), gather);
   cost.tile_cycles =
       area * (TUNE(5, 0.0546) + TUNE(55, 0.552) * tiles->requests[OPERAND_D] / depth) + TUNE(6, 1320);
-  cost.cuts_last_wave = true;
+  if (tiles->store_bytes) cost.tile_cycles += area * (TUNE(127, 0.01) + TUNE(128, 0.1) * dtype_bytes(type) / tiles->store_bytes / depth);
+ cost.cuts_last_wave = true;
  cost.fixed_microseconds = TUNE(7, 5.21);
   tile_offer(tiles, &cost);
 }
@@ -69,7 +70,7 @@ Status tiled_kernel(const Device *device, Dtype type, int rows, TileParameters *
 static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
   TilePlan *plan = state;
   const TileChoice choice = {candidate->variant};
-  TRY(tile_build(problem, device, choice, line_runs(problem), stage_depth(problem->arithmetic), plan));
+  TRY(tile_build(problem, device, candidate, line_runs(problem), stage_depth(problem->arithmetic), plan));
   tile_cut_last_wave(device, &plan->parameters);
  return tiled_kernel(device, problem->arithmetic, choice.rows, &plan->parameters, &plan->kernel, &plan->grid);
 }

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <type_traits>
 
+#include "base/dtype.h"
 #include "cuda/kernels/complex.cuh"
 #include "hardware.cuh"
 
@@ -149,10 +150,7 @@ DEVICE Complex<Real> complex_unary(cutensorOperator_t op, Complex<Real> z) {
   switch (op) {
   case CUTENSOR_OP_CONJ: return conjugate(z);
   case CUTENSOR_OP_NEG: return -z;
-  /* Only real inputs get these three. */
-  case CUTENSOR_OP_RELU: return {z.re < 0 ? 0 : z.re, 0};
-  case CUTENSOR_OP_CEIL: return {ceil(z.re), 0};
-  case CUTENSOR_OP_FLOOR: return {floor(z.re), 0};
+  
   case CUTENSOR_OP_ABS: return {magnitude(z), 0};
   case CUTENSOR_OP_SQRT: return complex_sqrt(z);
   case CUTENSOR_OP_RCP: return complex_reciprocal(z);
@@ -194,4 +192,12 @@ DEVICE_OUTLINED T apply_unary(cutensorOperator_t op, T value) {
     return complex_unary(op, value);
   else
     return real_unary<false>(op, value);
+}
+
+/* A real input stays real in complex arithmetic, so the root of -1 is NaN. */
+template <typename T>
+DEVICE T unary_of_stored(cutensorOperator_t op, Dtype stored, T value) {
+  if constexpr (is_complex<T>)
+    if (!dtype_is_complex(stored)) return {apply_unary(op, value.re), 0};
+  return apply_unary(op, value);
 }

@@ -111,7 +111,7 @@ DEVICE void load_box(const BoxParameters &p, const BoxStep &step, int stage) {
           },
           [&](uint2 entry, Stored value) {
             bool as_is = entry.y & edges || operand.unary == CUTENSOR_OP_IDENTITY;
-            target(entry) = as_is ? value : apply_unary((cutensorOperator_t)operand.unary, value);
+            target(entry) = as_is ? value : unary_of_stored((cutensorOperator_t)operand.unary, (Dtype)operand.type, value);
           });
   }
   auto source = [from = start + share.piece](uint2 entry) { return global_element(from, (int)entry.x); };

@@ -43,22 +43,22 @@ DEVICE bool apply_inline(cutensorOperator_t op, Batch<T, COUNT> &values) {
 }
 
 template <typename T>
-DEVICE T unary_if_any(cutensorOperator_t op, T value) {
+DEVICE T unary_if_any(cutensorOperator_t op, Dtype stored, T value) {
   if (op == CUTENSOR_OP_IDENTITY) return value;
-  if constexpr (GENERAL) return apply_unary(op, value);
+  if constexpr (GENERAL) return unary_of_stored(op, stored, value);
   return conjugate(value);
 }
 
 /* A call for each value holds narrow data below the speed of memory, so the usual operators can be inline. */
 template <typename T, int COUNT>
-DEVICE void apply_to_batch(cutensorOperator_t op, bool usual_inline, Batch<T, COUNT> &values) {
+DEVICE void apply_to_batch(cutensorOperator_t op, Dtype stored, bool usual_inline, Batch<T, COUNT> &values) {
   if (op == CUTENSOR_OP_IDENTITY) return;
   if constexpr (GENERAL && std::is_floating_point_v<T>) {
     if (usual_inline && apply_inline<CUTENSOR_OP_ABS, CUTENSOR_OP_RELU, CUTENSOR_OP_NEG, CUTENSOR_OP_EXP>(op, values)) return;
     if constexpr (std::is_same_v<T, float>)
       if (usual_inline && apply_inline<CUTENSOR_OP_TANH, CUTENSOR_OP_SIGMOID, CUTENSOR_OP_SQRT, CUTENSOR_OP_RCP, CUTENSOR_OP_LOG>(op, values)) return;
   }
-  values.assign([&](int j) { return unary_if_any(op, values.at[j]); });
+  values.assign([&](int j) { return unary_if_any(op, stored, values.at[j]); });
 }
 
 /* A scalar of 1 is left out, as a complex product would turn an infinity's other part into NaN. */

@@ -50,7 +50,7 @@ KERNEL(direct_map, DirectMapArguments, DIRECT_THREADS, 4) {
 #pragma unroll
   for (int i = 0; i < MAX_INPUTS; i++) {
     if (!p.present[i]) continue;
-    T term = p.input[i].data ? scaled(p.factor[i], unary_if_any(p.input[i].unary, values.at[i])) : from_scalar<T>(p.factor[i].value);
+    T term = p.input[i].data ? scaled(p.factor[i], unary_if_any(p.input[i].unary, p.input[i].type, values.at[i])) : from_scalar<T>(p.factor[i].value);
     if (i == 0) result = {term}; else join_batch(p.binary[i], p.arithmetic, result, {term});
   }
   store_as(p.d + offsets.of[OUTPUT_SLOT], 0, p.d_type, result.at[0]);
@@ -79,9 +79,9 @@ struct Terms {
   DEVICE T fold_into(const DirectFoldArguments &p, T value, Combine combine) const {
     Batch<T, DIRECT_BATCH> a = load(p.input[0], 0), b = {};
     if (p.input[1].data) b = load(p.input[1], 1);
-    apply_to_batch(p.input[0].unary, false, a);
+    apply_to_batch(p.input[0].unary, p.input[0].type, false, a);
     if (p.input[1].data) {
-      apply_to_batch(p.input[1].unary, false, b);
+      apply_to_batch(p.input[1].unary, p.input[1].type, false, b);
       a.assign([&](int j) { return a.at[j] * b.at[j]; });
     }
 #pragma unroll

@@ -79,7 +79,7 @@ struct FoldLane {
     with_image_type<T>(input.stage.type, [&](auto stored) {
       values.assign([&](int j) { return convert<T>(*reinterpret_cast<const decltype(stored) *>(lane + input.read.step[first + j])); });
     });
-    apply_to_batch(input.stage.unary, INPUTS == 1, values);
+    apply_to_batch(input.stage.unary, input.stage.type, INPUTS == 1, values);
     return values;
   }
 

@@ -19,7 +19,7 @@ struct Outputs {
     with_image_type<T>(stage.type, [&](auto stored) {
       lanes.template read<decltype(stored), STEPS>(p, i, step, offset, [&](int k, int j, auto element) { values.at[k * LANES + j] = convert<T>(element); });
     });
-    apply_to_batch(stage.unary, i == 0, values);
+    apply_to_batch(stage.unary, stage.type, i == 0, values);
     return values;
   }
 
