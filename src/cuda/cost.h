@@ -21,8 +21,6 @@ enum { DEEPEST_TRUNCATED_SUM = 1 << 15 };
 
 static inline bool has_warpgroups(const Device *device) { return device->gpu.architecture == 90; }
 
-
-
 /* The cache lines that a run touches on average. Requests bound a multiprocessor's traffic more than bytes
  * do. */
 static inline double requests_per_run(int64_t bytes, int64_t alignment_bytes) {

@@ -9,9 +9,6 @@
 #include "plan/ranking.h"
 #include "problem/task.h"
 
-/* Callers' workspaces may have any alignment, so a plan asks for this much more than its candidate. */
-enum { WORKSPACE_ALIGNMENT = 256 };
-
 #define WORKSPACE_UNLIMITED ((uint64_t)SIZE_LIMIT)
 
 typedef enum { TUNING_NONE, TUNING_INCREMENTAL, TUNING_PATIENT } TuningMode;
@@ -64,9 +61,6 @@ void plan_release(Plan *plan);
 
 /* Builds the candidate, unless that has been done. The caller holds the lock. */
 Status plan_build(Plan *plan, int rank);
-
-/* Builds the best step for a problem that has no workspace to use. */
-Status step_build_best(const Problem *problem, const Device *device, Step *step);
 
 /* The bytes that the caller must bring for one candidate, or for any of the first few. */
 uint64_t plan_workspace(const Plan *plan, int rank);

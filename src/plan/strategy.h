@@ -6,6 +6,9 @@
 #include "plan/device.h"
 #include "problem/problem.h"
 
+/* Callers' workspaces may have any alignment, so a plan asks for this much more than its candidate. */
+enum { WORKSPACE_ALIGNMENT = 256 };
+
 /* The arguments of one execution.
  *
  * A NULL input is not read. In a map its term is then the scalar itself, which covers zero scalars, empty
@@ -59,6 +62,8 @@ typedef struct {
 bool step_best_candidate(const Problem *problem, const Device *device, uint64_t workspace_limit,
                          Candidate *best);
 Status step_build(const Problem *problem, const Device *device, const Candidate *candidate, Step *step);
+/* Builds the best step for a problem that has no workspace to use. */
+Status step_build_best(const Problem *problem, const Device *device, Step *step);
 Status step_run(const Step *step, const Invocation *call);
 void step_describe(const Step *step, Text *text);
 /* Accepts a zeroed step. */

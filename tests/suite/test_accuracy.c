@@ -1,4 +1,5 @@
-/* Single precision on data that breaks a float split into narrower parts, or a sum inside the tensor cores. */
+/* Single precision on data that breaks a float split into narrower parts, or a sum inside the tensor cores.
+ */
 #include <math.h>
 #include <stdlib.h>
 
@@ -32,7 +33,8 @@ static void scale_factor(const Trial *trial, TensorIndex index, Exponents expone
     int64_t step = i % tensor->extent[0];
     /* Rows that are alike stay alike, which keeps the reference quick. */
     if (step == 0) row_share = (double)value.re;
-    int exponent = exponents.overall + (int)(exponents.by_row * row_share + exponents.by_step * sin((double)step));
+    int exponent =
+        exponents.overall + (int)(exponents.by_row * row_share + exponents.by_step * sin((double)step));
     value_store(tensor->type, trial_input(trial, index, i),
                 (Value){.re = ldexp(value.re, exponent), .im = ldexp(value.im, exponent)});
   }
@@ -104,11 +106,13 @@ static void products_of_small_integers_are_exact(void **state) {
 }
 
 /* The root of the ratio of the squared errors, over the first outputs. */
-static double error_beside_a_plain_loop(const Case *problem, const float *a, const float *b, const float *d, int count) {
+static double error_beside_a_plain_loop(const Case *problem, const float *a, const float *b, const float *d,
+                                        int count) {
   const Tensor *left = &problem->tensor[A], *right = &problem->tensor[B];
   double own = 0, plain = 0;
   for (int i = 0; i < count; i++) {
-    const float *row = a + i % left->extent[1] * left->stride[1], *column = b + i / left->extent[1] * right->stride[1];
+    const float *row = a + i % left->extent[1] * left->stride[1],
+                *column = b + i / left->extent[1] * right->stride[1];
     float sum = 0;
     double exact = 0;
     for (int64_t k = 0; k < left->extent[0]; k++) {
@@ -129,8 +133,9 @@ static void floats_are_as_accurate_as_a_plain_loop(void **state) {
     Candidates sample = call_sample_candidates(handle, &trial.problem, (int)options.ranks);
     for (int i = 0; i < sample.count; i++) {
       assert_right(&trial, trial_run(&trial, sample.candidate[i].rank));
-      double ratio = error_beside_a_plain_loop(&trial.problem, trial_input(&trial, A, 0), trial_input(&trial, B, 0),
-                                               (const float *)(trial.result + trial.buffer[D].origin), 1 << 14);
+      double ratio =
+          error_beside_a_plain_loop(&trial.problem, trial_input(&trial, A, 0), trial_input(&trial, B, 0),
+                                    (const float *)(trial.result + trial.buffer[D].origin), 1 << 14);
       if (ratio > chance_margin) print_error("The error is %.2f times a plain loop's\n", ratio);
       assert_right(&trial, ratio <= chance_margin);
     }
@@ -142,14 +147,16 @@ static void floats_are_as_accurate_as_a_plain_loop(void **state) {
 static void a_million_positive_terms(void **state) {
   enum { DEPTH = 1000000, MOST_ROWS = 512, CHECKED = 64 };
   if (on_emulator()) skip_because("the emulator would take minutes");
-  Case problem = case_of(CONTRACTION, F32, "km,kn->mn", heavy_scale() > 1 ? "m=512 n=256 k=1000000" : "m=32 n=32 k=1000000");
+  Case problem = case_of(CONTRACTION, F32, "km,kn->mn",
+                         heavy_scale() > 1 ? "m=512 n=256 k=1000000" : "m=32 n=32 k=1000000");
   problem.tensor[A].stride[1] = problem.tensor[B].stride[1] = 1;
   float *values = allocate(DEPTH + MOST_ROWS, sizeof(float)), outputs[CHECKED];
   Random random = {1};
   for (int i = 0; i < DEPTH + MOST_ROWS; i++) values[i] = (float)random_real(&random, 0, 1);
   Pointers pointers = {0};
   assert_success(ricciAllocate(handle, (DEPTH + MOST_ROWS) * sizeof(float), &pointers.tensor[A]));
-  assert_success(ricciAllocate(handle, tensor_elements(&problem.tensor[D]) * sizeof(float), &pointers.tensor[D]));
+  assert_success(
+      ricciAllocate(handle, tensor_elements(&problem.tensor[D]) * sizeof(float), &pointers.tensor[D]));
   assert_success(ricciCopy(handle, pointers.tensor[A], values, (DEPTH + MOST_ROWS) * sizeof(float)));
   pointers.tensor[B] = pointers.tensor[A];
 

@@ -161,7 +161,7 @@ int run_values(void) {
       cmocka_unit_test(every_operator_on_every_type),
       cmocka_unit_test(operators_at_the_ends_of_their_domains),
       cmocka_unit_test(a_real_input_stays_real_beside_a_complex_output),
- cmocka_unit_test(a_signed_input_keeps_its_sign_beside_a_u64),
+      cmocka_unit_test(a_signed_input_keeps_its_sign_beside_a_u64),
       cmocka_unit_test(a_plain_permutation_copies_bits),
       cmocka_unit_test(narrowing_rounds_once),
       cmocka_unit_test(an_empty_fold_is_its_identity),

@@ -3,8 +3,8 @@
 
 #include "base/arithmetic.h"
 #include "cuda/blas/matmul.h"
-#include "cuda/cost.h"
 #include "cuda/contract/product.h"
+#include "cuda/cost.h"
 #include "cuda/strategies.h"
 #include "cuda/tune.h"
 
@@ -14,7 +14,6 @@ enum { WORKSPACE_BYTES = 1 << 20 };
 /* Loading the library takes long, so it is left alone unless the arithmetic takes this long too, and it is
  * expected to come this near our own best kernel. */
 static const double LEAST_MICROSECONDS = 15, NEAR_THE_BEST = 1.1;
-
 
 static const Strategy *const own_strategies[] = {&gpu_box_strategy, &gpu_tiled_strategy, &gpu_half_strategy,
                                                  &gpu_packed_strategy, NULL};
@@ -40,9 +39,12 @@ static Kernels kernels_for(const Gemm *gemm, const GpuModel *gpu) {
   const bool whole_sectors = (a->column_stride | b->column_stride) % 2 == 0;
   switch (gemm->type) {
   case DTYPE_F32:
-    return (Kernels){tf32_share[!a->transposed + b->transposed] * gpu->tf32_tensor_rate, 128, 256, TUNE(134, 128)};
+    return (Kernels){tf32_share[!a->transposed + b->transposed] * gpu->tf32_tensor_rate, 128, 256,
+                     TUNE(134, 128)};
   case DTYPE_F64: return (Kernels){TUNE(135, 0.95) * gpu->f64_tensor_rate, 128, 128, TUNE(136, 44)};
-  case DTYPE_C64: return (Kernels){(whole_sectors ? TUNE(137, 1.03) : TUNE(138, 0.8)) * gpu->f64_tensor_rate, 64, 64, TUNE(139, 32)};
+  case DTYPE_C64:
+    return (Kernels){(whole_sectors ? TUNE(137, 1.03) : TUNE(138, 0.8)) * gpu->f64_tensor_rate, 64, 64,
+                     TUNE(139, 32)};
   default: return (Kernels){TUNE(140, 1.05) * gpu->half_tensor_rate, 128, 256, TUNE(141, 96)};
   }
 }
@@ -59,12 +61,16 @@ static double predict(const Problem *problem, const Device *device, const Gemm *
   /* Its smaller tiles are slower, but waste less at the edges. */
   for (int halvings = 0; halvings < 4; halvings++) {
     const int tall = rows >> halvings / 2, wide = columns >> (halvings + 1) / 2;
-    area = fmin(area, (1 + TUNE(142, 0.15) * halvings) * fmin(covered_area(gemm, multiprocessors, tall, wide), covered_area(gemm, multiprocessors, wide, tall)));
+    area =
+        fmin(area, (1 + TUNE(142, 0.15) * halvings) * fmin(covered_area(gemm, multiprocessors, tall, wide),
+                                                           covered_area(gemm, multiprocessors, wide, tall)));
   }
-  const double flops = area * ((double)gemm->k + kernels.extra_depth) * (dtype_is_complex(gemm->type) ? 8 : 2);
+  const double flops =
+      area * ((double)gemm->k + kernels.extra_depth) * (dtype_is_complex(gemm->type) ? 8 : 2);
   const double calls = (double)gemm->calls.extent;
-  return calls * TUNE(130, 4) + smooth_max(calls * flops / kernels.rate,
-                                                TUNE(143, 1.1) * problem_bytes(problem) / device->bytes_per_microsecond);
+  return calls * TUNE(130, 4) +
+         smooth_max(calls * flops / kernels.rate,
+                    TUNE(143, 1.1) * problem_bytes(problem) / device->bytes_per_microsecond);
 }
 
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {

@@ -2,11 +2,11 @@
 #include "cuda/contract/box.h"
 
 #include "base/arithmetic.h"
-#include "cuda/cost.h"
 #include "cuda/contract/product.h"
-#include "cuda/tune.h"
+#include "cuda/cost.h"
 #include "cuda/launch.h"
 #include "cuda/strategies.h"
+#include "cuda/tune.h"
 
 /* The box is named by the way to grow it. */
 typedef union {
@@ -55,12 +55,13 @@ static void find_traffic(const BoxProblem *context, const Box *box, BoxTraffic t
 
 static BoxSchedule schedule_of(Choice choice) {
 
-  return (BoxSchedule){.core = (BoxCore)choice.core,
-                       .threads = (choice.core == CORE_PLAIN ? BOX_PLAIN_THREADS >> choice.coarse : BOX_TENSOR_THREADS) /
-                                  choice.blocks,
-                       .blocks_per_multiprocessor = choice.blocks,
-                       .coarse = choice.coarse && choice.core != CORE_PLAIN,
-                       .splits = choice.splits};
+  return (BoxSchedule){
+      .core = (BoxCore)choice.core,
+      .threads = (choice.core == CORE_PLAIN ? BOX_PLAIN_THREADS >> choice.coarse : BOX_TENSOR_THREADS) /
+                 choice.blocks,
+      .blocks_per_multiprocessor = choice.blocks,
+      .coarse = choice.coarse && choice.core != CORE_PLAIN,
+      .splits = choice.splits};
 }
 
 static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
@@ -69,10 +70,7 @@ static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic tr
   if (!box_schedule(context, box, traffic, &schedule)) return false;
   Candidate candidate = {&gpu_box_strategy, choice.variant,
                          box_microseconds(context, box, traffic, &schedule), 0};
-  if (choice.splits > 1) {
-    double outputs = (double)problem_elements(context->problem, OPERAND_D);
-    product_charge_splits(&candidate, context->device, outputs * context->sum_bytes, choice.splits);
-  }
+  split_charge(&candidate, context->problem, context->device, choice.splits);
   ranking_offer(ranking, candidate);
   return true;
 }
@@ -138,14 +136,15 @@ typedef enum { SEARCH_HURRIED, SEARCH_USUAL, SEARCH_TINY_TOO } Search;
 
 /* Offers the boxes that grow from one seed, and returns whether any fits. */
 static bool offer_growths(const BoxProblem *context, Search search, Choice choice, Ranking *ranking) {
- const bool hurries = search == SEARCH_HURRIED;
+  const bool hurries = search == SEARCH_HURRIED;
   Box box;
   int offered = 0;
   for (bool grew = box_seed(context, (BoxSeed)choice.seed, &box); grew && !(hurries && offered == 3);
        choice.growths++) {
     const Box before = box;
     grew = box_enlarge(context, &box);
-    if ((grew && search != SEARCH_TINY_TOO && !is_worth_timing(context, &before)) || !has_few_outer_loops(context->problem, &before))
+    if ((grew && search != SEARCH_TINY_TOO && !is_worth_timing(context, &before)) ||
+        !has_few_outer_loops(context->problem, &before))
       continue;
     if (offer_schedules(context, &before, hurries, choice, ranking))
       offered++;
@@ -162,9 +161,10 @@ static void offer_boxes(const Problem *whole, const Device *device, bool swapped
   choice.swapped = swapped;
   product_orient(whole, swapped, &problem);
   box_problem_init(&problem, device, stored_type(&problem), &context);
-  if (box_least_microseconds(&context, tensor_core(&context)) >  ranking_best_microseconds(ranking)) return;
- bool fits = false;
-  for (Search search = is_small(&context) ? SEARCH_HURRIED : SEARCH_USUAL; search <= SEARCH_TINY_TOO && !fits; search++)
+  if (box_least_microseconds(&context, tensor_core(&context)) > ranking_best_microseconds(ranking)) return;
+  bool fits = false;
+  for (Search search = is_small(&context) ? SEARCH_HURRIED : SEARCH_USUAL; search <= SEARCH_TINY_TOO && !fits;
+       search++)
     for (choice.seed = 0; choice.seed < SEED_COUNT && !(fits && search == SEARCH_HURRIED); choice.seed++)
       fits |= offer_growths(&context, search, choice, ranking);
 }
@@ -215,7 +215,7 @@ static void narrow_to_pointer(BoxOperand *operand, const void *pointer, int elem
     operand->vector_log2--, operand->pieces_log2++;
 }
 
-static Status run(const void *opaque, const Invocation *call) {
+static Status launch(const void *opaque, const Invocation *call) {
   const State *state = opaque;
   BoxParameters p = state->parameters;
   p.arguments = product_arguments(&state->product, call);
@@ -224,9 +224,10 @@ static Status run(const void *opaque, const Invocation *call) {
   narrow_to_pointer(&p.operand[OPERAND_D], p.arguments.c, state->element_bytes);
   narrow_to_pointer(&p.operand[OPERAND_D], p.arguments.d, state->element_bytes);
   if (!p.arguments.a) p.steps_per_item = divisor_of(1);
-  TRY(gpu_launch(&state->kernel, state->grid, &p, call->stream));
-  return product_finish(&state->product, call);
+  return gpu_launch(&state->kernel, state->grid, &p, call->stream);
 }
+
+static Status run(const void *state, const Invocation *call) { return product_run(state, launch, call); }
 
 static void describe(const void *opaque, Text *text) {
   static const char *const cores[CORE_COUNT] = {"plain arithmetic", "f64 tensor cores", "tf32 tensor cores",
@@ -242,6 +243,4 @@ static void describe(const void *opaque, Text *text) {
   product_describe(&state->product, text);
 }
 
-static void release(void *opaque) { step_release(&((State *)opaque)->product.sum); }
-
-const Strategy gpu_box_strategy = {"box", sizeof(State), propose, build, run, describe, release};
+const Strategy gpu_box_strategy = {"box", sizeof(State), propose, build, run, describe, product_release};

@@ -102,8 +102,10 @@ static double instruction_cycles(const BoxProblem *context, BoxCore core) {
 
 double box_least_microseconds(const BoxProblem *context, BoxCore core) {
   const double parts = dtype_is_complex(context->stored) ? 2 : 1;
-  const double flops_an_instruction = 2 * parts * parts * (core == CORE_PLAIN ? 32 : 16 * 8 * core_depth(context, core));
-  const double cycles = problem_flops(context->problem) / flops_an_instruction * instruction_cycles(context, core);
+  const double flops_an_instruction =
+      2 * parts * parts * (core == CORE_PLAIN ? 32 : 16 * 8 * core_depth(context, core));
+  const double cycles =
+      problem_flops(context->problem) / flops_an_instruction * instruction_cycles(context, core);
   return BEST_SLOWDOWN * cycles / context->device->gpu.multiprocessors / CYCLES_PER_MICROSECOND;
 }
 
@@ -157,8 +159,8 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
       TUNE(22, 1230) +
       (loads * (TUNE(23, 94.1) + waits * TUNE(45, 0.121) * latency) + stores * TUNE(24, 59.1)) / warps +
       TUNE(90, 1.12) * requests + TUNE(91, 0.0302) * d->elements * context->stored_bytes / per_item +
-      turns * (TUNE(25, 633) + depths * (TUNE(26, 37.7) + reads * TUNE(27, 2.6)) +
-               TUNE(28, 3.86) * multiply + results * TUNE(29, 10.5));
+      turns * (TUNE(25, 633) + depths * (TUNE(26, 37.7) + reads * TUNE(27, 2.6)) + TUNE(28, 3.86) * multiply +
+               results * TUNE(29, 10.5));
   const double step = fourth_root(
       fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) + fourth_power(chain) +
       fourth_power(latency / (s->stages - 1)) + fourth_power(together * requests * TUNE(33, 1.84)));

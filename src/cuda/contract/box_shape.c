@@ -4,8 +4,8 @@
 
 #include "base/arithmetic.h"
 #include "cuda/contract/box.h"
-#include "cuda/cost.h"
 #include "cuda/contract/product.h"
+#include "cuda/cost.h"
 #include "cuda/tune.h"
 
 enum { MOST_ELEMENTS = 1 << 15, MOST_GRANULE = 32 };

@@ -1,15 +1,17 @@
 /* The half strategy: compute-bound 16-bit products on Hopper, where both factors can be read in vectors. */
 #include "base/arithmetic.h"
-#include "cuda/cost.h"
 #include "cuda/contract/tile.h"
-#include "cuda/tune.h"
+#include "cuda/cost.h"
 #include "cuda/strategies.h"
+#include "cuda/tune.h"
 
 enum { ROWS = 128, STAGE_DEPTH = TILE_LINE_BYTES / 2, VECTOR = 8, VECTOR_BYTES = 16, STORE_COLUMNS = 32 };
 
 /* Where the sum is short, stores take the time: each should then cover whole runs of D. */
 static LineRuns line_runs(const Problem *problem) {
-  return (LineRuns){.padded_output = problem_extent(problem, ROLE_K) <= KNOB(105, STAGE_DEPTH) ? STORE_COLUMNS : 0, .keeps_vectors = true};
+  return (LineRuns){.padded_output =
+                        problem_extent(problem, ROLE_K) <= KNOB(105, STAGE_DEPTH) ? STORE_COLUMNS : 0,
+                    .keeps_vectors = true};
 }
 
 typedef struct {
@@ -31,8 +33,7 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
       !tile_applies(problem, device, type))
     return;
   for (int swapped = 0; swapped < 2; swapped++) {
-    TileProblem tiles = {
-        .strategy = &gpu_half_strategy, .device = device, .ranking = ranking};
+    TileProblem tiles = {.strategy = &gpu_half_strategy, .device = device, .ranking = ranking};
     tile_problem_init(problem, swapped, line_runs(problem), &tiles);
     if (!has_vectors(&tiles.lines, OPERAND_A) || !has_vectors(&tiles.lines, OPERAND_B)) continue;
     const double store = TUNE(70, 0.02) + TUNE(71, 0.2) / tiles.store_bytes;
@@ -45,8 +46,7 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
       cost.stage_cycles =
           smooth_max(TUNE(72, 1.19) * multiply,
                      TUNE(73, 2.18) * tile_load_requests(&tiles, ROWS, columns) + TUNE(74, 157));
-      cost.tile_cycles =
-          ROWS * used * (store + TUNE(77, 0.03) * tiles.requests[OPERAND_D]) + TUNE(75, 1800);
+      cost.tile_cycles = ROWS * used * (store + TUNE(77, 0.03) * tiles.requests[OPERAND_D]) + TUNE(75, 1800);
       cost.fixed_microseconds = TUNE(76, 10.3);
       tile_offer(&tiles, &cost);
     }
@@ -58,7 +58,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   TilePlan *plan = &state->plan;
   const TileChoice choice = {candidate->variant};
   TRY(tile_build(problem, device, candidate, line_runs(problem), STAGE_DEPTH, plan));
-  tile_set_stages(device->gpu.shared_bytes_per_block, (ROWS + choice.columns) * TILE_LINE_BYTES, &plan->parameters, &plan->grid);
+  tile_set_stages(device->gpu.shared_bytes_per_block, (ROWS + choice.columns) * TILE_LINE_BYTES,
+                  &plan->parameters, &plan->grid);
 
   for (int x = OPERAND_A; x <= OPERAND_B; x++)
     plan->parameters.transposed[x] = is_transposed(&plan->parameters.lines, (OperandIndex)x);
@@ -73,9 +74,7 @@ static Status run(const void *opaque, const Invocation *call) {
   const State *state = opaque;
   if (((uintptr_t)call->input[OPERAND_A] | (uintptr_t)call->input[OPERAND_B]) % VECTOR_BYTES)
     return step_run(&state->unaligned, call);
-  const TileParameters parameters = tile_bind(&state->plan, call);
-  TRY(gpu_launch(&state->plan.kernel, state->plan.grid, &parameters, call->stream));
-  return product_finish(&state->plan.product, call);
+  return product_run(opaque, tile_launch, call);
 }
 
 static void describe(const void *state, Text *text) {
@@ -83,7 +82,7 @@ static void describe(const void *state, Text *text) {
 }
 
 static void release(void *state) {
-  tile_release(state);
+  product_release(state);
   step_release(&((State *)state)->unaligned);
 }
 

@@ -97,7 +97,8 @@ static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, 
       take_run(arranger, second, LONGEST_RUN);
     }
   }
-  if (runs.padded_output && role == ROLE_N && second_wants >= 0 && (first_wants < 0 || first_wants == second_wants)) {
+  if (runs.padded_output && role == ROLE_N && second_wants >= 0 &&
+      (first_wants < 0 || first_wants == second_wants)) {
     const int64_t extent = extent_left(arranger, second_wants), padded = round_up(extent, runs.padded_output);
     if (3 * padded <= 4 * extent && extent < 128) take_piece(arranger, second_wants, padded);
   }

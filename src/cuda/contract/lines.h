@@ -12,8 +12,9 @@ bool lines_fit(const Problem *problem);
 typedef struct {
   int factor, output; /* along rows and columns, the output's first */
   int depth;          /* for A and B each */
-  int padded_output; /* if set, D's leading loop is padded to a multiple of this along the columns, where that is cheap */
- bool keeps_vectors; /* instead: no loop is cut, and a factor's contiguous loop comes first */
+  int padded_output; /* if set, D's leading loop is padded to a multiple of this along the columns, where that
+                        is cheap */
+  bool keeps_vectors; /* instead: no loop is cut, and a factor's contiguous loop comes first */
 } LineRuns;
 
 /* Orders the loops to suit `problem`, and takes their strides from `strides`, which has the same loops. */

@@ -5,13 +5,13 @@
 #include "cuda/kernels/contract/packed.h"
 
 #include "base/arithmetic.h"
-#include "cuda/cost.h"
 #include "cuda/contract/tile.h"
-#include "cuda/tune.h"
+#include "cuda/cost.h"
 #include "cuda/strategies.h"
+#include "cuda/tune.h"
 
 /* Shorter sums are more accurate in plain arithmetic than split. In real steps. */
-enum { LEAST_SPLIT_DEPTH = 128, WORKSPACE_ALIGNMENT = 256 };
+enum { LEAST_SPLIT_DEPTH = 128 };
 
 typedef struct {
   bool is_split;
@@ -43,7 +43,8 @@ static Format format_of(const Problem *problem) {
 
 /* A panel is gathered whole, so the order within it matters only to the stores. */
 static LineRuns line_runs(Format format) {
-  return (LineRuns){(int)KNOB(69, 16) / format.parts, (int)KNOB(108, 8) / format.parts, 8 / format.parts, 0, false};
+  return (LineRuns){(int)KNOB(69, 16) / format.parts, (int)KNOB(108, 8) / format.parts, 8 / format.parts, 0,
+                    false};
 }
 
 static Offsets offsets_of(const Lines *lines, Format format, int columns) {
@@ -74,7 +75,8 @@ static void offer_width(const TileProblem *tiles, Format format, int real_column
   TileCost cost = tile_cost(tiles, PANEL_LINES, real_columns / format.parts, format.depth);
   cost.deepest = format.is_split ? 0 : DEEPEST_TRUNCATED_SUM / format.parts;
   cost.stage_cycles = smooth_max(multiply, TUNE(82, 2.63) * (PANEL_LINES + real_columns));
-  cost.tile_cycles = area * (TUNE(83, 0.0514) + TUNE(89, 0.0263) * tiles->requests[OPERAND_D]) + TUNE(84, 509);
+  cost.tile_cycles =
+      area * (TUNE(83, 0.0514) + TUNE(89, 0.0263) * tiles->requests[OPERAND_D]) + TUNE(84, 509);
   cost.tile_cycles += TUNE(103, 0.2) * area / tiles->store_bytes;
   cost.fixed_microseconds = TUNE(85, 8.13) + reading + TUNE(87, 1.31) * packed;
   cost.memory_microseconds = packed + memory[OPERAND_D];
@@ -90,9 +92,7 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
   const Format format = format_of(problem);
   if (format.is_split && problem_extent(problem, ROLE_K) * format.parts < LEAST_SPLIT_DEPTH) return;
   for (int swapped = 0; swapped < 2; swapped++) {
-    TileProblem tiles = {.strategy = &gpu_packed_strategy,
-                         .device = device,
-                         .ranking = ranking};
+    TileProblem tiles = {.strategy = &gpu_packed_strategy, .device = device, .ranking = ranking};
     tile_problem_init(problem, swapped, line_runs(format), &tiles);
     offer_width(&tiles, format, PANEL_LINES);
     if (!format.is_split) offer_width(&tiles, format, 2 * PANEL_LINES);
@@ -111,12 +111,14 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   state->start = candidate->workspace_bytes - state->offsets.end;
   if (format.is_split) {
     state->redo_grid = plan->grid;
- TRY(tiled_kernel(device, problem->arithmetic, choice.rows, &plan->parameters,
-                     &state->redo, &state->redo_grid));
+    TRY(tiled_kernel(device, problem->arithmetic, choice.rows, &plan->parameters, &state->redo,
+                     &state->redo_grid));
     state->redo_stages = plan->parameters.stages;
- state->redo_stage_bytes = plan->parameters.stage_bytes;
+    state->redo_stage_bytes = plan->parameters.stage_bytes;
   }
-  tile_set_stages(device->gpu.shared_bytes_per_block, (1 + b_panels) * (format.is_split ? SPLIT_PANEL_SHARED_BYTES : PANEL_PART_BYTES), &plan->parameters, &plan->grid);
+  tile_set_stages(device->gpu.shared_bytes_per_block,
+                  (1 + b_panels) * (format.is_split ? SPLIT_PANEL_SHARED_BYTES : PANEL_PART_BYTES),
+                  &plan->parameters, &plan->grid);
   state->pack_grid = (GpuGrid){(uint32_t)state->offsets.panels, PACK_THREADS,
                                PACK_TABLE_BYTES + (format.is_split ? 2 : 1) * PANEL_PART_BYTES, true};
   static const char *const packs[2][2] = {{"pack_tf32_f32", "pack_tf32_c32"},
@@ -129,7 +131,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
                          &plan->kernel);
 }
 
-static Status run(const void *opaque, const Invocation *call) {
+static Status launch(const void *opaque, const Invocation *call) {
   const State *state = opaque;
   char *start = (char *)call->workspace + state->start;
   TileParameters p = tile_bind(&state->plan, call);
@@ -141,13 +143,15 @@ static Status run(const void *opaque, const Invocation *call) {
     p.verdict_count = (uint32_t)state->offsets.panels;
     TRY(gpu_launch(&state->pack, state->pack_grid, &p, call->stream));
   }
-  
+
   TRY(gpu_launch(&state->plan.kernel, state->plan.grid, &p, call->stream));
   p.stages = state->redo_stages;
- p.stage_bytes = state->redo_stage_bytes;
+  p.stage_bytes = state->redo_stage_bytes;
   if (state->is_split) TRY(gpu_launch(&state->redo, state->redo_grid, &p, call->stream));
-  return product_finish(&state->plan.product, call);
+  return CUTENSOR_STATUS_SUCCESS;
 }
+
+static Status run(const void *state, const Invocation *call) { return product_run(state, launch, call); }
 
 static void describe(const void *state, Text *text) {
   tile_describe(
@@ -155,4 +159,5 @@ static void describe(const void *state, Text *text) {
       text);
 }
 
-const Strategy gpu_packed_strategy = {"packed", sizeof(State), propose, build, run, describe, tile_release};
+const Strategy gpu_packed_strategy = {"packed", sizeof(State), propose,        build,
+                                      run,      describe,      product_release};

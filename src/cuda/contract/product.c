@@ -4,44 +4,16 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
-#include "cuda/tune.h"
 
 void product_orient(const Problem *problem, bool swapped, Problem *oriented) {
   memcpy(oriented, problem, offsetof(Problem, loop) + (size_t)problem->loop_count * sizeof(Loop));
-  if (!swapped) return;
-  oriented->operand[OPERAND_A] = problem->operand[OPERAND_B];
-  oriented->operand[OPERAND_B] = problem->operand[OPERAND_A];
-  for (int i = 0; i < problem->loop_count; i++) {
-    oriented->loop[i].stride[OPERAND_A] = problem->loop[i].stride[OPERAND_B];
-    oriented->loop[i].stride[OPERAND_B] = problem->loop[i].stride[OPERAND_A];
-  }
+  if (swapped) problem_swap_factors(oriented);
 }
 
 static bool take_conjugation(Operand *operand) {
   bool conjugated = operand->unary == CUTENSOR_OP_CONJ;
   if (conjugated) operand->unary = CUTENSOR_OP_IDENTITY;
   return conjugated;
-}
-
-/* Sends the problem's output to the workspace, and gives the fold that takes it from there. */
-static void divert_output(Problem *problem, int64_t splits, Problem *sum) {
-  const Operand partial = {true, problem->arithmetic, CUTENSOR_OP_IDENTITY};
-  product_orient(problem, false, sum);
-  sum->kind = PROBLEM_FOLD;
-  sum->operand[OPERAND_A] = partial;
-  sum->operand[OPERAND_B].present = problem->operand[OPERAND_C].present = false;
-  problem->operand[OPERAND_D] = partial;
-  int64_t size = 1;
-  int count = 0;
-  for (; loop_role(&problem->loop[count]) != ROLE_K; count++) {
-    Loop *loop = &problem->loop[count];
-    sum->loop[count].stride[OPERAND_A] = loop->stride[OPERAND_D] = size;
-    sum->loop[count].stride[OPERAND_B] = loop->stride[OPERAND_C] = 0;
-    size *= loop->extent;
-  }
-  sum->loop[count] = (Loop){splits, {size}};
-  sum->loop_count = count + 1;
-  problem_simplify(sum);
 }
 
 bool best_of(const Strategy *const *strategies, const Problem *problem, const Device *device,
@@ -63,51 +35,34 @@ Status product_build(const Problem *problem, const Device *device, bool swapped,
                      Product *product, Problem *kernel_problem) {
   product_orient(problem, swapped, kernel_problem);
   product->swapped = swapped;
-  product->splits = splits;
+
   product->conjugate_sum = take_conjugation(&kernel_problem->operand[OPERAND_A]);
   product->conjugate_b = take_conjugation(&kernel_problem->operand[OPERAND_B]) != product->conjugate_sum;
-  if (splits == 1) return CUTENSOR_STATUS_SUCCESS;
-  Problem sum;
-  divert_output(kernel_problem, splits, &sum);
-  return build_best_of(device->strategies, &sum, device, 0, &product->sum);
+  return split_build(kernel_problem, device, (int)splits, &product->split);
 }
 
 ProductArguments product_arguments(const Product *product, const Invocation *call) {
-  ProductArguments arguments = {.a = call->input[product->swapped ? OPERAND_B : OPERAND_A],
-                                .b = call->input[product->swapped ? OPERAND_A : OPERAND_B],
-                                .c = call->input[OPERAND_C],
-                                .d = call->output,
-                                .alpha = call->scalar[OPERAND_A],
-                                .beta = call->scalar[OPERAND_C],
-                                .conjugate_b = product->conjugate_b,
-                                .conjugate_sum = product->conjugate_sum};
-  if (product->splits > 1) {
-    arguments.c = NULL;
-    arguments.d = call->workspace;
-    arguments.alpha = (Scalar){.re = 1, .integer = 1};
-  }
-  return arguments;
-}
-
-Status product_finish(const Product *product, const Invocation *call) {
-  if (product->splits == 1) return CUTENSOR_STATUS_SUCCESS;
-  Invocation sum = *call;
-  sum.input[OPERAND_A] = call->input[OPERAND_A] ? call->workspace : NULL;
-  sum.input[OPERAND_B] = sum.workspace = NULL;
-  return step_run(&product->sum, &sum);
+  return (ProductArguments){.a = call->input[product->swapped ? OPERAND_B : OPERAND_A],
+                            .b = call->input[product->swapped ? OPERAND_A : OPERAND_B],
+                            .c = call->input[OPERAND_C],
+                            .d = call->output,
+                            .alpha = call->scalar[OPERAND_A],
+                            .beta = call->scalar[OPERAND_C],
+                            .conjugate_b = product->conjugate_b,
+                            .conjugate_sum = product->conjugate_sum};
 }
 
 void product_describe(const Product *product, Text *text) {
   if (product->swapped) text_append(text, ", factors exchanged");
-  if (product->splits > 1) text_append(text, ", sum split %lld ways", (long long)product->splits);
+  split_describe(&product->split, text);
 }
 
-void product_charge_splits(Candidate *candidate, const Device *device, double output_bytes, int64_t splits) {
-  if (splits == 1) return;
-  double bytes = output_bytes * (double)splits;
-  candidate->microseconds += TUNE(125, 2) + TUNE(126, 1) * (bytes + output_bytes) / device->bytes_per_microsecond;
-  candidate->workspace_bytes += bytes < 0x1p62 ? (uint64_t)round_up((int64_t)bytes, 256) : UINT64_C(1) << 62;
+Status product_run(const Product *product, Status (*launch)(const void *, const Invocation *),
+                   const Invocation *call) {
+  return split_run(&product->split, launch, product, call);
 }
+
+void product_release(void *product) { step_release(&((Product *)product)->split.join); }
 
 bool factor_is_plain(const Operand *operand, Dtype type) {
   return operand->type == type &&

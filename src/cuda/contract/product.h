@@ -4,12 +4,12 @@
 #define RICCI_CUDA_CONTRACT_PRODUCT_H
 
 #include "cuda/kernels/contract/arguments.h"
-#include "plan/strategy.h"
+#include "cuda/split.h"
 
+/* A strategy's state begins with one. */
 typedef struct {
   bool swapped, conjugate_b, conjugate_sum;
-  int64_t splits;
-  Step sum; /* adds the splits in a fixed order */
+  Split split;
 } Product;
 
 /* Copies the problem, with A and B exchanged if asked. */
@@ -20,8 +20,10 @@ void product_orient(const Problem *problem, bool swapped, Problem *oriented);
 Status product_build(const Problem *problem, const Device *device, bool swapped, int64_t splits,
                      Product *product, Problem *kernel_problem);
 ProductArguments product_arguments(const Product *product, const Invocation *call);
-/* Follows the kernel's launch. */
-Status product_finish(const Product *product, const Invocation *call);
+/* Calls launch(state, call), and joins the splits. */
+Status product_run(const Product *product, Status (*launch)(const void *, const Invocation *),
+                   const Invocation *call);
+void product_release(void *product);
 void product_describe(const Product *product, Text *text);
 
 /* Finds, or builds, the best candidate of some strategies, listed up to a NULL. */
@@ -29,9 +31,6 @@ bool best_of(const Strategy *const *strategies, const Problem *problem, const De
              uint64_t workspace_limit, Candidate *best);
 Status build_best_of(const Strategy *const *strategies, const Problem *problem, const Device *device,
                      uint64_t workspace_limit, Step *step);
-
-/* Adds the time and the workspace of adding up the splits. */
-void product_charge_splits(Candidate *candidate, const Device *device, double output_bytes, int64_t splits);
 
 /* Whether the operand is of that type and needs no operator but conjugation. */
 bool factor_is_plain(const Operand *operand, Dtype type);

@@ -2,13 +2,13 @@
  * type or operator, into plain matrices in the workspace. It pays where the copies are cheap beside the
  * product. */
 #include "base/arithmetic.h"
-#include "cuda/cost.h"
 #include "cuda/contract/lines.h"
 #include "cuda/contract/product.h"
-#include "cuda/tune.h"
+#include "cuda/cost.h"
 #include "cuda/strategies.h"
+#include "cuda/tune.h"
 
-enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 21, WORKSPACE_ALIGNMENT = 256 };
+enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 21 };
 
 /* A variant has a bit for each operand that is copied, C going with D, one for the copy of D having its
  * shorter side contiguous, and above those the product's strategy. */
@@ -114,7 +114,7 @@ static void offer(const Problem *problem, const Device *device, int64_t copied, 
     if (is_copied(copied, x) && x != OPERAND_C)
       bytes += 2 * (double)problem_elements(problem, x) * dtype_bytes(type);
   }
-  if (bytes / device->bytes_per_microsecond >  ranking_best_microseconds(ranking)) return;
+  if (bytes / device->bytes_per_microsecond > ranking_best_microseconds(ranking)) return;
   Problem inner, copy;
   Candidate pass;
   uint64_t offset[OPERAND_COUNT];
@@ -159,7 +159,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   for (OperandIndex x = OPERAND_A; x < OPERAND_COUNT; x++) {
     if (!is_copied(candidate->variant, x) || !problem->operand[x].present) continue;
     derive_copy(problem, &inner, x, &copy);
-    TRY(build_best_of(device->strategies, &copy, device, 0, &state->copy[x]));
+    TRY(step_build_best(&copy, device, &state->copy[x]));
   }
   problem_simplify(&inner);
   return build_best_of(product_strategies[candidate->variant >> STRATEGY_SHIFT], &inner, device,

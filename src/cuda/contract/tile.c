@@ -40,27 +40,31 @@ static Stores patch_stores(const Lines *lines, int element_bytes) {
     const int columns = in_pairs ? across : (int)min_i64(across, 32);
     return (Stores){element_bytes << in_pairs, (int)max_i64(1, 32 / columns), columns};
   }
-  const bool is_short = 2 * lines_patch(lines, OPERAND_D, (int[ROLE_COUNT]){1, across}).run <= KNOB(106, 1) * across;
+  const bool is_short =
+      2 * lines_patch(lines, OPERAND_D, (int[ROLE_COUNT]){1, across}).run <= KNOB(106, 1) * across;
   return is_short ? (Stores){16, 8, across / 2} : (Stores){16, 4, across};
 }
 
 static double store_requests(const Lines *lines, Stores stores, int element_bytes) {
   const Patch patch = lines_patch(lines, OPERAND_D, (int[ROLE_COUNT]){stores.rows, stores.columns});
-  return requests_per_line(patch, element_bytes) * (1 + TUNE(54, 0.553) * (patch.alignment * element_bytes < SECTOR_BYTES));
+  return requests_per_line(patch, element_bytes) *
+         (1 + TUNE(54, 0.553) * (patch.alignment * element_bytes < SECTOR_BYTES));
 }
 
 /* Warpgroups always store in patches; the tiled kernel does where that saves requests. */
 static Stores choose_stores(const Strategy *strategy, const Lines *lines, int element_bytes) {
   const Stores in_patches = patch_stores(lines, element_bytes), straight = {0, 8, 4};
   if (strategy != &gpu_tiled_strategy) return in_patches;
-  const bool saves = KNOB(109, 1.5) * store_requests(lines, in_patches, element_bytes) < store_requests(lines, straight, element_bytes);
+  const bool saves = KNOB(109, 1.5) * store_requests(lines, in_patches, element_bytes) <
+                     store_requests(lines, straight, element_bytes);
   return saves && element_bytes < 16 ? in_patches : straight;
 }
 
 /* Short runs waste memory's bursts, and more so where they end inside sectors. */
 static double memory_growth(OperandIndex operand, Patch patch, int bytes) {
   const double partial = patch.alignment * bytes < SECTOR_BYTES;
-  const double charge = operand == OPERAND_D ? TUNE(50, 6.1) + TUNE(51, 52.5) * partial : TUNE(52, 18) + TUNE(53, 6.24) * partial;
+  const double charge = operand == OPERAND_D ? TUNE(50, 6.1) + TUNE(51, 52.5) * partial
+                                             : TUNE(52, 18) + TUNE(53, 6.24) * partial;
   return 1 + charge / fmin((double)(patch.run * bytes), 1024);
 }
 
@@ -71,7 +75,7 @@ void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, Tile
   lines_arrange(&oriented, &oriented, runs, &tiles->lines);
   const int bytes = dtype_bytes(problem->operand[OPERAND_D].type);
   tiles->swapped = swapped;
-  tiles->output_bytes = (double)problem_elements(problem, OPERAND_D) * dtype_bytes(problem->arithmetic);
+  tiles->problem = problem;
 
   const Stores stores = choose_stores(tiles->strategy, lines, bytes);
   tiles->store_bytes = stores.bytes;
@@ -80,11 +84,15 @@ void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, Tile
     if (x == OPERAND_C) continue;
     if (x != OPERAND_D) {
       const Patch gathered = patch_of(lines, x, bytes);
-      tiles->requests[x] = requests_per_line(gathered, bytes) * (1 + TUNE(107, 0.02) * (gathered.alignment * bytes < SECTOR_BYTES));
+      tiles->requests[x] = requests_per_line(gathered, bytes) *
+                           (1 + TUNE(107, 0.02) * (gathered.alignment * bytes < SECTOR_BYTES));
     }
-    const int most[ROLE_COUNT] = {x == OPERAND_B ? 1 : 128, x == OPERAND_A ? 1 : 64, x == OPERAND_D ? 1 : 4 * TILE_LINE_BYTES / bytes};
+    const int most[ROLE_COUNT] = {x == OPERAND_B ? 1 : 128, x == OPERAND_A ? 1 : 64,
+                                  x == OPERAND_D ? 1 : 4 * TILE_LINE_BYTES / bytes};
     tiles->operand_bytes[x] = (double)problem_elements(&oriented, x) * bytes;
-    tiles->memory_microseconds[x] = tiles->operand_bytes[x] * memory_growth(x, lines_patch(lines, x, most), bytes) / tiles->device->bytes_per_microsecond;
+    tiles->memory_microseconds[x] = tiles->operand_bytes[x] *
+                                    memory_growth(x, lines_patch(lines, x, most), bytes) /
+                                    tiles->device->bytes_per_microsecond;
   }
 }
 
@@ -134,13 +142,15 @@ static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t 
   choice.rows = (uint8_t)cost->rows, choice.columns = (uint16_t)cost->columns;
   const double stages = (double)ceil_div(4 * min_i64(each, depth), cost->stage_depth) / 4;
   double waves = (double)ceil_div(count * splits, tiles->device->gpu.multiprocessors);
-  if (cost->cuts_last_wave) waves -= TUNE(104, 0.7) * (1 - (double)piece_columns(tiles->device, count * splits, cost->columns) / cost->columns);
+  if (cost->cuts_last_wave)
+    waves -= TUNE(104, 0.7) *
+             (1 - (double)piece_columns(tiles->device, count * splits, cost->columns) / cost->columns);
   const double computing = waves * (stages * cost->stage_cycles + cost->tile_cycles) / CYCLES_PER_MICROSECOND;
   Candidate candidate = {tiles->strategy, choice.variant,
                          cost->fixed_microseconds +
                              smooth_max(computing, TUNE(8, 1.09) * cost->memory_microseconds),
                          cost->workspace_bytes};
-  product_charge_splits(&candidate, tiles->device, tiles->output_bytes, splits);
+  split_charge(&candidate, tiles->problem, tiles->device, splits);
   ranking_offer(tiles->ranking, candidate);
 }
 
@@ -178,7 +188,8 @@ void tile_cut_last_wave(const Device *device, TileParameters *p) {
 }
 
 void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *p, GpuGrid *grid) {
-  const int fixed_bytes = TILE_HEADER_BYTES + (p->store_bytes ? TILE_MULTIPLYING_WARPS * TILE_PATCH_BYTES : 0);
+  const int fixed_bytes =
+      TILE_HEADER_BYTES + (p->store_bytes ? TILE_MULTIPLYING_WARPS * TILE_PATCH_BYTES : 0);
   p->stage_bytes = stage_bytes;
   p->stages = (int)min_i64((shared_bytes - fixed_bytes) / stage_bytes, TILE_MAX_STAGES);
   grid->shared_bytes = (uint32_t)(fixed_bytes + p->stages * stage_bytes);
@@ -187,7 +198,8 @@ void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *p, GpuGr
 TileParameters tile_bind(const TilePlan *plan, const Invocation *call) {
   TileParameters p = plan->parameters;
   p.arguments = product_arguments(&plan->product, call);
-  if (p.store_bytes) p.store_bytes = 1 << __builtin_ctzll((uintptr_t)p.arguments.d | (uintptr_t)p.store_bytes);
+  if (p.store_bytes)
+    p.store_bytes = 1 << __builtin_ctzll((uintptr_t)p.arguments.d | (uintptr_t)p.store_bytes);
   return p;
 }
 
@@ -195,7 +207,7 @@ Status tile_build(const Problem *problem, const Device *device, const Candidate 
                   int stage_depth, TilePlan *plan) {
   TileParameters *p = &plan->parameters;
   const TileChoice choice = {candidate->variant};
- Problem oriented, kernel_problem;
+  Problem oriented, kernel_problem;
   product_orient(problem, choice.swapped, &oriented);
   TRY(product_build(problem, device, choice.swapped, choice.splits, &plan->product, &kernel_problem));
   lines_arrange(&oriented, &kernel_problem, runs, &p->lines);
@@ -208,7 +220,8 @@ Status tile_build(const Problem *problem, const Device *device, const Candidate 
     const Patch patch = patch_of(&p->lines, x, dtype_bytes(problem->operand[x].type));
     p->depth_lanes_log2[x] = (int)divisor_of((uint32_t)patch.depth).shift;
   }
-  const Stores stores = choose_stores(candidate->strategy, &p->lines, dtype_bytes(kernel_problem.operand[OPERAND_D].type));
+  const Stores stores =
+      choose_stores(candidate->strategy, &p->lines, dtype_bytes(kernel_problem.operand[OPERAND_D].type));
   p->store_bytes = stores.bytes;
   p->stores_all_rows = stores.rows == 8;
   return CUTENSOR_STATUS_SUCCESS;
@@ -219,7 +232,11 @@ void tile_describe(const TilePlan *plan, const char *unit, Text *text) {
   text_append(text, "%u tiles of %d x %d on %s, %d stages, %u shared bytes", p->order.count, plan->rows,
               p->columns, unit, p->stages, plan->grid.shared_bytes);
   if (p->store_bytes) text_append(text, ", %d-byte stores", p->store_bytes);
- product_describe(&plan->product, text);
+  product_describe(&plan->product, text);
 }
 
-void tile_release(void *state) { step_release(&((TilePlan *)state)->product.sum); }
+Status tile_launch(const void *state, const Invocation *call) {
+  const TilePlan *plan = state;
+  const TileParameters parameters = tile_bind(plan, call);
+  return gpu_launch(&plan->kernel, plan->grid, &parameters, call->stream);
+}

@@ -22,19 +22,19 @@ typedef struct {
   const Strategy *strategy;
   const Device *device;
   Ranking *ranking;
-  
+
   bool swapped;
   Lines lines;
-  double output_bytes;            /* in the arithmetic type */
+  const Problem *problem;         /* in its own order */
   double requests[OPERAND_COUNT]; /* to the L2 cache, for each 128 bytes */
   double operand_bytes[OPERAND_COUNT], memory_microseconds[OPERAND_COUNT];
- int store_bytes; /* of one thread */
+  int store_bytes; /* of one thread */
 } TileProblem;
 
 typedef struct {
   int rows, columns, stage_depth;
   bool cuts_last_wave;
- int64_t deepest; /* the longest sum that one tile may take; 0 for any */
+  int64_t deepest; /* the longest sum that one tile may take; 0 for any */
   double stage_cycles, tile_cycles, fixed_microseconds, memory_microseconds;
   uint64_t workspace_bytes;
 } TileCost;
@@ -68,14 +68,14 @@ Status tile_build(const Problem *problem, const Device *device, const Candidate 
 void tile_cut_last_wave(const Device *device, TileParameters *parameters);
 void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *parameters, GpuGrid *grid);
 
-
 TileParameters tile_bind(const TilePlan *plan, const Invocation *call);
 
 void tile_describe(const TilePlan *plan, const char *unit, Text *text);
 /* For a state that begins with a TilePlan. */
-void tile_release(void *state);
+Status tile_launch(const void *state, const Invocation *call);
 
 /* The tiled strategy's kernel for the problem that `parameters` already describes. */
-Status tiled_kernel(const Device *device, Dtype type, int rows, TileParameters *parameters, GpuKernel *kernel, GpuGrid *grid);
+Status tiled_kernel(const Device *device, Dtype type, int rows, TileParameters *parameters, GpuKernel *kernel,
+                    GpuGrid *grid);
 
 #endif

@@ -1,9 +1,9 @@
 /* The tiled strategy: compute-bound products of one type on the double-precision tensor cores. */
 #include "base/arithmetic.h"
-#include "cuda/cost.h"
 #include "cuda/contract/tile.h"
-#include "cuda/tune.h"
+#include "cuda/cost.h"
 #include "cuda/strategies.h"
+#include "cuda/tune.h"
 
 /* Copies pass through the L1 cache, which gets what the stages leave. */
 enum { MOST_SHARED_BYTES = 195 * 1024 };
@@ -28,9 +28,11 @@ static void offer_tile(const TileProblem *tiles, Dtype type, int rows, int colum
       TUNE(3, 1.01) * multiply + convert + TUNE(10, 0.778) * (rows + 2 * columns) + TUNE(4, 50.3), gather);
   cost.tile_cycles =
       area * (TUNE(5, 0.0546) + TUNE(55, 0.552) * tiles->requests[OPERAND_D] / depth) + TUNE(6, 1320);
-  if (tiles->store_bytes) cost.tile_cycles += area * (TUNE(127, 0.01) + TUNE(128, 0.1) * dtype_bytes(type) / tiles->store_bytes / depth);
- cost.cuts_last_wave = true;
- cost.fixed_microseconds = TUNE(7, 5.21);
+  if (tiles->store_bytes)
+    cost.tile_cycles +=
+        area * (TUNE(127, 0.01) + TUNE(128, 0.1) * dtype_bytes(type) / tiles->store_bytes / depth);
+  cost.cuts_last_wave = true;
+  cost.fixed_microseconds = TUNE(7, 5.21);
   tile_offer(tiles, &cost);
 }
 
@@ -50,18 +52,17 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
   const Dtype type = problem->arithmetic;
   if (dtype_is_integer(type) || !has_fast_doubles(device) || !tile_applies(problem, device, type)) return;
   for (int swapped = 0; swapped < 2; swapped++) {
-    TileProblem tiles = {
-        .strategy = &gpu_tiled_strategy, .device = device, .ranking = ranking};
+    TileProblem tiles = {.strategy = &gpu_tiled_strategy, .device = device, .ranking = ranking};
     tile_problem_init(problem, swapped, line_runs(problem), &tiles);
     for (int rows = 64; rows <= (type == DTYPE_F64 ? 192 : 128); rows += 64) offer_widths(&tiles, type, rows);
   }
 }
 
-Status tiled_kernel(const Device *device, Dtype type, int rows, TileParameters *parameters,
-                    GpuKernel *kernel, GpuGrid *grid) {
+Status tiled_kernel(const Device *device, Dtype type, int rows, TileParameters *parameters, GpuKernel *kernel,
+                    GpuGrid *grid) {
   static const char *const images[] = {[DTYPE_F32] = "tiled_f32", "tiled_f64", "tiled_c32", "tiled_c64"};
   static const char *const names[] = {"tiled_64", "tiled_128", "tiled_192"};
-  
+
   tile_set_stages((int)min_i64(device->gpu.shared_bytes_per_block, (int)KNOB(60, MOST_SHARED_BYTES)),
                   (rows + (int)round_up(parameters->columns, 16)) * TILE_LINE_BYTES, parameters, grid);
   return gpu_kernel_load(device, images[type], names[rows / 64 - 1], kernel);
@@ -72,16 +73,13 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   const TileChoice choice = {candidate->variant};
   TRY(tile_build(problem, device, candidate, line_runs(problem), stage_depth(problem->arithmetic), plan));
   tile_cut_last_wave(device, &plan->parameters);
- return tiled_kernel(device, problem->arithmetic, choice.rows, &plan->parameters, &plan->kernel, &plan->grid);
+  return tiled_kernel(device, problem->arithmetic, choice.rows, &plan->parameters, &plan->kernel,
+                      &plan->grid);
 }
 
-static Status run(const void *state, const Invocation *call) {
-  const TilePlan *plan = state;
-  const TileParameters parameters = tile_bind(plan, call);
-  TRY(gpu_launch(&plan->kernel, plan->grid, &parameters, call->stream));
-  return product_finish(&plan->product, call);
-}
+static Status run(const void *state, const Invocation *call) { return product_run(state, tile_launch, call); }
 
 static void describe(const void *state, Text *text) { tile_describe(state, "f64 tensor cores", text); }
 
-const Strategy gpu_tiled_strategy = {"tiled", sizeof(TilePlan), propose, build, run, describe, tile_release};
+const Strategy gpu_tiled_strategy = {"tiled", sizeof(TilePlan), propose,        build,
+                                     run,     describe,         product_release};

@@ -150,7 +150,7 @@ DEVICE Complex<Real> complex_unary(cutensorOperator_t op, Complex<Real> z) {
   switch (op) {
   case CUTENSOR_OP_CONJ: return conjugate(z);
   case CUTENSOR_OP_NEG: return -z;
-  
+
   case CUTENSOR_OP_ABS: return {magnitude(z), 0};
   case CUTENSOR_OP_SQRT: return complex_sqrt(z);
   case CUTENSOR_OP_RCP: return complex_reciprocal(z);

@@ -34,9 +34,7 @@ LoopList loops_led_by(const Problem *problem, OperandIndex operand) {
   return order;
 }
 
-bool box_is_whole(const Box *box, int loop) {
-  return box->extent[loop] == box->problem->loop[loop].extent;
-}
+bool box_is_whole(const Box *box, int loop) { return box->extent[loop] == box->problem->loop[loop].extent; }
 
 Run box_leading_run(const Box *box, OperandIndex operand, uint64_t covered) {
   const LoopList *order = &box->order[operand];
@@ -86,9 +84,11 @@ static Choice most_wanted_loop(const Growth *growth) {
     Run run = box_leading_run(growth->box, i, 0);
     if (may_grow(growth, run.next_loop)) {
       loop[count] = run.next_loop;
-      float moved = i == OPERAND_D ? (float)growth->iterations * growth->output_share * (float)growth->bytes[i] : bytes;
+      float moved =
+          i == OPERAND_D ? (float)growth->iterations * growth->output_share * (float)growth->bytes[i] : bytes;
       cost[count++] = growth->weight[i] * moved / run.bytes;
-      if (run.bytes < growth->short_run * growth->weight[i] * (i == OPERAND_D ? growth->output_share : 1)) longest_short = 1;
+      if (run.bytes < growth->short_run * growth->weight[i] * (i == OPERAND_D ? growth->output_share : 1))
+        longest_short = 1;
     }
     loop[count] = reusing_loop(growth, i);
     if (loop[count] != NO_LOOP) cost[count++] = bytes * (i == OPERAND_D ? growth->dreuse : growth->reuse);
@@ -112,7 +112,8 @@ static bool try_extent(Growth *growth, int loop, int extent, int most_bytes) {
   }
   int iterations = growth->iterations / before * extent;
   if (bytes > most_bytes || elements[OPERAND_D] > growth->limits.most_outputs ||
-      iterations > growth->limits.most_iterations || iterations > (int64_t)elements[OPERAND_D] * growth->limits.most_terms)
+      iterations > growth->limits.most_iterations ||
+      iterations > (int64_t)elements[OPERAND_D] * growth->limits.most_terms)
     return false;
   growth->iterations = iterations;
   box->extent[loop] = extent;
@@ -161,8 +162,10 @@ void box_choose(const Problem *problem, BoxLimits limits, Box *box) {
   start_box(problem, box);
   Growth growth = {.box = box,
                    .limits = limits,
-                   .iterations = 1, .sum = knob("SUM", 1),
-                   .reuse = 1.F / knob("REUSE", 64), .dreuse = 1.F / knob("DREUSE", 1024),
+                   .iterations = 1,
+                   .sum = knob("SUM", 1),
+                   .reuse = 1.F / knob("REUSE", 64),
+                   .dreuse = 1.F / knob("DREUSE", 1024),
                    .short_run = knob("SHORT", 128)};
   weigh_operands(&growth);
   for (int loop = 0; limits.all_terms && loop < problem->loop_count; loop++)
@@ -182,7 +185,8 @@ int64_t box_tiles_along(const Box *box, int loop) {
 int box_bytes(const Box *box) {
   int bytes = 0;
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++)
-    if (box->problem->operand[i].present) bytes += box->elements[i] * dtype_bytes(box->problem->operand[i].type);
+    if (box->problem->operand[i].present)
+      bytes += box->elements[i] * dtype_bytes(box->problem->operand[i].type);
   return bytes;
 }
 

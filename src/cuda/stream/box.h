@@ -11,7 +11,9 @@ typedef struct {
 
 static inline void loop_list_append(LoopList *list, int loop) { list->loop[list->count++] = (uint8_t)loop; }
 
-static inline bool is_kept(const Problem *problem, int loop) { return problem->loop[loop].stride[OPERAND_D] != 0; }
+static inline bool is_kept(const Problem *problem, int loop) {
+  return problem->loop[loop].stride[OPERAND_D] != 0;
+}
 
 /* The loops that the operand varies with, by the size of the stride. */
 LoopList loops_of(const Problem *problem, OperandIndex operand);
@@ -22,9 +24,9 @@ LoopList loops_led_by(const Problem *problem, OperandIndex operand);
 typedef struct {
   const Problem *problem;
   int extent[MAX_LOOPS];
-  int elements[OPERAND_COUNT];   /* of each operand, in a whole tile */
+  int elements[OPERAND_COUNT]; /* of each operand, in a whole tile */
   LoopList order[OPERAND_COUNT];
-  LoopList all;                  /* every loop, in D's order for a map and in A's for a fold */
+  LoopList all; /* every loop, in D's order for a map and in A's for a fold */
 } Box;
 
 typedef struct {

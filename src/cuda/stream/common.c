@@ -10,14 +10,17 @@ bool needs_general_image(const Problem *problem) {
     const Operand *operand = &problem->operand[i];
     if (!operand->present) continue;
     if (operand->type != problem->arithmetic && problem->arithmetic != DTYPE_F32) return true;
-    if (i != OPERAND_D && operand->unary != CUTENSOR_OP_IDENTITY && operand->unary != CUTENSOR_OP_CONJ) return true;
+    if (i != OPERAND_D && operand->unary != CUTENSOR_OP_IDENTITY && operand->unary != CUTENSOR_OP_CONJ)
+      return true;
   }
   return dtype_is_integer(problem->arithmetic);
 }
 
-Status load_typed_kernel(const Device *device, const char *family, bool general, Dtype arithmetic, const char *name, GpuKernel *kernel) {
+Status load_typed_kernel(const Device *device, const char *family, bool general, Dtype arithmetic,
+                         const char *name, GpuKernel *kernel) {
   char image[32];
-  stpcpy(stpcpy(stpcpy(image, family), general ? "_general_" : "_"), dtype_is_integer(arithmetic) ? "integer" : dtype_name(arithmetic));
+  stpcpy(stpcpy(stpcpy(image, family), general ? "_general_" : "_"),
+         dtype_is_integer(arithmetic) ? "integer" : dtype_name(arithmetic));
   return gpu_kernel_load(device, image, name, kernel);
 }
 
@@ -54,14 +57,17 @@ void fold_result_bind(const Invocation *call, FoldResult *result) {
 bool is_plain_copy(const Problem *problem) {
   const Operand *operand = problem->operand;
   return problem->kind == PROBLEM_MAP && !operand[OPERAND_B].present && !operand[OPERAND_C].present &&
-         operand[OPERAND_A].unary == CUTENSOR_OP_IDENTITY && operand[OPERAND_A].type == operand[OPERAND_D].type;
+         operand[OPERAND_A].unary == CUTENSOR_OP_IDENTITY &&
+         operand[OPERAND_A].type == operand[OPERAND_D].type;
 }
 
 void grid_describe(GpuGrid grid, Text *text) {
-  text_append(text, ", %u blocks of %u threads, %u bytes shared", grid.blocks, grid.threads, grid.shared_bytes);
+  text_append(text, ", %u blocks of %u threads, %u bytes shared", grid.blocks, grid.threads,
+              grid.shared_bytes);
 }
 
 Status fail_for_size(const Problem *problem) {
-  return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "%" PRId64 " outputs, each of %" PRId64 " terms, are too many for a GPU",
+  return fail(CUTENSOR_STATUS_NOT_SUPPORTED,
+              "%" PRId64 " outputs, each of %" PRId64 " terms, are too many for a GPU",
               problem_elements(problem, OPERAND_D), problem_extent(problem, ROLE_K));
 }

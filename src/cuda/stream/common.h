@@ -9,7 +9,8 @@
 /* Whether the problem is beyond the plain images of kernels/images.cmake. */
 bool needs_general_image(const Problem *problem);
 
-Status load_typed_kernel(const Device *device, const char *family, bool general, Dtype arithmetic, const char *name, GpuKernel *kernel);
+Status load_typed_kernel(const Device *device, const char *family, bool general, Dtype arithmetic,
+                         const char *name, GpuKernel *kernel);
 
 /* The bytes, up to MAX_CHUNK_BYTES, to which each operand's pointer is aligned. */
 typedef struct {
@@ -31,7 +32,9 @@ void fold_result_bind(const Invocation *call, FoldResult *result);
 
 /* Whether a map moves bits, if call_only_copies() too. */
 bool is_plain_copy(const Problem *problem);
-static inline bool call_only_copies(const Invocation *call) { return call->input[OPERAND_A] && scalar_is_one(call->scalar[OPERAND_A]); }
+static inline bool call_only_copies(const Invocation *call) {
+  return call->input[OPERAND_A] && scalar_is_one(call->scalar[OPERAND_A]);
+}
 
 void grid_describe(GpuGrid grid, Text *text);
 

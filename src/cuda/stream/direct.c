@@ -2,25 +2,27 @@
 #include "cuda/kernels/stream/direct.h"
 
 #include "base/arithmetic.h"
+#include "cuda/cost.h"
+#include "cuda/split.h"
 #include "cuda/strategies.h"
 #include "cuda/stream/box.h"
 #include "cuda/stream/common.h"
 #include "cuda/tune.h"
-#include "cuda/cost.h"
-#include "cuda/stream/split.h"
 
 enum { MOST_ITERATIONS = 1 << DIRECT_MAX_LOOPS };
 
-
-
-static int64_t iterations_of(const Problem *problem) { return problem_elements(problem, OPERAND_D) * problem_extent(problem, ROLE_K); }
+static int64_t iterations_of(const Problem *problem) {
+  return problem_elements(problem, OPERAND_D) * problem_extent(problem, ROLE_K);
+}
 
 static double launch_microseconds(const Problem *problem) {
   return TUNE(110, 1) + TUNE(111, 0.04) * problem->loop_count;
 }
 
-/* The cache lines of an operand that a warp reads at once, where its threads differ along the listed loops. */
-static double lines_of_warp(const Problem *problem, OperandIndex operand, const LoopList *lanes, int kept_lanes) {
+/* The cache lines of an operand that a warp reads at once, where its threads differ along the listed loops.
+ */
+static double lines_of_warp(const Problem *problem, OperandIndex operand, const LoopList *lanes,
+                            int kept_lanes) {
   const double bytes = dtype_bytes(problem->operand[operand].type);
   double left[2] = {(double)WARP_THREADS / kept_lanes, kept_lanes}, lines = 1;
   for (int i = 0; i < lanes->count; i++) {
@@ -33,20 +35,26 @@ static double lines_of_warp(const Problem *problem, OperandIndex operand, const 
   return lines;
 }
 
-static double work_microseconds(const Problem *problem, const Device *device, const LoopList *lanes, int kept_lanes) {
-  double cycles = TUNE(112, 4) + TUNE(113, 1) * problem->loop_count + TUNE(118, 0.1) * dtype_bytes(problem->arithmetic);
+static double work_microseconds(const Problem *problem, const Device *device, const LoopList *lanes,
+                                int kept_lanes) {
+  double cycles =
+      TUNE(112, 4) + TUNE(113, 1) * problem->loop_count + TUNE(118, 0.1) * dtype_bytes(problem->arithmetic);
   for (OperandIndex i = 0; i < (problem->kind == PROBLEM_MAP ? OPERAND_D : OPERAND_C); i++)
     if (problem->operand[i].present) cycles += TUNE(114, 1.5) * lines_of_warp(problem, i, lanes, kept_lanes);
-  return (double)iterations_of(problem) / WARP_THREADS * cycles / device->gpu.multiprocessors / CYCLES_PER_MICROSECOND;
+  return (double)iterations_of(problem) / WARP_THREADS * cycles / device->gpu.multiprocessors /
+         CYCLES_PER_MICROSECOND;
 }
 
 static DirectLoop direct_loop(const Problem *problem, int loop) {
   DirectLoop direct = {divisor_of((uint32_t)problem->loop[loop].extent), {0}};
-  for (OperandIndex i = 0; i < OPERAND_COUNT; i++) direct.stride[i] = problem->loop[loop].stride[i] * dtype_bytes(problem->operand[i].type);
+  for (OperandIndex i = 0; i < OPERAND_COUNT; i++)
+    direct.stride[i] = problem->loop[loop].stride[i] * dtype_bytes(problem->operand[i].type);
   return direct;
 }
 
-static DirectInput direct_input(const Operand *operand) { return (DirectInput){NULL, operand->type, operand->unary}; }
+static DirectInput direct_input(const Operand *operand) {
+  return (DirectInput){NULL, operand->type, operand->unary};
+}
 
 typedef struct {
   DirectMapArguments arguments;
@@ -57,11 +65,13 @@ typedef struct {
 static void propose_map(const Problem *problem, const Device *device, Ranking *ranking) {
   if (problem->kind != PROBLEM_MAP || iterations_of(problem) > MOST_ITERATIONS) return;
   const LoopList lanes = loops_led_by(problem, OPERAND_D);
-  const double microseconds = launch_microseconds(problem) + TUNE(117, 1) * work_microseconds(problem, device, &lanes, WARP_THREADS);
+  const double microseconds =
+      launch_microseconds(problem) + TUNE(117, 1) * work_microseconds(problem, device, &lanes, WARP_THREADS);
   ranking_offer(ranking, (Candidate){&gpu_direct_map_strategy, 0, microseconds, 0});
 }
 
-static Status build_map(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
+static Status build_map(const Problem *problem, const Device *device, const Candidate *candidate,
+                        void *state) {
   (void)candidate;
   MapState *map = state;
   DirectMapArguments *arguments = &map->arguments;
@@ -97,7 +107,8 @@ static void describe_map(const void *state, Text *text) {
   grid_describe(((const MapState *)state)->grid, text);
 }
 
-const Strategy gpu_direct_map_strategy = {"direct map", sizeof(MapState), propose_map, build_map, run_map, describe_map, NULL};
+const Strategy gpu_direct_map_strategy = {"direct map", sizeof(MapState), propose_map, build_map,
+                                          run_map,      describe_map,     NULL};
 
 typedef struct {
   DirectFoldArguments arguments;
@@ -114,12 +125,15 @@ typedef struct {
 
 /* Gives each thread one batch of terms if it can, and neighbouring threads neighbouring elements of A. */
 static Grouping group_threads(const Problem *problem, const LoopList *order) {
-  int64_t outputs = problem_elements(problem, OPERAND_D), batches = ceil_div(problem_extent(problem, ROLE_K), DIRECT_BATCH);
+  int64_t outputs = problem_elements(problem, OPERAND_D),
+          batches = ceil_div(problem_extent(problem, ROLE_K), DIRECT_BATCH);
   int block_bits = ceil_log2(DIRECT_THREADS);
   int most_low = is_kept(problem, order->loop[0]) ? ceil_log2(min_i64(outputs, WARP_THREADS)) : 0;
-  int least_low = (int)min_i64(most_low, ceil_log2(SECTOR_BYTES / dtype_bytes(problem->operand[OPERAND_A].type)));
+  int least_low =
+      (int)min_i64(most_low, ceil_log2(SECTOR_BYTES / dtype_bytes(problem->operand[OPERAND_A].type)));
   int group_bits = (int)min_i64(block_bits - least_low, ceil_log2(batches));
-  return (Grouping){(int)min_i64(most_low, block_bits - group_bits), group_bits, ceil_div(outputs << group_bits, DIRECT_THREADS), ceil_div(batches, 1 << group_bits)};
+  return (Grouping){(int)min_i64(most_low, block_bits - group_bits), group_bits,
+                    ceil_div(outputs << group_bits, DIRECT_THREADS), ceil_div(batches, 1 << group_bits)};
 }
 
 static void propose_fold(const Problem *problem, const Device *device, Ranking *ranking) {
@@ -127,14 +141,19 @@ static void propose_fold(const Problem *problem, const Device *device, Ranking *
   LoopList order = loops_led_by(problem, OPERAND_A);
   Grouping grouping = group_threads(problem, &order);
   const int kept_lanes = (int)max_i64(WARP_THREADS >> grouping.group_bits, 1 << grouping.low_bits);
-  const double fixed = launch_microseconds(problem) + work_microseconds(problem, device, &order, kept_lanes) + TUNE(119, 0.05) * (double)grouping.blocks / device->gpu.multiprocessors;
+  const double fixed = launch_microseconds(problem) + work_microseconds(problem, device, &order, kept_lanes) +
+                       TUNE(119, 0.05) * (double)grouping.blocks / device->gpu.multiprocessors;
   const double batch = TUNE(115, 0.2) + TUNE(116, 0.03) * problem->loop_count;
-  ranking_offer(ranking, (Candidate){&gpu_direct_fold_strategy, 1, fixed + batch * (double)grouping.batches, 0});
+  ranking_offer(ranking,
+                (Candidate){&gpu_direct_fold_strategy, 1, fixed + batch * (double)grouping.batches, 0});
   const int64_t splits = min_i64(grouping.batches, 2LL * device->gpu.multiprocessors / grouping.blocks);
-  if (splits > 1) split_offer(&gpu_direct_fold_strategy, problem, splits, fixed + batch * (double)ceil_div(grouping.batches, splits), ranking);
+  if (splits > 1)
+    split_offer(&gpu_direct_fold_strategy, problem, device, splits,
+                fixed + batch * (double)ceil_div(grouping.batches, splits), ranking);
 }
 
-static Status build_fold(const Problem *whole, const Device *device, const Candidate *candidate, void *state) {
+static Status build_fold(const Problem *whole, const Device *device, const Candidate *candidate,
+                         void *state) {
   FoldState *fold = state;
   Problem problem = *whole;
   TRY(split_build(&problem, device, (int)candidate->variant, &fold->split));
@@ -151,9 +170,11 @@ static Status build_fold(const Problem *whole, const Device *device, const Candi
   for (int loop = 0; loop < problem.loop_count; loop++) arguments->kept_loops += is_kept(&problem, loop);
   arguments->loop_count = arguments->kept_loops;
   for (int i = 0, kept = 0; i < order.count; i++)
-    arguments->loop[is_kept(&problem, order.loop[i]) ? kept++ : (int)arguments->loop_count++] = direct_loop(&problem, order.loop[i]);
+    arguments->loop[is_kept(&problem, order.loop[i]) ? kept++ : (int)arguments->loop_count++] =
+        direct_loop(&problem, order.loop[i]);
   fold->has_b = problem.operand[OPERAND_B].present;
-  fold->grid = (GpuGrid){(uint32_t)(grouping.blocks * fold->split.count), DIRECT_THREADS, DIRECT_THREADS * dtype_bytes(DTYPE_C64), true};
+  fold->grid = (GpuGrid){(uint32_t)(grouping.blocks * fold->split.count), DIRECT_THREADS,
+                         DIRECT_THREADS * dtype_bytes(DTYPE_C64), true};
   return load_typed_kernel(device, "direct", true, problem.arithmetic, "direct_fold", &fold->kernel);
 }
 
@@ -179,4 +200,5 @@ static void describe_fold(const void *state, Text *text) {
 
 static void release_fold(void *state) { step_release(&((FoldState *)state)->split.join); }
 
-const Strategy gpu_direct_fold_strategy = {"direct fold", sizeof(FoldState), propose_fold, build_fold, run_fold, describe_fold, release_fold};
+const Strategy gpu_direct_fold_strategy = {"direct fold", sizeof(FoldState), propose_fold, build_fold,
+                                           run_fold,      describe_fold,     release_fold};

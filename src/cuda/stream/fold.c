@@ -2,11 +2,10 @@
 #include <math.h>
 
 #include "base/arithmetic.h"
+#include "cuda/split.h"
 #include "cuda/strategies.h"
 #include "cuda/stream/fold_layout.h"
 #include "cuda/stream/knob.h"
-#include "cuda/stream/split.h"
-
 
 #include "cuda/tune.h"
 /* One block is held back by the latency of memory. */
@@ -22,12 +21,14 @@ typedef struct {
 } FoldState;
 
 static int64_t resident_blocks(const Problem *problem, const Device *device) {
-  return (int64_t)device->gpu.multiprocessors * knob("LBLOCKS", needs_general_image(problem) ? FOLD_GENERAL_BLOCKS : FOLD_PLAIN_BLOCKS);
+  return (int64_t)device->gpu.multiprocessors *
+         knob("LBLOCKS", needs_general_image(problem) ? FOLD_GENERAL_BLOCKS : FOLD_PLAIN_BLOCKS);
 }
 
 /* Too few blocks cannot keep memory busy, and nor can the last of a few waves. */
 static double pass_microseconds(const Box *box, const Device *device, int64_t blocks) {
-  double waves = (double)blocks / (double)resident_blocks(box->problem, device), run = box_leading_run(box, OPERAND_A, 0).bytes;
+  double waves = (double)blocks / (double)resident_blocks(box->problem, device),
+         run = box_leading_run(box, OPERAND_A, 0).bytes;
   double share = waves > 1 ? waves / (waves + 0.15) : 0.7 + 0.3 * waves;
   double rate = fmin(device->bytes_per_microsecond * share, (double)blocks * block_bytes_per_microsecond);
   return TUNE(124, 2.2) + problem_bytes(box->problem) / rate * (run + 16) / run;
@@ -37,7 +38,8 @@ static double pass_microseconds(const Box *box, const Device *device, int64_t bl
 static int64_t splits_wanted(const Problem *problem, const Device *device, FoldTiles tiles) {
   int64_t resident = resident_blocks(problem, device), once = resident / tiles.kept;
   if (100 * once * tiles.kept >= knob("FILL", 85) * resident) return min_i64(tiles.folded, once);
-  return min_i64(tiles.folded, max_i64(once, min_i64(tiles.folded / knob("TPB", 4), knob("WAVES", 6) * resident / tiles.kept)));
+  return min_i64(tiles.folded, max_i64(once, min_i64(tiles.folded / knob("TPB", 4),
+                                                     knob("WAVES", 6) * resident / tiles.kept)));
 }
 
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
@@ -52,7 +54,9 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
 
   tiles = fold_choose_box(problem, device, true, &box);
   int64_t splits = splits_wanted(problem, device, tiles);
-  if (splits > 1) split_offer(&gpu_fold_strategy, problem, splits, pass_microseconds(&box, device, tiles.kept * splits), ranking);
+  if (splits > 1)
+    split_offer(&gpu_fold_strategy, problem, device, splits,
+                pass_microseconds(&box, device, tiles.kept * splits), ranking);
 }
 
 static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
@@ -62,7 +66,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   TRY(split_build(&fold->problem, device, (int)candidate->variant, &fold->split));
   TRY(fold_lay_out(&fold->problem, device, fold->split.count, full_alignment, &fold->box, &fold->layout));
   const char *name = problem->operand[OPERAND_B].present ? "fold_products" : "fold_values";
-  return load_typed_kernel(device, "fold", needs_general_image(&fold->problem), problem->arithmetic, name, &fold->kernel);
+  return load_typed_kernel(device, "fold", needs_general_image(&fold->problem), problem->arithmetic, name,
+                           &fold->kernel);
 }
 
 static Status launch(const void *state, const Invocation *call) {
@@ -86,7 +91,8 @@ static void describe(const void *state, Text *text) {
   const FoldState *fold = state;
   box_describe(&fold->box, text);
   grid_describe(fold->layout.grid, text);
-  for (OperandIndex i = 0; i < OPERAND_C && fold->problem.operand[i].present; i++) stage_describe(&fold->layout.arguments.input[i].stage, text);
+  for (OperandIndex i = 0; i < OPERAND_C && fold->problem.operand[i].present; i++)
+    stage_describe(&fold->layout.arguments.input[i].stage, text);
   split_describe(&fold->split, text);
 }
 

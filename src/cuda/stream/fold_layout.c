@@ -10,7 +10,8 @@ enum { LOCATED_BYTES = FOLD_LOCATED_TILES * sizeof(Tile) };
 
 /* The sweeps over one box. */
 typedef struct {
-  Pieces outputs, groups; /* the folding lanes: every output, and as many groups of terms as there is room for */
+  Pieces outputs,
+      groups; /* the folding lanes: every output, and as many groups of terms as there is room for */
   Partition folding;
   int inputs;
   Staging staging[2];
@@ -30,23 +31,27 @@ static int64_t outputs_in_sector(const Problem *problem) {
 
 /* A block with one tile needs many terms for each thread to repay its set-up. */
 static int usual_threads(const Problem *problem) {
-  bool is_long = problem_extent(problem, ROLE_K) >= knob("LONG", LONG_FOLD_BYTES) / dtype_bytes(problem->operand[OPERAND_A].type);
+  bool is_long = problem_extent(problem, ROLE_K) >=
+                 knob("LONG", LONG_FOLD_BYTES) / dtype_bytes(problem->operand[OPERAND_A].type);
   return knob("THREADS", is_long ? FOLD_MAX_THREADS : FOLD_MAX_THREADS / 2);
 }
 
 static BoxLimits limits_of(const Problem *problem, const Device *device, bool will_split) {
   int threads = usual_threads(problem), multiprocessors = device->gpu.multiprocessors;
   int tile = knob("TILE", TILE_BYTES);
-  BoxLimits limits = {tile, tile * knob("MOST", 100) / 100, threads, threads * FOLD_MAX_STEPS, INT32_MAX, false};
+  BoxLimits limits = {tile, tile * knob("MOST", 100) / 100, threads, threads * FOLD_MAX_STEPS, INT32_MAX,
+                      false};
   if (will_split) {
     double share = problem_bytes(problem) / multiprocessors;
-    if (share < tile) limits.bytes = limits.most_bytes = (int)max_i64((int64_t)share, knob("LEAST", LEAST_TILE_BYTES));
+    if (share < tile)
+      limits.bytes = limits.most_bytes = (int)max_i64((int64_t)share, knob("LEAST", LEAST_TILE_BYTES));
     limits.most_outputs = (int)min_i64(threads, knob("OUTS", 256));
   } else {
     int64_t share = problem_elements(problem, OPERAND_D) / (knob("SPREAD", 16) * multiprocessors);
     limits.most_outputs = (int)min_i64(threads, max_i64(share, outputs_in_sector(problem)));
     /* More outputs in a tile leave fewer partial results to join for each. */
-    limits.most_terms = (int)max_i64(knob("TERMS", 6144), 2 * tile / limits.most_outputs) / dtype_bytes(problem->operand[OPERAND_A].type);
+    limits.most_terms = (int)max_i64(knob("TERMS", 6144), 2 * tile / limits.most_outputs) /
+                        dtype_bytes(problem->operand[OPERAND_A].type);
   }
   return limits;
 }
@@ -94,7 +99,8 @@ static int choose_passes(const Box *box, Alignment alignment, int threads, Passe
   passes->inputs = box->problem->operand[OPERAND_B].present ? 2 : 1;
   for (int i = 0; i < passes->inputs; i++) {
     Staging *staging = &passes->staging[i];
-    if (!staging_choose(box, i, alignment.bytes[i], threads, (Reader){&passes->folding, 1, false}, staging)) return 0;
+    if (!staging_choose(box, i, alignment.bytes[i], threads, (Reader){&passes->folding, 1, false}, staging))
+      return 0;
     busy = (int)max_i64(busy, busy_threads(&staging->partition, staging->access));
   }
   return (int)round_up(busy, WARP_THREADS);
@@ -105,7 +111,8 @@ static void fill_track(const Partition *folding, const Strides *strides, uint32_
   steps_fill(&folding->steps, strides, padding, FOLD_MAX_STEPS, track->step);
 }
 
-static void fill_ending(const Box *box, const Passes *passes, const EdgeFields *edge, FoldArguments *arguments) {
+static void fill_ending(const Box *box, const Passes *passes, const EdgeFields *edge,
+                        FoldArguments *arguments) {
   const Pieces *outputs = &passes->outputs;
   Strides partials, c, d;
   strides_pack(outputs, 1, &partials);
@@ -116,11 +123,13 @@ static void fill_ending(const Box *box, const Passes *passes, const EdgeFields *
   lanes_fill(outputs, &arguments->outputs);
   for (int i = 0; i < outputs->count; i++) {
     arguments->c_axis[i] = axis_stride(outputs, i, &c);
-    arguments->d_axis[i] = (Position){axis_stride(outputs, i, &d), (uint32_t)axis_stride(outputs, i, &edge->unit), 0};
+    arguments->d_axis[i] =
+        (Position){axis_stride(outputs, i, &d), (uint32_t)axis_stride(outputs, i, &edge->unit), 0};
   }
 }
 
-static bool fill_layout(const Box *box, const Passes *passes, const Device *device, int splits, int threads, FoldLayout *layout) {
+static bool fill_layout(const Box *box, const Passes *passes, const Device *device, int splits, int threads,
+                        FoldLayout *layout) {
   FoldArguments *arguments = &layout->arguments;
   const Partition *folding = &passes->folding;
   const Partition *partitions[] = {folding, &passes->staging[0].partition, &passes->staging[1].partition};
@@ -128,7 +137,9 @@ static bool fill_layout(const Box *box, const Passes *passes, const Device *devi
   GridOrder order;
   grid_order_for_folding(box, &order);
   EdgeFields edge;
-  if (tiles.folded < splits || !grid_fill(box, &order, partitions, 1 + passes->inputs, &edge, &arguments->grid)) return false;
+  if (tiles.folded < splits ||
+      !grid_fill(box, &order, partitions, 1 + passes->inputs, &edge, &arguments->grid))
+    return false;
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++) grid_fill_strides(box, &order, i, i, &arguments->grid);
 
   lanes_fill(&folding->lanes, &arguments->folding);
@@ -152,19 +163,25 @@ static bool fill_layout(const Box *box, const Passes *passes, const Device *devi
   int buffers = tiles.folded > splits ? 2 : 1;
   arguments->partials_start = LOCATED_BYTES + buffers * arguments->buffer_bytes;
   layout->grid.threads = threads;
-  layout->grid.shared_bytes = arguments->partials_start + threads * dtype_bytes(dtype_is_integer(box->problem->arithmetic) ? DTYPE_U64 : box->problem->arithmetic);
+  layout->grid.shared_bytes =
+      arguments->partials_start +
+      threads *
+          dtype_bytes(dtype_is_integer(box->problem->arithmetic) ? DTYPE_U64 : box->problem->arithmetic);
   layout->grid.overlaps_earlier = true;
   return (int)layout->grid.shared_bytes <= device->gpu.shared_bytes_per_block;
 }
 
-Status fold_lay_out(const Problem *problem, const Device *device, int splits, Alignment alignment, Box *box, FoldLayout *layout) {
+Status fold_lay_out(const Problem *problem, const Device *device, int splits, Alignment alignment, Box *box,
+                    FoldLayout *layout) {
   layout->arguments.result = fold_result_of(problem);
-  for (BoxLimits limits = limits_of(problem, device, splits > 1); limits.bytes > 0; limits.bytes /= 2, limits.most_bytes /= 2) {
+  for (BoxLimits limits = limits_of(problem, device, splits > 1); limits.bytes > 0;
+       limits.bytes /= 2, limits.most_bytes /= 2) {
     box_choose(problem, limits, box);
     for (int most = usual_threads(problem); most <= FOLD_MAX_THREADS; most *= 2) {
       Passes passes;
       int threads = choose_passes(box, alignment, most, &passes);
-      if (threads && fill_layout(box, &passes, device, splits, threads, layout)) return CUTENSOR_STATUS_SUCCESS;
+      if (threads && fill_layout(box, &passes, device, splits, threads, layout))
+        return CUTENSOR_STATUS_SUCCESS;
     }
   }
   return fail_for_size(problem);

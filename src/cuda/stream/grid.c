@@ -61,7 +61,8 @@ void grid_order_for_neighbours(const Box *box, int64_t cache_bytes, GridOrder *o
 }
 
 /* A field spans a tile, or a band of them. */
-static bool lay_out_edge(const Box *box, const int64_t *span, const Partition *const *partitions, int count, EdgeFields *edge, Grid *grid) {
+static bool lay_out_edge(const Box *box, const int64_t *span, const Partition *const *partitions, int count,
+                         EdgeFields *edge, Grid *grid) {
   int used_bits = 0;
   grid->edge = 0;
   grid->guard = EDGE_PAST_LAST_LANE | EDGE_PAST_LAST_STEP;
@@ -85,7 +86,8 @@ static bool lay_out_edge(const Box *box, const int64_t *span, const Partition *c
   return true;
 }
 
-uint32_t grid_fill(const Box *box, const GridOrder *order, const Partition *const *partitions, int count, EdgeFields *edge, Grid *grid) {
+uint32_t grid_fill(const Box *box, const GridOrder *order, const Partition *const *partitions, int count,
+                   EdgeFields *edge, Grid *grid) {
   int64_t span[MAX_LOOPS], total = 1;
   for (int loop = 0; loop < box->all.count; loop++) span[loop] = box->extent[loop];
   for (int i = 0; i < order->count; i++) span[order->turns[i].loop] = order->turns[i].spacing;
@@ -95,9 +97,13 @@ uint32_t grid_fill(const Box *box, const GridOrder *order, const Partition *cons
     const Turns *turns = &order->turns[i];
     total *= turns->count;
     if (total > INT32_MAX) return 0;
-    int64_t unit = edge->unit.of[turns->loop], overhang = turns->count * turns->spacing - box->problem->loop[turns->loop].extent;
+    int64_t unit = edge->unit.of[turns->loop],
+            overhang = turns->count * turns->spacing - box->problem->loop[turns->loop].extent;
     bool in_band = turns->spacing < span[turns->loop];
-    grid->loop[i] = (GridLoop){divisor_of((uint32_t)turns->count), (uint32_t)(in_band ? turns->spacing * unit : 0), (uint32_t)(in_band ? 0 : overhang * unit), {0}};
+    grid->loop[i] = (GridLoop){divisor_of((uint32_t)turns->count),
+                               (uint32_t)(in_band ? turns->spacing * unit : 0),
+                               (uint32_t)(in_band ? 0 : overhang * unit),
+                               {0}};
   }
   return (uint32_t)total;
 }

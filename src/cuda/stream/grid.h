@@ -29,7 +29,8 @@ typedef struct {
 
 /* Lays out the edge word for all the partitions of the box, and the loops over tiles but for their strides.
  * Returns the number of tiles, or 0 if something does not fit. */
-uint32_t grid_fill(const Box *box, const GridOrder *order, const Partition *const *partitions, int count, EdgeFields *edge, Grid *grid);
+uint32_t grid_fill(const Box *box, const GridOrder *order, const Partition *const *partitions, int count,
+                   EdgeFields *edge, Grid *grid);
 
 void grid_fill_strides(const Box *box, const GridOrder *order, OperandIndex operand, int slot, Grid *grid);
 

@@ -24,7 +24,9 @@ typedef struct {
 } MapState;
 
 static void offer(const Strategy *strategy, const Problem *problem, const Device *device, Ranking *ranking) {
-  double microseconds = (is_plain_copy(problem) ? TUNE(120, 1.3) : TUNE(121, 2.2)) + TUNE(122, 0.02) * problem->loop_count + problem_bytes(problem) / device->bytes_per_microsecond;
+  double microseconds = (is_plain_copy(problem) ? TUNE(120, 1.3) : TUNE(121, 2.2)) +
+                        TUNE(122, 0.02) * problem->loop_count +
+                        problem_bytes(problem) / device->bytes_per_microsecond;
   ranking_offer(ranking, (Candidate){strategy, 0, microseconds, 0});
 }
 
@@ -35,7 +37,8 @@ static void propose_map(const Problem *problem, const Device *device, Ranking *r
 static void propose_short_fold(const Problem *problem, const Device *device, Ranking *ranking) {
   if (problem->kind != PROBLEM_FOLD) return;
   int64_t terms = problem_extent(problem, ROLE_K);
-  if (terms <= MAX_STEPS && terms * dtype_bytes(problem->operand[OPERAND_A].type) <= knob("SHORTB", SHORT_FOLD_BYTES))
+  if (terms <= MAX_STEPS &&
+      terms * dtype_bytes(problem->operand[OPERAND_A].type) <= knob("SHORTB", SHORT_FOLD_BYTES))
     offer(&gpu_short_fold_strategy, problem, device, ranking);
 }
 
@@ -43,15 +46,20 @@ static void propose_short_fold(const Problem *problem, const Device *device, Ran
 static Status load_kernels(Map *map) {
   static const char *const families[] = {NULL, "map1", "map2", "map3"};
   static const char *const names[STORES_COUNT] = {"map_single", "map_vector", "map_spread"};
-  static const char *const copies[][STORES_COUNT] = {{NULL, "copy_1_vector", "copy_1_spread"}, {NULL, "copy_2_vector", "copy_2_spread"},
-                                          {"copy_4_single", "copy_4_vector"}, {"copy_8_single"}, {"copy_16_single"}};
+  static const char *const copies[][STORES_COUNT] = {{NULL, "copy_1_vector", "copy_1_spread"},
+                                                     {NULL, "copy_2_vector", "copy_2_spread"},
+                                                     {"copy_4_single", "copy_4_vector"},
+                                                     {"copy_8_single"},
+                                                     {"copy_16_single"}};
   const Problem *problem = &map->problem;
   int size_class = ceil_log2(dtype_bytes(problem->operand[OPERAND_D].type));
   for (Stores stores = 0; stores < STORES_COUNT; stores++) {
     if (map_may_use(problem, false, stores))
-      TRY(load_typed_kernel(map->device, families[map_slot_count(problem)], needs_general_image(problem), problem->arithmetic,
-                            problem->kind == PROBLEM_FOLD ? "fold_short" : names[stores], &map->compute[stores]));
-    if (map->can_copy && map_may_use(problem, true, stores)) TRY(gpu_kernel_load(map->device, "copy", copies[size_class][stores], &map->copy[stores]));
+      TRY(load_typed_kernel(map->device, families[map_slot_count(problem)], needs_general_image(problem),
+                            problem->arithmetic, problem->kind == PROBLEM_FOLD ? "fold_short" : names[stores],
+                            &map->compute[stores]));
+    if (map->can_copy && map_may_use(problem, true, stores))
+      TRY(gpu_kernel_load(map->device, "copy", copies[size_class][stores], &map->copy[stores]));
   }
   return CUTENSOR_STATUS_SUCCESS;
 }
@@ -81,7 +89,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
 
 static Status run(const void *opaque, const Invocation *call) {
   const MapState *state = opaque;
-  const Map *map = state->without_c.device && scalar_is_zero(call->scalar[OPERAND_C]) ? &state->without_c : &state->whole;
+  const Map *map =
+      state->without_c.device && scalar_is_zero(call->scalar[OPERAND_C]) ? &state->without_c : &state->whole;
   const Problem *problem = &map->problem;
   bool copies = map->can_copy && call_only_copies(call);
   MapLayout layout = map->layout;
@@ -97,18 +106,21 @@ static Status run(const void *opaque, const Invocation *call) {
     input->factor = factor_of(call->scalar[i]);
   }
   layout.arguments.output.data = call->output;
-  return gpu_launch(&(copies ? map->copy : map->compute)[layout.stores], layout.grid, &layout.arguments, call->stream);
+  return gpu_launch(&(copies ? map->copy : map->compute)[layout.stores], layout.grid, &layout.arguments,
+                    call->stream);
 }
 
 static void describe(const void *state, Text *text) {
   const Map *map = &((const MapState *)state)->whole;
- const MapLayout *layout = &map->layout;
+  const MapLayout *layout = &map->layout;
   box_describe(&map->box, text);
   grid_describe(layout->grid, text);
   for (int i = 0; i < MAX_INPUTS; i++)
     if (layout->arguments.input[i].present) stage_describe(&layout->arguments.input[i].stage, text);
-  text_append(text, ", %d-byte %sstores", layout->needs.bytes[OPERAND_D], layout->stores == STORES_SPREAD ? "spread " : "");
+  text_append(text, ", %d-byte %sstores", layout->needs.bytes[OPERAND_D],
+              layout->stores == STORES_SPREAD ? "spread " : "");
 }
 
 const Strategy gpu_map_strategy = {"map", sizeof(MapState), propose_map, build, run, describe, NULL};
-const Strategy gpu_short_fold_strategy = {"short fold", sizeof(MapState), propose_short_fold, build, run, describe, NULL};
+const Strategy gpu_short_fold_strategy = {
+    "short fold", sizeof(MapState), propose_short_fold, build, run, describe, NULL};

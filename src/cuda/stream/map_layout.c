@@ -23,7 +23,8 @@ typedef struct {
 bool map_may_use(const Problem *problem, bool copies, Stores stores) {
   int bytes = dtype_bytes(problem->operand[OPERAND_D].type);
   bool has_many_lanes = problem->kind == PROBLEM_MAP && (copies || problem->arithmetic == DTYPE_F32);
-  if (stores == STORES_VECTOR) return has_many_lanes && bytes * MAP_MANY_LANES <= knob("WIDE", MAX_CHUNK_BYTES);
+  if (stores == STORES_VECTOR)
+    return has_many_lanes && bytes * MAP_MANY_LANES <= knob("WIDE", MAX_CHUNK_BYTES);
   return (stores == STORES_SPREAD) == (has_many_lanes && bytes < LEAST_CHUNK_BYTES);
 }
 
@@ -33,7 +34,9 @@ int map_slot_count(const Problem *problem) {
   return 1 + has_b + (has_c || problem->kind == PROBLEM_FOLD);
 }
 
-int map_slot_of(const Problem *problem, OperandIndex input) { return input == OPERAND_C ? map_slot_count(problem) - 1 : (int)input; }
+int map_slot_of(const Problem *problem, OperandIndex input) {
+  return input == OPERAND_C ? map_slot_count(problem) - 1 : (int)input;
+}
 
 /* Whether the input's tile starts with the loops that a store runs through. */
 static bool leads_like_output(const Box *box, OperandIndex input, Access store) {
@@ -43,10 +46,10 @@ static bool leads_like_output(const Box *box, OperandIndex input, Access store) 
   return false;
 }
 
-
 /* Returns false if that many threads cannot cover the box with those stores. */
 static bool choose_passes(const Box *box, Alignment alignment, int threads, Stores stores, Passes *passes) {
-  int width = stores == STORES_VECTOR ? MAP_MANY_LANES : 1, spread = stores == STORES_SPREAD ? MAP_MANY_LANES : 1;
+  int width = stores == STORES_VECTOR ? MAP_MANY_LANES : 1,
+      spread = stores == STORES_SPREAD ? MAP_MANY_LANES : 1;
   if (width * dtype_bytes(box->problem->operand[OPERAND_D].type) > alignment.bytes[OPERAND_D] ||
       !access_of_width(box, OPERAND_D, width, &passes->store))
     return false;
@@ -72,17 +75,21 @@ static bool choose_passes(const Box *box, Alignment alignment, int threads, Stor
 }
 
 /* Vectors are best, unless gathering them keeps to too few banks. Returns NULL if the threads are too few. */
-static const Passes *choose_stores(const Box *box, bool copies, Alignment alignment, int threads, Passes trials[2]) {
+static const Passes *choose_stores(const Box *box, bool copies, Alignment alignment, int threads,
+                                   Passes trials[2]) {
   const Problem *problem = box->problem;
   Passes *vector = &trials[0], *other = &trials[1];
-  if (!map_may_use(problem, copies, STORES_VECTOR) || !choose_passes(box, alignment, threads, STORES_VECTOR, vector)) vector = NULL;
+  if (!map_may_use(problem, copies, STORES_VECTOR) ||
+      !choose_passes(box, alignment, threads, STORES_VECTOR, vector))
+    vector = NULL;
   if (vector && vector->conflicts <= knob("VBEAR", 4)) return vector;
   Stores stores = map_may_use(problem, copies, STORES_SPREAD) ? STORES_SPREAD : STORES_SINGLE;
   if (!choose_passes(box, alignment, threads, stores, other)) return NULL;
   return vector && vector->conflicts <= other->conflicts ? vector : other;
 }
 
-static void fill_input(const Box *box, const Passes *passes, const EdgeFields *edge, int i, MapLayout *layout) {
+static void fill_input(const Box *box, const Passes *passes, const EdgeFields *edge, int i,
+                       MapLayout *layout) {
   const Staging *staging = &passes->staging[i];
   MapInput *input = &layout->arguments.input[map_slot_of(box->problem, staging->input)];
   Pieces terms;
@@ -103,7 +110,8 @@ static void fill_input(const Box *box, const Passes *passes, const EdgeFields *e
 static bool fill_layout(const Box *box, const Device *device, const Passes *passes, MapLayout *layout) {
   const Problem *problem = box->problem;
   MapArguments *arguments = &layout->arguments;
-  const Partition *partitions[] = {&passes->writing, &passes->staging[0].partition, &passes->staging[1].partition, &passes->staging[2].partition};
+  const Partition *partitions[] = {&passes->writing, &passes->staging[0].partition,
+                                   &passes->staging[1].partition, &passes->staging[2].partition};
   GridOrder order;
   EdgeFields edge;
   layout->grid = (GpuGrid){0, passes->threads, LOCATED_BYTES, true};
@@ -127,12 +135,16 @@ static bool fill_layout(const Box *box, const Device *device, const Passes *pass
     fill_input(box, passes, &edge, i, layout);
     grid_fill_strides(box, &order, input, map_slot_of(problem, input), &arguments->grid);
   }
-  if (knob("RESIDENT", 0)) { int blocks = (int)max_i64(2, knob("RESIDENT", 0) * 1024 / layout->grid.shared_bytes); layout->grid.shared_bytes = max_i64(layout->grid.shared_bytes, 233472 / (blocks + 1) - 1000); }
+  if (knob("RESIDENT", 0)) {
+    int blocks = (int)max_i64(2, knob("RESIDENT", 0) * 1024 / layout->grid.shared_bytes);
+    layout->grid.shared_bytes = max_i64(layout->grid.shared_bytes, 233472 / (blocks + 1) - 1000);
+  }
   return (int)layout->grid.shared_bytes <= device->gpu.shared_bytes_per_block;
 }
 
 static int usual_threads(const Box *box, bool copies, bool few_tiles) {
-  int output_bytes = dtype_bytes(box->problem->operand[OPERAND_D].type), per_output = box_bytes(box) / box->elements[OPERAND_D];
+  int output_bytes = dtype_bytes(box->problem->operand[OPERAND_D].type),
+      per_output = box_bytes(box) / box->elements[OPERAND_D];
   int bytes = !copies && (output_bytes < 4 || per_output < 8) ? 2 * THREAD_BYTES : THREAD_BYTES;
   if (few_tiles) bytes /= 2;
   int threads = 1 << ceil_log2(3 * box_bytes(box) / (4 * knob("TB", bytes)));
@@ -140,12 +152,16 @@ static int usual_threads(const Box *box, bool copies, bool few_tiles) {
 }
 
 /* A small problem takes small tiles, to reach every multiprocessor. */
-Status map_lay_out(const Problem *problem, const Device *device, bool copies, Alignment alignment, Box *box, MapLayout *layout) {
+Status map_lay_out(const Problem *problem, const Device *device, bool copies, Alignment alignment, Box *box,
+                   MapLayout *layout) {
   double share = problem_bytes(problem) / device->gpu.multiprocessors;
   int tile = knob("TILE", TILE_BYTES), least = knob("LEAST", LEAST_TILE_BYTES);
   for (int bytes = share > tile ? tile : (int)max_i64((int64_t)share, least); bytes > 0; bytes /= 2) {
-    box_choose(problem, (BoxLimits){bytes, bytes * knob("MOST", 200) / 100, INT32_MAX, INT32_MAX, MAX_STEPS, true}, box);
-    for (int threads = usual_threads(box, copies, share < 4 * tile); threads <= MAP_MAX_THREADS; threads *= 2) {
+    box_choose(problem,
+               (BoxLimits){bytes, bytes * knob("MOST", 200) / 100, INT32_MAX, INT32_MAX, MAX_STEPS, true},
+               box);
+    for (int threads = usual_threads(box, copies, share < 4 * tile); threads <= MAP_MAX_THREADS;
+         threads *= 2) {
       Passes trials[2];
       const Passes *passes = choose_stores(box, copies, alignment, threads, trials);
       if (passes && fill_layout(box, device, passes, layout)) return CUTENSOR_STATUS_SUCCESS;

@@ -20,6 +20,7 @@ bool map_may_use(const Problem *problem, bool copies, Stores stores);
 int map_slot_count(const Problem *problem);
 int map_slot_of(const Problem *problem, OperandIndex input);
 
-Status map_lay_out(const Problem *problem, const Device *device, bool copies, Alignment alignment, Box *box, MapLayout *layout);
+Status map_lay_out(const Problem *problem, const Device *device, bool copies, Alignment alignment, Box *box,
+                   MapLayout *layout);
 
 #endif

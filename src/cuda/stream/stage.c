@@ -16,12 +16,15 @@ typedef struct {
   uint16_t offset[WARP_THREADS]; /* through the loops that have a pitch so far */
 } Warp;
 
-static int element_bytes_of(const Box *box, const Staging *staging) { return dtype_bytes(box->problem->operand[staging->input].type); }
+static int element_bytes_of(const Box *box, const Staging *staging) {
+  return dtype_bytes(box->problem->operand[staging->input].type);
+}
 
 static void start_warp(Reader reader, int access_bytes, Warp *warp) {
   const Pieces *lanes = &reader.partition->lanes;
   uint32_t rest[WARP_THREADS];
-  warp->threads = (int)min_i64(ALL_BANKS_BYTES / max_i64(access_bytes, BANK_BYTES), ceil_div(lanes->positions, reader.width));
+  warp->threads = (int)min_i64(ALL_BANKS_BYTES / max_i64(access_bytes, BANK_BYTES),
+                               ceil_div(lanes->positions, reader.width));
   for (int t = 0; t < WARP_THREADS; t++) {
     rest[t] = t * reader.width;
     warp->offset[t] = 0;
@@ -40,11 +43,13 @@ static void start_warp(Reader reader, int access_bytes, Warp *warp) {
 
 static int banks_reached(const Warp *warp, const uint16_t *coordinate, uint32_t pitch) {
   uint32_t banks = 0;
-  for (int t = 0; t < warp->threads; t++) banks |= 1U << (warp->offset[t] + coordinate[t] * pitch) / BANK_BYTES % BANKS;
+  for (int t = 0; t < warp->threads; t++)
+    banks |= 1U << (warp->offset[t] + coordinate[t] * pitch) / BANK_BYTES % BANKS;
   return __builtin_popcount(banks);
 }
 
-/* Pads the loop's pitch, by a power of two from `least` to `most`, if that spreads the warp over more banks. */
+/* Pads the loop's pitch, by a power of two from `least` to `most`, if that spreads the warp over more banks.
+ */
 static int spread_over_banks(Warp *warp, int loop, int pitch, int least, int most) {
   int axis = 0;
   while (axis < warp->axis_count && warp->axis_loop[axis] != loop) axis++;
@@ -64,7 +69,8 @@ static int spread_over_banks(Warp *warp, int loop, int pitch, int least, int mos
 /* Threads that read one word do not conflict, and the likely ones to do so are neighbours. */
 static int count_conflicts(const Warp *warp) {
   int words = 1;
-  for (int t = 1; t < warp->threads; t++) words += warp->offset[t] / BANK_BYTES != warp->offset[t - 1] / BANK_BYTES;
+  for (int t = 1; t < warp->threads; t++)
+    words += warp->offset[t] / BANK_BYTES != warp->offset[t - 1] / BANK_BYTES;
   return words / banks_reached(warp, warp->offset, 0);
 }
 
@@ -79,7 +85,8 @@ static void choose_pitches(const Box *box, Reader reader, Staging *staging) {
   bool shifted = staging->row_loops > 0;
   int element_bytes = element_bytes_of(box, staging), size = element_bytes, unpadded = element_bytes;
   int read_bytes = element_bytes * (reader.in_vectors && !shifted ? reader.width : 1);
-  int unit = (int)max_i64(max_i64(read_bytes, BANK_BYTES), (int64_t)element_bytes * staging->access.width), slack = 0;
+  int unit = (int)max_i64(max_i64(read_bytes, BANK_BYTES), (int64_t)element_bytes * staging->access.width),
+      slack = 0;
   bool bypasses = element_bytes * staging->access.width == MAX_CHUNK_BYTES;
   int modulus = knob("MOD", SECTOR_BYTES);
   Warp warp;
@@ -91,13 +98,16 @@ static void choose_pitches(const Box *box, Reader reader, Staging *staging) {
     if (extent == 1) continue;
     /* Padding never cuts an access or a row in two, nor adds more than half in all. */
     bool may_pad = shifted ? i >= staging->row_loops : size % unit == 0;
-    if (may_pad && bypasses) size += (int)((box->problem->loop[loop].stride[staging->input] * element_bytes - size) & (modulus - 1));
-    int pitch = spread_over_banks(&warp, loop, size, bypasses ? modulus : unit, may_pad ? unpadded + unpadded / 2 - size : 0);
+    if (may_pad && bypasses)
+      size += (int)((box->problem->loop[loop].stride[staging->input] * element_bytes - size) & (modulus - 1));
+    int pitch = spread_over_banks(&warp, loop, size, bypasses ? modulus : unit,
+                                  may_pad ? unpadded + unpadded / 2 - size : 0);
     staging->pitches.of[loop] = pitch;
     slack += (partition_reach(reader.partition, loop, extent) - extent) * pitch;
     unpadded *= extent;
     size = pitch * extent;
-    if (i + 1 == staging->row_loops) size = partition_reach(&staging->partition, ROW_LOOP, shifted_row_extent(staging)) * element_bytes;
+    if (i + 1 == staging->row_loops)
+      size = partition_reach(&staging->partition, ROW_LOOP, shifted_row_extent(staging)) * element_bytes;
   }
   staging->shared_bytes = (int)round_up(size + slack, CACHE_LINE_BYTES) + (bypasses ? CACHE_LINE_BYTES : 0);
   staging->conflicts = count_conflicts(&warp);
@@ -122,7 +132,8 @@ static bool find_rows(const Box *box, Staging *staging) {
   staging->row_elements = 1;
   for (bool whole = true; whole && staging->row_loops < order->count; staging->row_loops++) {
     int loop = order->loop[staging->row_loops];
-    if (box->extent[loop] == 1 || box->problem->loop[loop].stride[staging->input] != staging->row_elements) break;
+    if (box->extent[loop] == 1 || box->problem->loop[loop].stride[staging->input] != staging->row_elements)
+      break;
     staging->row_elements *= box->extent[loop];
     whole = box_tiles_along(box, loop) == 1;
   }
@@ -134,12 +145,17 @@ static bool find_chunks(const Box *box, int chunk_bytes, int alignment, Staging 
   int element_bytes = element_bytes_of(box, staging);
   staging->row_loops = 0;
   if (chunk_bytes < LEAST_CHUNK_BYTES && chunk_bytes != element_bytes) return false;
-  if (chunk_bytes <= alignment && access_of_width(box, staging->input, chunk_bytes / element_bytes, &staging->access)) return true;
-  return chunk_bytes == MAX_CHUNK_BYTES && element_bytes <= knob("SHIFT", box->problem->kind == PROBLEM_MAP ? 2 : MOST_SHIFTED_ELEMENT_BYTES) && find_rows(box, staging);
+  if (chunk_bytes <= alignment &&
+      access_of_width(box, staging->input, chunk_bytes / element_bytes, &staging->access))
+    return true;
+  return chunk_bytes == MAX_CHUNK_BYTES &&
+         element_bytes <= knob("SHIFT", box->problem->kind == PROBLEM_MAP ? 2 : MOST_SHIFTED_ELEMENT_BYTES) &&
+         find_rows(box, staging);
 }
 
 /* Rows can only be padded by whole chunks, so narrow chunks can avoid conflicts that wide ones cannot. */
-bool staging_choose(const Box *box, OperandIndex input, int alignment, int threads, Reader reader, Staging *staging) {
+bool staging_choose(const Box *box, OperandIndex input, int alignment, int threads, Reader reader,
+                    Staging *staging) {
   Staging narrower;
   narrower.input = staging->input = input;
   int element_bytes = element_bytes_of(box, staging), bearable = knob("BEAR", 4);
@@ -162,7 +178,8 @@ int staging_alignment(const Box *box, const Staging *staging) {
 
 static ShiftedRows rows_of(const Box *box, const Staging *staging, const EdgeFields *edge) {
   if (staging->row_loops == 0) return (ShiftedRows){0};
-  int last = box->order[staging->input].loop[staging->row_loops - 1], bytes = staging->row_elements * element_bytes_of(box, staging);
+  int last = box->order[staging->input].loop[staging->row_loops - 1],
+      bytes = staging->row_elements * element_bytes_of(box, staging);
   int bits = edge->bits[last], unit_bytes = bytes / box->extent[last];
   if (bits == 0) return (ShiftedRows){bytes, 0, 0, box->extent[last], unit_bytes};
   return (ShiftedRows){bytes, __builtin_ctzll(edge->unit.of[last]), (2U << bits) - 1, 1U << bits, unit_bytes};

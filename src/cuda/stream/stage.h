@@ -23,7 +23,8 @@ typedef struct {
 } Staging;
 
 /* Chooses how to copy an input whose pointer has that alignment. Returns false if the threads are too few. */
-bool staging_choose(const Box *box, OperandIndex input, int alignment, int threads, Reader reader, Staging *staging);
+bool staging_choose(const Box *box, OperandIndex input, int alignment, int threads, Reader reader,
+                    Staging *staging);
 
 /* The alignment that the input's pointer must have. */
 int staging_alignment(const Box *box, const Staging *staging);

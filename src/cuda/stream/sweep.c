@@ -37,7 +37,8 @@ void pieces_append(Pieces *pieces, Piece piece) {
 }
 
 void pieces_append_loops(Pieces *pieces, const Box *box, const LoopList *loops, int first) {
-  for (int i = first; i < loops->count; i++) pieces_append(pieces, (Piece){loops->loop[i], box->extent[loops->loop[i]], 1});
+  for (int i = first; i < loops->count; i++)
+    pieces_append(pieces, (Piece){loops->loop[i], box->extent[loops->loop[i]], 1});
 }
 
 void pieces_of_terms(const Box *box, Pieces *terms) {
@@ -77,7 +78,8 @@ int partition_reach(const Partition *partition, int loop, int extent) {
 
 void strides_of_operand(const Box *box, OperandIndex operand, Strides *strides) {
   int bytes = dtype_bytes(box->problem->operand[operand].type);
-  for (int loop = 0; loop < box->all.count; loop++) strides->of[loop] = box->problem->loop[loop].stride[operand] * bytes;
+  for (int loop = 0; loop < box->all.count; loop++)
+    strides->of[loop] = box->problem->loop[loop].stride[operand] * bytes;
   strides->of[ROW_LOOP] = bytes;
 }
 
@@ -108,7 +110,8 @@ static void list_steps(const Pieces *steps, const Strides *strides, int64_t offs
   offset[0] = 0;
   for (int i = 0, listed = 1; i < steps->count; listed *= steps->piece[i++].count) {
     const Piece *piece = &steps->piece[i];
-    for (int k = listed; k < listed * piece->count; k++) offset[k] = offset[k - listed] + strides->of[piece->loop] * piece->spacing;
+    for (int k = listed; k < listed * piece->count; k++)
+      offset[k] = offset[k - listed] + strides->of[piece->loop] * piece->spacing;
   }
 }
 
@@ -118,17 +121,20 @@ void steps_fill(const Pieces *steps, const Strides *strides, uint32_t padding, i
   for (int k = 0; k < capacity; k++) step[k] = k < steps->positions ? (uint32_t)offset[k] : padding;
 }
 
-void sweep_fill(const Partition *partition, const Strides *global, const Strides *edge, const Strides *shared, Sweep *sweep) {
+void sweep_fill(const Partition *partition, const Strides *global, const Strides *edge, const Strides *shared,
+                Sweep *sweep) {
   const Pieces *lanes = &partition->lanes, *steps = &partition->steps;
   lanes_fill(lanes, &sweep->lanes);
   for (int i = 0; i < lanes->count; i++)
-    sweep->axis[i] = (Position){axis_stride(lanes, i, global), (uint32_t)axis_stride(lanes, i, edge), (uint32_t)axis_stride(lanes, i, shared)};
+    sweep->axis[i] = (Position){axis_stride(lanes, i, global), (uint32_t)axis_stride(lanes, i, edge),
+                                (uint32_t)axis_stride(lanes, i, shared)};
   int64_t in_global[FOLD_MAX_STEPS], in_edge[FOLD_MAX_STEPS], in_shared[FOLD_MAX_STEPS];
   list_steps(steps, global, in_global);
   list_steps(steps, edge, in_edge);
   list_steps(steps, shared, in_shared);
   sweep->step_count = steps->positions;
   for (int k = 0; k < MAX_STEPS; k++)
-    sweep->step[k] = k < steps->positions ? (Position){in_global[k], (uint32_t)in_edge[k], (uint32_t)in_shared[k]} : (Position){0, EDGE_PAST_LAST_STEP, 0};
+    sweep->step[k] = k < steps->positions
+                         ? (Position){in_global[k], (uint32_t)in_edge[k], (uint32_t)in_shared[k]}
+                         : (Position){0, EDGE_PAST_LAST_STEP, 0};
 }
-

@@ -53,7 +53,9 @@ typedef struct {
 /* Gives the first pieces to the lanes of at most that many threads, and the rest to steps. */
 void partition_pieces(const Pieces *whole, int threads, Access access, Partition *partition);
 
-static inline int busy_threads(const Partition *partition, Access access) { return partition->lanes.positions / access.width; }
+static inline int busy_threads(const Partition *partition, Access access) {
+  return partition->lanes.positions / access.width;
+}
 
 /* How far the partition goes along a loop of that extent: further, if lanes and steps do not divide it. */
 int partition_reach(const Partition *partition, int loop, int extent);
@@ -78,6 +80,7 @@ void axes_fill(const Pieces *lanes, const Strides *strides, uint32_t axis[MAX_AX
 /* Fills all of the table, with `padding` after the last step. */
 void steps_fill(const Pieces *steps, const Strides *strides, uint32_t padding, int capacity, uint32_t *step);
 
-void sweep_fill(const Partition *partition, const Strides *global, const Strides *edge, const Strides *shared, Sweep *sweep);
+void sweep_fill(const Partition *partition, const Strides *global, const Strides *edge, const Strides *shared,
+                Sweep *sweep);
 
 #endif

@@ -4,8 +4,6 @@
 #include "cuda/kernels/contract/box_index.cuh"
 #include "cuda/kernels/contract/cores.cuh"
 
-
-
 /* Calls visit(std::integral_constant) with the number of elements that move as one. */
 template <int MOST, typename Visitor>
 DEVICE void with_vector_length(int length_log2, Visitor visit) {
@@ -111,7 +109,9 @@ DEVICE void load_box(const BoxParameters &p, const BoxStep &step, int stage) {
           },
           [&](uint2 entry, Stored value) {
             bool as_is = entry.y & edges || operand.unary == CUTENSOR_OP_IDENTITY;
-            target(entry) = as_is ? value : unary_of_stored((cutensorOperator_t)operand.unary, (Dtype)operand.type, value);
+            target(entry) =
+                as_is ? value
+                      : unary_of_stored((cutensorOperator_t)operand.unary, (Dtype)operand.type, value);
           });
   }
   auto source = [from = start + share.piece](uint2 entry) { return global_element(from, (int)entry.x); };

@@ -58,7 +58,8 @@ struct BoxWriter {
       if (p.arguments.c) {
         Sum old = load_as<Sum>(p.arguments.c, step.offset[OPERAND_C] + share.piece + (int)entry[to_c_table].x,
                                (Dtype)c.type);
-        if (c.unary != CUTENSOR_OP_IDENTITY) old = unary_of_stored((cutensorOperator_t)c.unary, (Dtype)c.type, old);
+        if (c.unary != CUTENSOR_OP_IDENTITY)
+          old = unary_of_stored((cutensorOperator_t)c.unary, (Dtype)c.type, old);
         value = multiply_add(beta, old, value);
       }
       store_as(p.arguments.d, step.offset[OPERAND_D] + share.piece + (int)entry->x,

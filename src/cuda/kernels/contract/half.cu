@@ -50,7 +50,8 @@ struct Gatherer {
     for (int i = 0; i < LINES / 16; i++) from[i] += move[i % STEPS];
 #pragma unroll
     for (int i = 0; i < LINES / 16; i++) {
-      if (lines_that_exist >> (TRANSPOSED ? i / 4 * 4 : i) & 1 && INSTRUCTION_STEPS * (TRANSPOSED ? i % 4 : unit / 2) < steps_left)
+      if (lines_that_exist >> (TRANSPOSED ? i / 4 * 4 : i) & 1 &&
+          INSTRUCTION_STEPS * (TRANSPOSED ? i % 4 : unit / 2) < steps_left)
         copy_async_part(to + 16 * i * TILE_LINE_BYTES, from[i], bytes[i % STEPS]);
     }
   }

@@ -1,5 +1,5 @@
-/* A fragment's own layout would touch eight rows of D in every store. Instead, a warp can turn a patch of 8 rows
- * by 128 bytes in shared memory, and store it along the columns. */
+/* A fragment's own layout would touch eight rows of D in every store. Instead, a warp can turn a patch of 8
+ * rows by 128 bytes in shared memory, and store it along the columns. */
 #pragma once
 
 #include "cuda/kernels/contract/pipeline.cuh"
@@ -19,11 +19,14 @@ struct Patch {
   template <typename T>
   DEVICE T &at(int row, int column) const {
     const int reversed = (row & 1) << 2 | (row & 2) | row >> 2;
-    return *reinterpret_cast<T *>(memory + row * TILE_LINE_BYTES + (column * (int)sizeof(Output) ^ reversed * 16));
+    return *reinterpret_cast<T *>(memory + row * TILE_LINE_BYTES +
+                                  (column * (int)sizeof(Output) ^ reversed * 16));
   }
 
   DEVICE int64_t row_offset(int row) const { return table.d[first_row + row]; }
-  DEVICE int64_t column_offset(int column) const { return column < columns ? table.d[first_line + column] : NOWHERE; }
+  DEVICE int64_t column_offset(int column) const {
+    return column < columns ? table.d[first_line + column] : NOWHERE;
+  }
 
   template <typename Piece>
   DEVICE void store(int64_t offset, const Piece &piece) const {

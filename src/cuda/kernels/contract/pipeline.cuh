@@ -13,8 +13,8 @@ constexpr int MAX_LINES = 384, TABLE_SLOTS = 2;
 
 struct TilePosition {
   uint32_t row, column, split, batch;
- uint32_t first_column;
- int columns;
+  uint32_t first_column;
+  int columns;
 };
 
 DEVICE TilePosition tile_position(const TileParameters &p, uint32_t index) {
@@ -31,8 +31,9 @@ DEVICE TilePosition tile_position(const TileParameters &p, uint32_t index) {
   uint32_t width = min(order.band, order.column_tiles - band_start);
   within %= per_band;
   const uint32_t column = band_start + within % width, first_column = column * p.columns + skipped;
-  return {within / width, column, matrix % order.splits, matrix / order.splits, first_column,
-          max(0, min(columns, (int)p.lines.group[ROLE_N].size - (int)first_column))};
+  return {within / width,        column,
+          matrix % order.splits, matrix / order.splits,
+          first_column,          max(0, min(columns, (int)p.lines.group[ROLE_N].size - (int)first_column))};
 }
 
 /* D's offsets are never negative, so a sum with this in it marks an element that does not exist. */

@@ -10,8 +10,8 @@ enum {
 
   TILE_LINE_BYTES = 128, /* of one line in one stage */
   TILE_MAX_STAGES = 6,
- TILE_PATCH_BYTES = 8 * TILE_LINE_BYTES, /* after the stages, for each multiplying warp */
- TILE_MULTIPLYING_WARPS = 8,
+  TILE_PATCH_BYTES = 8 * TILE_LINE_BYTES, /* after the stages, for each multiplying warp */
+  TILE_MULTIPLYING_WARPS = 8,
   TILE_HEADER_BYTES = 19 * 1024 /* of tables and barriers, before the stages */
 };
 
@@ -19,7 +19,8 @@ enum {
  * share their operands in the cache; then down the band; then bands, splits of the sum, and the batch. */
 typedef struct {
   uint32_t row_tiles, column_tiles, band, splits, count;
-  /* Tiles past the whole ones are cut into narrow pieces, each counted, so that a short last wave ends sooner. */
+  /* Tiles past the whole ones are cut into narrow pieces, each counted, so that a short last wave ends
+   * sooner. */
   uint32_t whole_tiles, pieces, piece_columns;
 } TileOrder;
 
@@ -31,11 +32,11 @@ typedef struct {
   int64_t split_stride;
   /* For A and B: how many neighbouring threads gather along the depth. */
   int depth_lanes_log2[2];
-  bool transposed[2];  /* 16-bit factors: gathered in vectors across the lines, not along the depth */
+  bool transposed[2]; /* 16-bit factors: gathered in vectors across the lines, not along the depth */
   int store_bytes; /* that a thread stores of a patch at once; 0 if it stores straight from its fragments */
- bool stores_all_rows; /* runs along the columns are short, and may go on in the next row */
-  char *packed[2];     /* the factors as packed.h lays them out */
-  uint8_t *verdicts;   /* one for each packed panel */
+  bool stores_all_rows; /* runs along the columns are short, and may go on in the next row */
+  char *packed[2];      /* the factors as packed.h lays them out */
+  uint8_t *verdicts;    /* one for each packed panel */
   uint32_t verdict_count;
   uint32_t
       *needs_redo; /* set by a product of split factors that declines; if given, the tiled kernel obeys it */

@@ -26,22 +26,23 @@ DEVICE void gather(const TileParameters &p, TileShape shape) {
   });
 }
 
-/* Warps w and w + 4 share a tensor core. They take the same rows and half the groups of 8 columns each, so any
- * number of groups keeps the four cores equally busy. */
+/* Warps w and w + 4 share a tensor core. They take the same rows and half the groups of 8 columns each, so
+ * any number of groups keeps the four cores equally busy. */
 template <int LAYERS, int GROUPS>
 struct Multiplier {
   const TileParameters &p;
   StageRing stages;
   const int lane = thread_index() % 32, warp = thread_index() / 32;
   const int row = warp % 4 * 16 + lane / 4;
- int first_column = 0; /* as a line */
+  int first_column = 0; /* as a line */
   Core::Sums sums[LAYERS][GROUPS] = {};
 
   DEVICE Core::Line read(const char *stage, int line, int skipped_lines, int depth) const {
     Core::Line values;
 #pragma unroll
     for (int i = 0; i < Core::STEPS; i++) {
-      const int offset = gathered_offset<Element>(line, lane % 4) ^ gathered_offset<Element>(skipped_lines & 8, depth + 4 * i) % TILE_LINE_BYTES;
+      const int offset = gathered_offset<Element>(line, lane % 4) ^
+                         gathered_offset<Element>(skipped_lines & 8, depth + 4 * i) % TILE_LINE_BYTES;
       values.step[i] = *reinterpret_cast<const Element *>(stage + offset + skipped_lines * TILE_LINE_BYTES);
     }
     return values;
@@ -75,10 +76,12 @@ struct Multiplier {
       stages.wait_until_ready();
       if (depth_left > STAGE_DEPTH - Core::DEPTH) {
 #pragma unroll
-        for (int depth = 0; depth < STAGE_DEPTH; depth += Core::DEPTH) multiply_slice<USED>(stages.address(), depth);
+        for (int depth = 0; depth < STAGE_DEPTH; depth += Core::DEPTH)
+          multiply_slice<USED>(stages.address(), depth);
       } else {
 #pragma unroll 1
-        for (int depth = 0; depth < depth_left; depth += Core::DEPTH) multiply_slice<USED>(stages.address(), depth);
+        for (int depth = 0; depth < depth_left; depth += Core::DEPTH)
+          multiply_slice<USED>(stages.address(), depth);
       }
       warp_arrive(stages.free());
       stages.next();
@@ -92,9 +95,11 @@ struct Multiplier {
       if (first >= used) break;
 #pragma unroll
       for (int i = 0; i < 2 * LAYERS; i++)
-        Part{p, table, i / 2 * 64 + warp % 4 * 16 + i % 2 * 8, first_column + 8 * first, 8 * (used - first)}.write([&](int j) {
-          return first + j / 2 < GROUPS ? Core::result(sums[i / 2][first + j / 2], i % 2 * 2 + j % 2) : Element{};
-        });
+        Part{p, table, i / 2 * 64 + warp % 4 * 16 + i % 2 * 8, first_column + 8 * first, 8 * (used - first)}
+            .write([&](int j) {
+              return first + j / 2 < GROUPS ? Core::result(sums[i / 2][first + j / 2], i % 2 * 2 + j % 2)
+                                            : Element{};
+            });
     }
   }
 
@@ -124,7 +129,8 @@ DEVICE void contract(const TileParameters &p) {
     wait_for_earlier_kernels();
     if (!*p.needs_redo) return;
   }
-  const TileShape shape = {64 * LAYERS, 64 * LAYERS + ((p.columns + 15) & ~15), sizeof(Element), !p.store_bytes};
+  const TileShape shape = {64 * LAYERS, 64 * LAYERS + ((p.columns + 15) & ~15), sizeof(Element),
+                           !p.store_bytes};
   static_assert(GATHERERS == LOADERS);
   open_pipeline(LOADERS);
   if (loader_index() >= 0) {

@@ -68,12 +68,13 @@ DEVICE void write_tile(const TileParameters &p, const TileTable &table, const fl
     if (first >= columns) break;
 #pragma unroll
     for (int lower = 0; lower < 2; lower++)
-      Part{p, table, thread_index() / 32 * 16 + 8 * lower, TILE_ROWS + first, Part::COLUMNS}.write([&](int j) {
-        const int at = first / RUN + j / RUN * 4 + 2 * lower;
-        if constexpr (is_complex<Output>)
-          return Output{sums[at], sums[at + 1]};
-        else
-          return sums[at + j % 2];
-      });
+      Part{p, table, thread_index() / 32 * 16 + 8 * lower, TILE_ROWS + first, Part::COLUMNS}.write(
+          [&](int j) {
+            const int at = first / RUN + j / RUN * 4 + 2 * lower;
+            if constexpr (is_complex<Output>)
+              return Output{sums[at], sums[at + 1]};
+            else
+              return sums[at + j % 2];
+          });
   }
 }

@@ -83,9 +83,11 @@ DEVICE void copy_async(void *to, const void *from, bool wanted) {
 template <int BYTES>
 DEVICE void copy_async_if(void *to, const void *from, bool wanted) {
   if constexpr (BYTES == 16)
-    asm volatile(IF_WANTED("cp.async.cg.shared.global.L2::128B [%0], [%1], 16") ::"r"(shared_address(to)), "l"(from), "r"((int)wanted));
+    asm volatile(IF_WANTED("cp.async.cg.shared.global.L2::128B [%0], [%1], 16")::"r"(shared_address(to)),
+                 "l"(from), "r"((int)wanted));
   else
-    asm volatile(IF_WANTED("cp.async.ca.shared.global.L2::128B [%0], [%1], %3") ::"r"(shared_address(to)), "l"(from), "r"((int)wanted), "n"(BYTES));
+    asm volatile(IF_WANTED("cp.async.ca.shared.global.L2::128B [%0], [%1], %3")::"r"(shared_address(to)),
+                 "l"(from), "r"((int)wanted), "n"(BYTES));
 }
 /* From global memory and to shared memory, for 1 or 2 bytes. What is not wanted is 0. */
 template <typename Bits>
@@ -100,9 +102,11 @@ DEVICE Bits load_if(const Bits *from, bool wanted) {
 template <typename Bits>
 DEVICE void store_shared_if(Bits *to, Bits bits, bool wanted) {
   if constexpr (sizeof(Bits) == 1)
-    asm volatile(IF_WANTED("st.shared.u8 [%0], %1") ::"r"(shared_address(to)), "h"((uint16_t)bits), "r"((int)wanted));
+    asm volatile(IF_WANTED("st.shared.u8 [%0], %1")::"r"(shared_address(to)), "h"((uint16_t)bits),
+                 "r"((int)wanted));
   else
-    asm volatile(IF_WANTED("st.shared.u16 [%0], %1") ::"r"(shared_address(to)), "h"((uint16_t)bits), "r"((int)wanted));
+    asm volatile(IF_WANTED("st.shared.u16 [%0], %1")::"r"(shared_address(to)), "h"((uint16_t)bits),
+                 "r"((int)wanted));
 }
 /* Like copy_async<16>, but reads only the first `bytes` and writes zeros for the rest. */
 DEVICE void copy_async_part(void *to, const void *from, int bytes) {

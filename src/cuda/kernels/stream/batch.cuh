@@ -10,7 +10,9 @@ template <typename T>
 constexpr bool mixes_types = GENERAL || std::is_same_v<T, float>;
 
 template <typename T>
-constexpr int least_element_bytes = std::is_integral_v<T> ? 1 : mixes_types<T> ? 2 : sizeof(T);
+constexpr int least_element_bytes = std::is_integral_v<T> ? 1
+                                    : mixes_types<T>      ? 2
+                                                          : sizeof(T);
 
 template <typename T, typename Visitor>
 DEVICE void with_image_type(Dtype type, Visitor visit) {
@@ -54,9 +56,13 @@ template <typename T, int COUNT>
 DEVICE void apply_to_batch(cutensorOperator_t op, Dtype stored, bool usual_inline, Batch<T, COUNT> &values) {
   if (op == CUTENSOR_OP_IDENTITY) return;
   if constexpr (GENERAL && std::is_floating_point_v<T>) {
-    if (usual_inline && apply_inline<CUTENSOR_OP_ABS, CUTENSOR_OP_RELU, CUTENSOR_OP_NEG, CUTENSOR_OP_EXP>(op, values)) return;
+    if (usual_inline &&
+        apply_inline<CUTENSOR_OP_ABS, CUTENSOR_OP_RELU, CUTENSOR_OP_NEG, CUTENSOR_OP_EXP>(op, values))
+      return;
     if constexpr (std::is_same_v<T, float>)
-      if (usual_inline && apply_inline<CUTENSOR_OP_TANH, CUTENSOR_OP_SIGMOID, CUTENSOR_OP_SQRT, CUTENSOR_OP_RCP, CUTENSOR_OP_LOG>(op, values)) return;
+      if (usual_inline && apply_inline<CUTENSOR_OP_TANH, CUTENSOR_OP_SIGMOID, CUTENSOR_OP_SQRT,
+                                       CUTENSOR_OP_RCP, CUTENSOR_OP_LOG>(op, values))
+        return;
   }
   values.assign([&](int j) { return unary_if_any(op, stored, values.at[j]); });
 }
@@ -104,6 +110,9 @@ DEVICE void with_binary(cutensorOperator_t op, Dtype arithmetic, Visitor visit) 
 }
 
 template <typename T, int COUNT>
-DEVICE void join_batch(cutensorOperator_t op, Dtype arithmetic, Batch<T, COUNT> &result, const Batch<T, COUNT> &term) {
-  with_binary<T>(op, arithmetic, [&](auto combine) { result.assign([&](int j) { return combine(result.at[j], term.at[j]); }); });
+DEVICE void join_batch(cutensorOperator_t op, Dtype arithmetic, Batch<T, COUNT> &result,
+                       const Batch<T, COUNT> &term) {
+  with_binary<T>(op, arithmetic, [&](auto combine) {
+    result.assign([&](int j) { return combine(result.at[j], term.at[j]); });
+  });
 }

@@ -11,12 +11,14 @@ struct Offsets {
 
 /* Adds the offsets of each of the numbered iterations of those loops. */
 template <int COUNT>
-DEVICE void locate(const DirectLoop *loops, uint32_t begin, uint32_t end, Batch<uint32_t, COUNT> numbers, Batch<Offsets, COUNT> &offsets) {
+DEVICE void locate(const DirectLoop *loops, uint32_t begin, uint32_t end, Batch<uint32_t, COUNT> numbers,
+                   Batch<Offsets, COUNT> &offsets) {
 #pragma unroll 1
   for (uint32_t i = begin; i < end; i++) {
 #pragma unroll
     for (int j = 0; j < COUNT; j++) {
-      uint32_t rest = divide(numbers.at[j], loops[i].extent), index = numbers.at[j] - rest * loops[i].extent.value;
+      uint32_t rest = divide(numbers.at[j], loops[i].extent),
+               index = numbers.at[j] - rest * loops[i].extent.value;
 #pragma unroll
       for (int slot = 0; slot < SLOT_COUNT; slot++) offsets.at[j].of[slot] += index * loops[i].stride[slot];
       numbers.at[j] = rest;
@@ -31,7 +33,9 @@ DEVICE Offsets locate_output(const DirectLoop *loops, uint32_t count, uint32_t o
 }
 
 DEVICE void copy_element(char *to, const char *from, uint32_t bytes) {
-  auto copy = [&](auto bits) { *reinterpret_cast<decltype(bits) *>(to) = *reinterpret_cast<const decltype(bits) *>(from); };
+  auto copy = [&](auto bits) {
+    *reinterpret_cast<decltype(bits) *>(to) = *reinterpret_cast<const decltype(bits) *>(from);
+  };
   if (bytes == 16) return copy(uint4{});
   if (bytes == 8) return copy(uint64_t{});
   if (bytes == 4) return copy(uint32_t{});
@@ -43,15 +47,23 @@ KERNEL(direct_map, DirectMapArguments, DIRECT_THREADS, 4) {
   Offsets offsets = locate_output(p.loop, p.loop_count, output);
   wait_for_earlier_kernels();
   if (output >= p.outputs) return;
-  if (p.copy_bytes) return copy_element(p.d + offsets.of[OUTPUT_SLOT], p.input[0].data + offsets.of[0], p.copy_bytes);
+  if (p.copy_bytes)
+    return copy_element(p.d + offsets.of[OUTPUT_SLOT], p.input[0].data + offsets.of[0], p.copy_bytes);
   Batch<T, MAX_INPUTS> values;
-  values.assign([&](int i) { return p.input[i].data ? load_as<T>(p.input[i].data + offsets.of[i], 0, p.input[i].type) : T{}; });
+  values.assign([&](int i) {
+    return p.input[i].data ? load_as<T>(p.input[i].data + offsets.of[i], 0, p.input[i].type) : T{};
+  });
   Batch<T, 1> result = {};
 #pragma unroll
   for (int i = 0; i < MAX_INPUTS; i++) {
     if (!p.present[i]) continue;
-    T term = p.input[i].data ? scaled(p.factor[i], unary_if_any(p.input[i].unary, p.input[i].type, values.at[i])) : from_scalar<T>(p.factor[i].value);
-    if (i == 0) result = {term}; else join_batch(p.binary[i], p.arithmetic, result, {term});
+    T term = p.input[i].data
+                 ? scaled(p.factor[i], unary_if_any(p.input[i].unary, p.input[i].type, values.at[i]))
+                 : from_scalar<T>(p.factor[i].value);
+    if (i == 0)
+      result = {term};
+    else
+      join_batch(p.binary[i], p.arithmetic, result, {term});
   }
   store_as(p.d + offsets.of[OUTPUT_SLOT], 0, p.d_type, result.at[0]);
 }
@@ -70,7 +82,9 @@ struct Terms {
   DEVICE Batch<T, DIRECT_BATCH> load(const DirectInput &input, int slot) const {
     Batch<T, DIRECT_BATCH> values;
     with_storage_type<T>(input.type, [&](auto stored) {
-      values.assign([&](int j) { return convert<T>(*reinterpret_cast<const decltype(stored) *>(input.data + offsets.at[j].of[slot])); });
+      values.assign([&](int j) {
+        return convert<T>(*reinterpret_cast<const decltype(stored) *>(input.data + offsets.at[j].of[slot]));
+      });
     });
     return values;
   }
@@ -140,5 +154,6 @@ KERNEL(direct_fold, DirectFoldArguments, DIRECT_THREADS, 3) {
     });
   }
   if (group == 0 && output < p.outputs)
-    store_result(p.result, p.input[0].data, value, offsets.of[FOLD_C_SLOT], offsets.of[OUTPUT_SLOT] + split * p.result.split_bytes);
+    store_result(p.result, p.input[0].data, value, offsets.of[FOLD_C_SLOT],
+                 offsets.of[OUTPUT_SLOT] + split * p.result.split_bytes);
 }

@@ -4,7 +4,11 @@
 
 #include "cuda/kernels/stream/fold.h"
 
-enum { DIRECT_THREADS = 256, DIRECT_MAX_LOOPS = 22, DIRECT_BATCH = 4 /* terms that a thread loads at once */ };
+enum {
+  DIRECT_THREADS = 256,
+  DIRECT_MAX_LOOPS = 22,
+  DIRECT_BATCH = 4 /* terms that a thread loads at once */
+};
 
 typedef struct {
   Divisor extent;
@@ -31,7 +35,8 @@ typedef struct {
 
 typedef struct {
   uint32_t outputs, terms, kept_loops, loop_count;
-  /* From the lowest up, a thread's number has bits for its output, its group of terms, and its output again. */
+  /* From the lowest up, a thread's number has bits for its output, its group of terms, and its output again.
+   */
   uint32_t low_bits, group_bits;
   Divisor splits;
   DirectInput input[2];

@@ -77,7 +77,9 @@ struct FoldLane {
   DEVICE Values read(const FoldInput &input, const char *lane, uint32_t first) const {
     Values values;
     with_image_type<T>(input.stage.type, [&](auto stored) {
-      values.assign([&](int j) { return convert<T>(*reinterpret_cast<const decltype(stored) *>(lane + input.read.step[first + j])); });
+      values.assign([&](int j) {
+        return convert<T>(*reinterpret_cast<const decltype(stored) *>(lane + input.read.step[first + j]));
+      });
     });
     apply_to_batch(input.stage.unary, input.stage.type, INPUTS == 1, values);
     return values;
@@ -87,7 +89,8 @@ struct FoldLane {
     uint64_t steps = tile.edge == p.grid.edge ? steps_in_whole_tile : steps_inside(p, tile.edge);
     const char *lane[INPUTS];
 #pragma unroll
-    for (int i = 0; i < INPUTS; i++) lane[i] = shared_memory() + buffer + staged_start(p.input[i].stage, tile.offset[i]) + shared[i];
+    for (int i = 0; i < INPUTS; i++)
+      lane[i] = shared_memory() + buffer + staged_start(p.input[i].stage, tile.offset[i]) + shared[i];
 #pragma unroll UNROLLED_BATCHES
     for (uint32_t first = 0; first < FOLD_MAX_STEPS; first += BATCH) {
       if (first >= p.step_count) break;
@@ -132,11 +135,14 @@ struct Tiles {
     count = divide(p.folded_tiles - split - 1, p.splits) + 1;
   }
 
-  DEVICE Tile &operator[](uint32_t i) const { return reinterpret_cast<Tile *>(shared_memory())[i % FOLD_LOCATED_TILES]; }
+  DEVICE Tile &operator[](uint32_t i) const {
+    return reinterpret_cast<Tile *>(shared_memory())[i % FOLD_LOCATED_TILES];
+  }
 
   DEVICE void locate_from(const FoldArguments &p, uint32_t begin) const {
     uint32_t i = begin + thread_index();
-    if (thread_index() < WARP_THREADS && i < count) (*this)[i] = locate_tile(p.grid, first + i * p.splits.value);
+    if (thread_index() < WARP_THREADS && i < count)
+      (*this)[i] = locate_tile(p.grid, first + i * p.splits.value);
   }
 };
 
@@ -158,7 +164,8 @@ DEVICE void fold_tiles(const FoldArguments &p) {
     if (next < tiles.count && p.input[0].stage.data) {
 #pragma unroll
       for (int i = 0; i < INPUTS; i++)
-        stage_tile<least_element_bytes<T>>(p.input[i].stage, stage_lane[i], tiles[next].offset[i], tiles[next].edge, p.grid.guard, next % 2 * p.buffer_bytes);
+        stage_tile<least_element_bytes<T>>(p.input[i].stage, stage_lane[i], tiles[next].offset[i],
+                                           tiles[next].edge, p.grid.guard, next % 2 * p.buffer_bytes);
     }
     copy_async_commit();
     if (next == 0) continue;
@@ -168,5 +175,9 @@ DEVICE void fold_tiles(const FoldArguments &p) {
   lane.finish(p, tiles[tiles.count - 1], tiles.split);
 }
 
-KERNEL(fold_values, FoldArguments, FOLD_MAX_THREADS, GENERAL ? FOLD_GENERAL_BLOCKS : FOLD_PLAIN_BLOCKS) { fold_tiles<1>(p); }
-KERNEL(fold_products, FoldArguments, FOLD_MAX_THREADS, GENERAL ? FOLD_GENERAL_BLOCKS : FOLD_PLAIN_BLOCKS) { fold_tiles<2>(p); }
+KERNEL(fold_values, FoldArguments, FOLD_MAX_THREADS, GENERAL ? FOLD_GENERAL_BLOCKS : FOLD_PLAIN_BLOCKS) {
+  fold_tiles<1>(p);
+}
+KERNEL(fold_products, FoldArguments, FOLD_MAX_THREADS, GENERAL ? FOLD_GENERAL_BLOCKS : FOLD_PLAIN_BLOCKS) {
+  fold_tiles<2>(p);
+}

@@ -17,7 +17,9 @@ struct Outputs {
     const Stage &stage = p.input[i].stage;
     Values values;
     with_image_type<T>(stage.type, [&](auto stored) {
-      lanes.template read<decltype(stored), STEPS>(p, i, step, offset, [&](int k, int j, auto element) { values.at[k * LANES + j] = convert<T>(element); });
+      lanes.template read<decltype(stored), STEPS>(p, i, step, offset, [&](int k, int j, auto element) {
+        values.at[k * LANES + j] = convert<T>(element);
+      });
     });
     apply_to_batch(stage.unary, stage.type, i == 0, values);
     return values;
@@ -27,7 +29,8 @@ struct Outputs {
     with_image_type<T>(p.output.type, [&](auto stored) {
       Vector<decltype(stored), LANES> vectors[STEPS];
 #pragma unroll
-      for (int j = 0; j < LANES * STEPS; j++) vectors[j / LANES].at[j % LANES] = convert<decltype(stored)>(values.at[j]);
+      for (int j = 0; j < LANES * STEPS; j++)
+        vectors[j / LANES].at[j % LANES] = convert<decltype(stored)>(values.at[j]);
       lanes.write(p, step, vectors);
     });
   }

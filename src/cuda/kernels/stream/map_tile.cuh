@@ -5,9 +5,8 @@
 #include "cuda/kernels/stream/map.h"
 #include "cuda/kernels/stream/tile.cuh"
 
-
-
-/* Stages the block's tile, and calls `meanwhile` with it and with where each input begins in shared memory. */
+/* Stages the block's tile, and calls `meanwhile` with it and with where each input begins in shared memory.
+ */
 template <int LEAST_ELEMENT_BYTES, typename Function>
 DEVICE void stage_inputs(const MapArguments &p, Function meanwhile) {
   Tile *located = reinterpret_cast<Tile *>(shared_memory());
@@ -23,7 +22,8 @@ DEVICE void stage_inputs(const MapArguments &p, Function meanwhile) {
 #pragma unroll
   for (int i = 0; i < MAP_INPUTS; i++) {
     const Stage &stage = p.input[i].stage;
-    if (stage.data) stage_tile<LEAST_ELEMENT_BYTES>(stage, lane[i], tile.offset[i], tile.edge, p.grid.guard, 0);
+    if (stage.data)
+      stage_tile<LEAST_ELEMENT_BYTES>(stage, lane[i], tile.offset[i], tile.edge, p.grid.guard, 0);
     start[i] = staged_start(stage, tile.offset[i]);
   }
   copy_async_commit();
@@ -43,7 +43,8 @@ struct MapLanes {
   /* Returns once the inputs are staged. */
   template <int LEAST_ELEMENT_BYTES>
   DEVICE void prepare(const MapArguments &p) {
-    stage_inputs<LEAST_ELEMENT_BYTES>(p, [&](const Tile &tile, const uint32_t *start) { locate(p, tile, start); });
+    stage_inputs<LEAST_ELEMENT_BYTES>(
+        p, [&](const Tile &tile, const uint32_t *start) { locate(p, tile, start); });
   }
 
   DEVICE void locate(const MapArguments &p, const Tile &tile, const uint32_t *start) {
@@ -52,7 +53,8 @@ struct MapLanes {
 #pragma unroll
     for (int j = 0; j < COUNT; j++) {
       lane[j] = STORES == STORES_SPREAD ? thread_index() + j * thread_count() : thread_index() * COUNT + j;
-      if (j < STORE_COUNT) output[j] = {tile.offset[OUTPUT_SLOT], tile.edge + edge_of_lane(sweep.lanes, lane[j]), 0};
+      if (j < STORE_COUNT)
+        output[j] = {tile.offset[OUTPUT_SLOT], tile.edge + edge_of_lane(sweep.lanes, lane[j]), 0};
 #pragma unroll
       for (int i = 0; i < MAP_INPUTS; i++) shared[i][j] = start[i];
     }
@@ -68,7 +70,9 @@ struct MapLanes {
   template <typename Element, int STEPS, typename Visitor>
   DEVICE void read(const MapArguments &p, int i, uint32_t first, uint32_t offset, Visitor visit) const {
     const MapInput &input = p.input[i];
-    auto place = [&](int k, int j) { return shared_memory() + shared[i][j] + (offset + input.read_step[first + k]); };
+    auto place = [&](int k, int j) {
+      return shared_memory() + shared[i][j] + (offset + input.read_step[first + k]);
+    };
     if (WIDTH > 1 && input.in_vectors) {
 #pragma unroll
       for (int k = 0; k < STEPS; k++) {
@@ -85,7 +89,8 @@ struct MapLanes {
   }
 
   template <typename Element, int STEPS>
-  DEVICE void write(const MapArguments &p, uint32_t first, const Vector<Element, COUNT> (&values)[STEPS]) const {
+  DEVICE void write(const MapArguments &p, uint32_t first,
+                    const Vector<Element, COUNT> (&values)[STEPS]) const {
 #pragma unroll
     for (int k = 0; k < STEPS; k++) {
       Position step = p.output.sweep.step[first + k];

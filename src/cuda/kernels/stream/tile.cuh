@@ -18,7 +18,8 @@ DEVICE Tile locate_tile(const Grid &grid, uint32_t number) {
   return tile;
 }
 
-/* Calls visit(axis, j, quotient) for each axis of each of the lanes. One past the last stands in for the first. */
+/* Calls visit(axis, j, quotient) for each axis of each of the lanes. One past the last stands in for the
+ * first. */
 template <int COUNT, typename Visitor>
 DEVICE void locate_lanes(const Lanes &lanes, const uint32_t (&lane)[COUNT], Visitor visit) {
   uint32_t quotient[COUNT];
@@ -39,7 +40,9 @@ DEVICE void locate_lane(const Lanes &lanes, uint32_t lane, Visitor visit) {
   locate_lanes<1>(lanes, {lane}, [&](uint32_t axis, int, uint32_t quotient) { visit(axis, quotient); });
 }
 
-DEVICE uint32_t edge_of_lane(const Lanes &lanes, uint32_t lane) { return lane < lanes.count ? 0 : EDGE_PAST_LAST_LANE; }
+DEVICE uint32_t edge_of_lane(const Lanes &lanes, uint32_t lane) {
+  return lane < lanes.count ? 0 : EDGE_PAST_LAST_LANE;
+}
 
 DEVICE void advance(Position &position, uint32_t quotient, const Position &axis) {
   position.global += quotient * axis.global;
@@ -51,7 +54,8 @@ DEVICE void advance(Position &position, uint32_t quotient, const Position &axis)
 DEVICE Position locate_stage_lane(const Stage &stage) {
   uint32_t first = thread_index() * stage.chunk_elements;
   Position lane = {0, edge_of_lane(stage.sweep.lanes, first), 0};
-  locate_lane(stage.sweep.lanes, first, [&](uint32_t axis, uint32_t quotient) { advance(lane, quotient, stage.sweep.axis[axis]); });
+  locate_lane(stage.sweep.lanes, first,
+              [&](uint32_t axis, uint32_t quotient) { advance(lane, quotient, stage.sweep.axis[axis]); });
   return lane;
 }
 
@@ -90,9 +94,11 @@ struct Copier {
   DEVICE void copy_elements() const {
     Bits held[MAX_STEPS];
 #pragma unroll
-    for (int k = 0; k < MAX_STEPS; k++) held[k] = load_if(reinterpret_cast<const Bits *>(from + sweep.step[k].global), inside(k));
+    for (int k = 0; k < MAX_STEPS; k++)
+      held[k] = load_if(reinterpret_cast<const Bits *>(from + sweep.step[k].global), inside(k));
 #pragma unroll
-    for (int k = 0; k < MAX_STEPS; k++) store_shared_if(reinterpret_cast<Bits *>(to + sweep.step[k].shared), held[k], inside(k));
+    for (int k = 0; k < MAX_STEPS; k++)
+      store_shared_if(reinterpret_cast<Bits *>(to + sweep.step[k].shared), held[k], inside(k));
   }
 
   DEVICE void copy_shifted_rows(uint32_t lane_shared, int row_bytes) const {
@@ -101,9 +107,12 @@ struct Copier {
 #pragma unroll
       for (int k = first; k < first + GROUP; k++) {
         const char *chunk = from + sweep.step[k].global;
-        uint32_t shift = (uint32_t)(uintptr_t)chunk % MAX_CHUNK_BYTES, place = lane_shared + sweep.step[k].shared;
-        int bytes = min(max(row_bytes + (int)shift - (int)(place >> ROW_POSITION_BIT), 0), (int)MAX_CHUNK_BYTES);
-        if (inside(k)) copy_async_part(to + (int)(place % (1 << ROW_POSITION_BIT) - shift), chunk - shift, bytes);
+        uint32_t shift = (uint32_t)(uintptr_t)chunk % MAX_CHUNK_BYTES,
+                 place = lane_shared + sweep.step[k].shared;
+        int bytes =
+            min(max(row_bytes + (int)shift - (int)(place >> ROW_POSITION_BIT), 0), (int)MAX_CHUNK_BYTES);
+        if (inside(k))
+          copy_async_part(to + (int)(place % (1 << ROW_POSITION_BIT) - shift), chunk - shift, bytes);
       }
     });
   }
@@ -116,8 +125,10 @@ DEVICE uint32_t staged_start(const Stage &stage, int64_t offset) {
 
 /* Starts the copying of the tile that begins `offset` bytes into the input. */
 template <int LEAST_ELEMENT_BYTES>
-DEVICE void stage_tile(const Stage &stage, Position lane, int64_t offset, uint32_t tile_edge, uint32_t guard, uint32_t buffer) {
-  Copier copier = {stage.sweep, stage.data + offset + lane.global, shared_memory() + buffer + staged_start(stage, offset), tile_edge + lane.edge, guard};
+DEVICE void stage_tile(const Stage &stage, Position lane, int64_t offset, uint32_t tile_edge, uint32_t guard,
+                       uint32_t buffer) {
+  Copier copier = {stage.sweep, stage.data + offset + lane.global,
+                   shared_memory() + buffer + staged_start(stage, offset), tile_edge + lane.edge, guard};
   if (const ShiftedRows &rows = stage.rows; LEAST_ELEMENT_BYTES <= MOST_SHIFTED_ELEMENT_BYTES && rows.bytes) {
     int units_left = (int)(rows.field_end - (tile_edge >> rows.field_bit & rows.field_mask));
     return copier.copy_shifted_rows(lane.shared, min((int)rows.bytes, units_left * (int)rows.unit_bytes));

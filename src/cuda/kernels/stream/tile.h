@@ -15,7 +15,6 @@ enum { MAX_INPUTS = 3, OUTPUT_SLOT = MAX_INPUTS, SLOT_COUNT };
 /* What one asynchronous copy can move. */
 enum { LEAST_CHUNK_BYTES = 4, MAX_CHUNK_BYTES = 16 };
 
-
 /* An edge word packs a field for each loop along which a tile can overhang. A field is biased so that it
  * carries into its guard bit just past the end, so one addition and one mask test every loop at once.
  * The top two guard bits mark lanes and steps that a sweep does not have. */
@@ -24,7 +23,7 @@ enum { LEAST_CHUNK_BYTES = 4, MAX_CHUNK_BYTES = 16 };
 
 typedef struct {
   Divisor tiles;
-  uint32_t edge, last_edge; /* what each tile adds to the edge word, and what the last adds besides */
+  uint32_t edge, last_edge;   /* what each tile adds to the edge word, and what the last adds besides */
   int64_t stride[SLOT_COUNT]; /* in bytes */
 } GridLoop;
 
@@ -60,7 +59,8 @@ typedef struct {
 } Sweep;
 
 /* Rows that are not aligned can still be copied in aligned chunks, if each lands in shared memory with the
- * misalignment that it had. A position's `shared` then holds its byte within the row too, from this bit on. */
+ * misalignment that it had. A position's `shared` then holds its byte within the row too, from this bit on.
+ */
 enum { ROW_POSITION_BIT = 16, MOST_SHIFTED_ELEMENT_BYTES = 4 };
 
 typedef struct {
