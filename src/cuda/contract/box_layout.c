@@ -27,7 +27,7 @@ static void list_inner_loops(Layout *layout) {
   for (int i = 0; i < problem->loop_count; i++) {
     const uint32_t extent = (uint32_t)layout->box->extent[i];
     layout->inner_of[i] = (int8_t)(extent > 1 ? count : -1);
-    if (extent == 1) continue;
+    if (extent <= 1) continue;
     const uint32_t rest = (uint32_t)(problem->loop[i].extent % extent);
     BoxLoop *loop = &layout->p->inner[count];
     *loop = (BoxLoop){

@@ -129,10 +129,11 @@ Patch lines_patch(const Lines *lines, OperandIndex operand, const int most[ROLE_
     grew = false;
     patch.alignment = 0;
     for (int role = 0; role < ROLE_COUNT; role++) {
-      int64_t taken = 1;
+      int64_t taken = 1, room = max_i64(most[role], 1);
       for (int i = lines->group[role].first_loop; i < lines->group[role].end_loop; i++) {
         const int64_t stride = abs_i64(lines->loop[i].stride[operand]);
-        const int64_t extent = min_i64(lines->loop[i].extent.value, ceil_div(max_i64(most[role], 1), taken));
+        const int64_t extent = min_i64(lines->loop[i].extent.value, room);
+        room = ceil_div(room, max_i64(extent, 1));
         taken *= extent;
         if (stride > patch.run || (stride == patch.run && extent == 1)) patch.alignment |= stride;
         if (stride != patch.run || extent == 1) continue;

@@ -61,11 +61,14 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
 Status tiled_kernel(const Device *device, Dtype type, int rows, TileParameters *parameters, GpuKernel *kernel,
                     GpuGrid *grid) {
   static const char *const images[] = {[DTYPE_F32] = "tiled_f32", "tiled_f64", "tiled_c32", "tiled_c64"};
-  static const char *const names[] = {"tiled_64", "tiled_128", "tiled_192"};
 
   tile_set_stages((int)min_i64(device->gpu.shared_bytes_per_block, (int)KNOB(60, MOST_SHARED_BYTES)),
                   (rows + (int)round_up(parameters->columns, 16)) * TILE_LINE_BYTES, parameters, grid);
-  return gpu_kernel_load(device, images[type], names[rows / 64 - 1], kernel);
+  return gpu_kernel_load(device, images[type],
+                         rows == 64    ? "tiled_64"
+                         : rows == 128 ? "tiled_128"
+                                       : "tiled_192",
+                         kernel);
 }
 
 static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {

@@ -64,6 +64,12 @@ struct Patch {
     }
   }
 
+  DEVICE void drain_narrow() const {
+    if constexpr (sizeof(Output) == 2)
+      if (p.store_bytes >= 4) return drain<2>();
+    drain<1>();
+  }
+
   DEVICE int column_of(int own) const { return (own / RUN * 4 + lane % 4) * RUN + own % RUN; }
 
   /* `sum(j)` is the thread's j-th sum in its row. */
@@ -83,12 +89,7 @@ struct Patch {
       at<Vector<Output, RUN>>(lane / 4, column_of(j)) = run;
     }
     sync_warp();
-    if (p.store_bytes == 16)
-      drain_vectors();
-    else if (constexpr int WORD = sizeof(Output) == 2 ? 2 : 1; WORD > 1 && p.store_bytes >= 4)
-      drain<WORD>();
-    else
-      drain<1>();
+    p.store_bytes == 16 ? drain_vectors() : drain_narrow();
     sync_warp();
   }
 };

@@ -63,7 +63,7 @@ struct FoldLane {
   DEVICE uint64_t steps_inside(const FoldArguments &p, uint32_t tile_edge) const {
     constexpr int GROUP = 8;
     auto inside = [&](uint32_t step) { return !((tile_edge + edge + p.edge.step[step]) & p.grid.guard); };
-    if (inside(p.step_count - 1)) return UINT64_MAX >> (FOLD_MAX_STEPS - p.step_count);
+    if (inside(p.step_count - 1)) return UINT64_MAX >> (FOLD_MAX_STEPS - p.step_count) % FOLD_MAX_STEPS;
     uint64_t steps = 0;
 #pragma unroll
     for (int k = 0; k < FOLD_MAX_STEPS; k++) {
