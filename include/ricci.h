@@ -96,6 +96,12 @@ cutensorStatus_t ricciGetEinsumExtents(const char *expression, uint32_t numInput
                                        const cutensorTensorDescriptor_t descInputs[], uint32_t *numModes,
                                        int64_t extent[RICCI_MAX_MODES]);
 
+/* The expression's labels for inputs of these ranks: each input's, then the output's, *total in all. A label
+ * is a code point, or counts down from -1 along an ellipsis from its right. `modes` needs room for the ranks'
+ * sum plus RICCI_MAX_MODES. */
+cutensorStatus_t ricciGetEinsumModes(const char *expression, uint32_t numInputs, const uint32_t numModes[],
+                                     int32_t modes[], uint32_t *total);
+
 /* Searches for the descriptor's order, without planning it. `path` gets numInputs - 1 pairs, and `flops` the
  * order's cost as opt_einsum counts it; either may be NULL. */
 cutensorStatus_t ricciFindPath(cutensorHandle_t handle, cutensorOperationDescriptor_t desc, int32_t path[],

@@ -102,8 +102,8 @@ static Status create_network(cutensorHandle_t handle, cutensorOperationDescripto
   return status;
 }
 
-static Status check_inputs(uint32_t count, const cutensorTensorDescriptor_t *inputs) {
-  if (count >= 1 && count <= MAX_INPUTS) return check_not_null((const void *)inputs, "descInputs");
+static Status check_inputs(uint32_t count, const void *inputs, const char *argument) {
+  if (count >= 1 && count <= MAX_INPUTS) return check_not_null(inputs, argument);
   const Status status = count < 1 ? CUTENSOR_STATUS_INVALID_VALUE : CUTENSOR_STATUS_NOT_SUPPORTED;
   fail(status, "numInputs is %" PRIu32 "; it must be from 1 to %d", count, MAX_INPUTS);
   return status;
@@ -114,7 +114,7 @@ Status ricciCreateNetwork(cutensorHandle_t handle, cutensorOperationDescriptor_t
                           cutensorTensorDescriptor_t descOutput, const int32_t modeOutput[],
                           const ricciNetworkOptions_t *options) {
   LOG_CALL("handle=%p numInputs=%" PRIu32 " descOutput=%p", (void *)handle, numInputs, (void *)descOutput);
-  TRY(check_inputs(numInputs, descInputs));
+  TRY(check_inputs(numInputs, (const void *)descInputs, "descInputs"));
   TRY(check_not_null((const void *)modeInputs, "modeInputs"));
   const NetworkArguments given = {numInputs, descInputs, descOutput, options, modeInputs, modeOutput};
   return create_network(handle, desc, &given);
@@ -130,23 +130,50 @@ typedef struct {
 } Einsum;
 
 /* It is to be released after a failure too. */
-static Status read_einsum(const char *expression, uint32_t count, const cutensorTensorDescriptor_t *inputs,
-                          Einsum *einsum) {
-  *einsum = (Einsum){0};
-  TRY(check_not_null(expression, "expression"));
-  TRY(check_inputs(count, inputs));
+static Status allocate_einsum(uint32_t count, Einsum *einsum) {
   einsum->input = calloc(count, sizeof(Tensor *));
   einsum->subscripts = calloc(count + 1, sizeof(Subscripts));
   einsum->modes = calloc(count + 1, sizeof(int32_t *));
-  if (!einsum->input || !einsum->subscripts || !einsum->modes) return fail_to_allocate("an expression");
+  if (!einsum->input || !einsum->subscripts || !einsum->modes) {
+    fail_to_allocate("an expression");
+    return CUTENSOR_STATUS_ALLOC_FAILED;
+  }
   for (uint32_t i = 0; i <= count; i++) einsum->modes[i] = einsum->subscripts[i].label;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+static Status parse_einsum(const char *expression, uint32_t count, Einsum *einsum) {
+  TRY(check_not_null(expression, "expression"));
+  TRY(einsum_parse(expression, (int)count, einsum->input, einsum->subscripts, einsum->extent));
+  einsum->rank = einsum->subscripts[count].rank;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+static Status read_einsum(const char *expression, uint32_t count, const cutensorTensorDescriptor_t *inputs,
+                          Einsum *einsum) {
+  TRY(check_inputs(count, (const void *)inputs, "descInputs"));
+  TRY(allocate_einsum(count, einsum));
   for (uint32_t i = 0; i < count; i++) {
     TRY(check_object(inputs[i], OBJECT_TENSOR, input_name("desc", i).text));
     einsum->input[i] = &inputs[i]->tensor;
   }
-  TRY(einsum_parse(expression, (int)count, einsum->input, einsum->subscripts, einsum->extent));
-  einsum->rank = einsum->subscripts[count].rank;
-  return CUTENSOR_STATUS_SUCCESS;
+  return parse_einsum(expression, count, einsum);
+}
+
+/* Tensors of one element stand in for the inputs: `of_rank` has room for one of each rank. */
+static Status read_einsum_by_ranks(const char *expression, uint32_t count, const uint32_t *ranks,
+                                   Tensor *of_rank, Einsum *einsum) {
+  TRY(check_inputs(count, ranks, "numModes"));
+  TRY(allocate_einsum(count, einsum));
+  for (uint32_t i = 0; i < count; i++) {
+    if (ranks[i] > MAX_MODES)
+      return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "numModes[%" PRIu32 "] is %" PRIu32 "; the limit is %d", i,
+                  ranks[i], MAX_MODES);
+    Tensor *tensor = &of_rank[ranks[i]];
+    while (tensor->rank < (int)ranks[i]) tensor->axis[tensor->rank++].extent = 1;
+    einsum->input[i] = tensor;
+  }
+  return parse_einsum(expression, count, einsum);
 }
 
 static void release_einsum(Einsum *einsum) {
@@ -173,7 +200,7 @@ Status ricciCreateEinsum(cutensorHandle_t handle, cutensorOperationDescriptor_t 
                          uint32_t numInputs, const cutensorTensorDescriptor_t descInputs[],
                          cutensorTensorDescriptor_t descOutput, const ricciNetworkOptions_t *options) {
   LOG_CALL("handle=%p numInputs=%" PRIu32 " descOutput=%p", (void *)handle, numInputs, (void *)descOutput);
-  Einsum einsum;
+  Einsum einsum = {0};
   Status status = read_einsum(expression, numInputs, descInputs, &einsum);
   if (status == CUTENSOR_STATUS_SUCCESS) status = check_output_shape(&einsum, descOutput);
   if (status == CUTENSOR_STATUS_SUCCESS && einsum.modes)
@@ -190,13 +217,30 @@ Status ricciGetEinsumExtents(const char *expression, uint32_t numInputs,
   LOG_CALL("numInputs=%" PRIu32, numInputs);
   TRY(check_not_null(numModes, "numModes"));
   TRY(check_not_null(extent, "extent"));
-  Einsum einsum;
+  Einsum einsum = {0};
   Status status = read_einsum(expression, numInputs, descInputs, &einsum);
   if (status == CUTENSOR_STATUS_SUCCESS) {
     *numModes = (uint32_t)einsum.rank;
     memcpy(extent, einsum.extent, (size_t)einsum.rank * sizeof *extent);
   }
   release_einsum(&einsum);
+  return status;
+}
+
+Status ricciGetEinsumModes(const char *expression, uint32_t numInputs, const uint32_t numModes[],
+                           int32_t modes[], uint32_t *total) {
+  LOG_CALL("numInputs=%" PRIu32, numInputs);
+  TRY(check_not_null(modes, "modes"));
+  TRY(check_not_null(total, "total"));
+  Tensor *of_rank = calloc(MAX_MODES + 1, sizeof(Tensor));
+  if (!of_rank) return fail_to_allocate("an expression");
+  Einsum einsum = {0};
+  const Status status = read_einsum_by_ranks(expression, numInputs, numModes, of_rank, &einsum);
+  *total = 0;
+  for (uint32_t i = 0; status == CUTENSOR_STATUS_SUCCESS && einsum.subscripts && i <= numInputs; i++)
+    for (int j = 0; j < einsum.subscripts[i].rank; j++) modes[(*total)++] = einsum.subscripts[i].label[j];
+  release_einsum(&einsum);
+  free(of_rank);
   return status;
 }
 

@@ -40,10 +40,10 @@ static Status run_trials(Greedy *greedy, uint32_t first, uint32_t end, Polish po
                          double *best) {
   Tree *tree = greedy->tree;
   /* Improving can make up for a poor start, but only so much. */
-  const double slack = polish.passes > 0 ? 16 : 1;
+  const double slack = 16;
   for (uint32_t trial = first; trial < end; trial++) {
     if (!greedy_try(greedy, trial, slack * *best)) continue;
-    if (polish.passes > 0) TRY(optimal_improve(tree, polish.factors, polish.passes));
+    TRY(optimal_improve(tree, polish.factors, polish.passes));
     if (tree_cost(tree) >= *best) continue;
     *best = tree_cost(tree);
     TRY(tree_to_order(tree, order));
@@ -69,8 +69,8 @@ static Status search(Greedy *greedy, double flop_rate, Pair *order) {
     TRY(optimal_improve(tree, inputs, 1));
     return tree_to_order(tree, order);
   }
-  TRY(run_trials(greedy, 0, trials == 1 ? 1 : LEAST_TRIALS, (Polish){0}, order, &best));
-  TRY(polish_order(tree, (Polish){5, 1}, order, &best));
+  TRY(run_trials(greedy, 0, trials == 1 ? 1 : LEAST_TRIALS, (Polish){5, 2}, order, &best));
+  TRY(polish_order(tree, (Polish){6, 2}, order, &best));
   if (trials == 0)
     trials = (uint32_t)fmin(RUNS_TO_SPEND * best / flop_rate / (TRIAL_MICROSECONDS_AN_INPUT * inputs),
                             MOST_TRIALS);
