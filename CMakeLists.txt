@@ -49,6 +49,7 @@ foreach(source IN LISTS example_sources)
 endforeach()
 
 include(cmake/install.cmake)
+add_subdirectory(python)
 
 # Only the tests need a C++ compiler.
 include(CheckLanguage)
