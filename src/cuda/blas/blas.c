@@ -35,17 +35,17 @@ static Kernels kernels_for(const Gemm *gemm, const GpuModel *gpu) {
   const Matrix *a = &gemm->matrix[OPERAND_A], *b = &gemm->matrix[OPERAND_B];
   /* Hopper's tensor cores take TF32 factors only with the sum contiguous; the others are turned on the way.
    */
-  const double tf32_share[] = {TUNE(131, 1.08), TUNE(132, 0.85), TUNE(133, 0.68)};
+  const double tf32_share[] = {TUNE(131, 0.992), TUNE(132, 0.923), TUNE(133, 0.726)};
   const bool whole_sectors = (a->column_stride | b->column_stride) % 2 == 0;
   switch (gemm->type) {
   case DTYPE_F32:
     return (Kernels){tf32_share[!a->transposed + b->transposed] * gpu->tf32_tensor_rate, 128, 256,
-                     TUNE(134, 128)};
-  case DTYPE_F64: return (Kernels){TUNE(135, 0.95) * gpu->f64_tensor_rate, 128, 128, TUNE(136, 44)};
+                     TUNE(134, 126)};
+  case DTYPE_F64: return (Kernels){TUNE(135, 0.947) * gpu->f64_tensor_rate, 128, 128, TUNE(136, 42.1)};
   case DTYPE_C64:
-    return (Kernels){(whole_sectors ? TUNE(137, 1.03) : TUNE(138, 0.8)) * gpu->f64_tensor_rate, 64, 64,
-                     TUNE(139, 32)};
-  default: return (Kernels){TUNE(140, 1.05) * gpu->half_tensor_rate, 128, 256, TUNE(141, 96)};
+    return (Kernels){(whole_sectors ? TUNE(137, 1) : TUNE(138, 0.69)) * gpu->f64_tensor_rate, 64, 64,
+                     TUNE(139, 41.3)};
+  default: return (Kernels){TUNE(140, 1.11) * gpu->half_tensor_rate, 128, 256, TUNE(141, 112)};
   }
 }
 
@@ -61,16 +61,16 @@ static double predict(const Problem *problem, const Device *device, const Gemm *
   /* Its smaller tiles are slower, but waste less at the edges. */
   for (int halvings = 0; halvings < 4; halvings++) {
     const int tall = rows >> halvings / 2, wide = columns >> (halvings + 1) / 2;
-    area =
-        fmin(area, (1 + TUNE(142, 0.15) * halvings) * fmin(covered_area(gemm, multiprocessors, tall, wide),
-                                                           covered_area(gemm, multiprocessors, wide, tall)));
+    area = fmin(area,
+                (1 + TUNE(142, 0.0604) * halvings) * fmin(covered_area(gemm, multiprocessors, tall, wide),
+                                                          covered_area(gemm, multiprocessors, wide, tall)));
   }
   const double flops =
       area * ((double)gemm->k + kernels.extra_depth) * (dtype_is_complex(gemm->type) ? 8 : 2);
   const double calls = (double)gemm->calls.extent;
-  return calls * TUNE(130, 4) +
+  return calls * TUNE(130, 4.41) +
          smooth_max(calls * flops / kernels.rate,
-                    TUNE(143, 1.1) * problem_bytes(problem) / device->bytes_per_microsecond);
+                    TUNE(143, 1.12) * problem_bytes(problem) / device->bytes_per_microsecond);
 }
 
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {

@@ -111,7 +111,7 @@ double box_least_microseconds(const BoxProblem *context, BoxCore core) {
 
 /* The instructions of a warp that move an operand's box. */
 static double moves_of(const BoxTraffic *traffic) {
-  return traffic->staged_elements / traffic->vector / 32 * (traffic->is_shifted ? TUNE(41, 1.86) : 1);
+  return traffic->staged_elements / traffic->vector / 32 * (traffic->is_shifted ? TUNE(41, 1.91) : 1);
 }
 
 double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
@@ -136,43 +136,43 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
             : (2 * s->task_rows + s->task_columns) * (dtype_is_complex(context->stored) ? 1 : 2);
   const bool reads_elements =
       s->core == CORE_HALF && (a->is_shifted || a->vector < 8 || b->is_shifted || b->vector < 8);
-  const double words = s->core == CORE_HALF ? (reads_elements ? TUNE(43, 4.13) : TUNE(44, 1.91))
+  const double words = s->core == CORE_HALF ? (reads_elements ? TUNE(43, 6.28) : TUNE(44, 2.02))
                                             : context->stored_bytes / 4.0,
                sum_words = context->sum_bytes / 4.0;
   const double loads = moves_of(a) + (s->b_stays ? 0 : moves_of(b));
   const double stores =
-      (moves_of(d) + (s->slices > 1 ? TUNE(42, 0.291) * d->elements * s->slices / 32 : 0)) / per_item;
+      (moves_of(d) + (s->slices > 1 ? TUNE(42, 0.294) * d->elements * s->slices / 32 : 0)) / per_item;
   const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
-  const double per_word = plain ? TUNE(11, 0.552) : TUNE(12, 1.13);
-  const double multiply = depths * (area * instruction_cycles(context, s->core) * TUNE(13, 1.74) +
-                                    (widens ? TUNE(14, 0.546) * reads * words : 0));
+  const double per_word = plain ? TUNE(11, 0.378) : TUNE(12, 0.678);
+  const double multiply = depths * (area * instruction_cycles(context, s->core) * TUNE(13, 1.72) +
+                                    (widens ? TUNE(14, 0.49) * reads * words : 0));
 
-  const double issue = warps * TUNE(15, 62.1) + loads * TUNE(16, 5.54) + stores * TUNE(17, 5.67) +
-                       warp_tasks * (TUNE(18, 14.7) + depths * (TUNE(19, 4.16) + reads * words * per_word) +
-                                     results * (TUNE(20, 1.25) + sum_words * TUNE(21, 1.06)));
+  const double issue = warps * TUNE(15, 71.7) + loads * TUNE(16, 5.32) + stores * TUNE(17, 5.34) +
+                       warp_tasks * (TUNE(18, 14.7) + depths * (TUNE(19, 3) + reads * words * per_word) +
+                                     results * (TUNE(20, 1.59) + sum_words * TUNE(21, 1.11)));
   const double requests = a->requests + (s->b_stays ? 0 : b->requests) +
-                          (TUNE(30, 0.759) + TUNE(46, 0.562) * d->is_partial) * d->requests / per_item;
+                          (TUNE(30, 0.638) + TUNE(46, 0.564) * d->is_partial) * d->requests / per_item;
   const double needed = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B];
-  const double latency = needed > 4e6 ? TUNE(31, 1320) : TUNE(32, 552);
+  const double latency = needed > 4e6 ? TUNE(31, 1290) : TUNE(32, 585);
   const bool waits = context->converts[OPERAND_A] || a->vector * context->stored_bytes < 4;
   const double chain =
-      TUNE(22, 1230) +
-      (loads * (TUNE(23, 94.1) + waits * TUNE(45, 0.121) * latency) + stores * TUNE(24, 59.1)) / warps +
-      TUNE(90, 1.12) * requests + TUNE(91, 0.0302) * d->elements * context->stored_bytes / per_item +
-      turns * (TUNE(25, 633) + depths * (TUNE(26, 37.7) + reads * TUNE(27, 2.6)) + TUNE(28, 3.86) * multiply +
-               results * TUNE(29, 10.5));
+      TUNE(22, 1430) +
+      (loads * (TUNE(23, 71.4) + waits * TUNE(45, 0.128) * latency) + stores * TUNE(24, 52.5)) / warps +
+      TUNE(90, 2.01) * requests + TUNE(91, 0.0188) * d->elements * context->stored_bytes / per_item +
+      turns * (TUNE(25, 651) + depths * (TUNE(26, 28.5) + reads * TUNE(27, 2.15)) +
+               TUNE(28, 3.66) * multiply + results * TUNE(29, 17.1));
   const double step = fourth_root(
       fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) + fourth_power(chain) +
-      fourth_power(latency / (s->stages - 1)) + fourth_power(together * requests * TUNE(33, 1.84)));
+      fourth_power(latency / (s->stages - 1)) + fourth_power(together * requests * TUNE(33, 1.88)));
 
-  const double bytes = needed + TUNE(92, 1.11) * context->operand_bytes[OPERAND_D] +
-                       TUNE(34, 20.4) * (a->runs + b->runs) +
-                       (TUNE(35, 13.5) + TUNE(93, 51.4) * d->is_partial) * d->runs;
+  const double bytes = needed + TUNE(92, 1.15) * context->operand_bytes[OPERAND_D] +
+                       TUNE(34, 18.1) * (a->runs + b->runs) +
+                       (TUNE(35, 10.7) + TUNE(93, 67.2) * d->is_partial) * d->runs;
   const double entries = a->elements / a->granule + b->elements / b->granule + d->elements / d->granule;
   const double start =
-      TUNE(36, 0.56) + TUNE(37, 0.103) * entries / s->threads + TUNE(38, 0.00438) * (double)s->blocks +
-      TUNE(94, 0.0095) * warps +
-      (TUNE(39, 0.235) * chain + s->b_stays * TUNE(95, 1.67) * b->requests) / CYCLES_PER_MICROSECOND;
+      TUNE(36, 0.445) + TUNE(37, 0.108) * entries / s->threads + TUNE(38, 0.00477) * (double)s->blocks +
+      TUNE(94, 0.00994) * warps +
+      (TUNE(39, 0.18) * chain + s->b_stays * TUNE(95, 1.95) * b->requests) / CYCLES_PER_MICROSECOND;
   return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND,
-                            TUNE(40, 0.935) * bytes / device->bytes_per_microsecond);
+                            TUNE(40, 0.912) * bytes / device->bytes_per_microsecond);
 }

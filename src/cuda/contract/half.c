@@ -44,10 +44,10 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
       TileCost cost = tile_cost(&tiles, ROWS, columns, STAGE_DEPTH);
       cost.deepest = DEEPEST_TRUNCATED_SUM;
       cost.stage_cycles =
-          smooth_max(TUNE(72, 1.19) * multiply,
-                     TUNE(73, 2.18) * tile_load_requests(&tiles, ROWS, columns) + TUNE(74, 157));
+          smooth_max(TUNE(72, 1.04) * multiply,
+                     TUNE(73, 1.21) * tile_load_requests(&tiles, ROWS, columns) + TUNE(74, 177));
       cost.tile_cycles = ROWS * used * (store + TUNE(77, 0.03) * tiles.requests[OPERAND_D]) + TUNE(75, 1800);
-      cost.fixed_microseconds = TUNE(76, 10.3);
+      cost.fixed_microseconds = TUNE(76, 5.8);
       tile_offer(&tiles, &cost);
     }
   }

@@ -123,6 +123,13 @@ void lines_arrange(const Problem *problem, const Problem *strides, LineRuns runs
   arrange_role(&arranger, ROLE_BATCH, OPERAND_D, OPERAND_D, runs);
 }
 
+static int64_t unpadded_extent(const LineGroup *group, const LineLoop *loop) {
+  int64_t extent = loop->extent.value;
+  for (int r = 0; r < LINES_MAX_RAGGED; r++)
+    if (loop->weight[r] == 1) extent = min_i64(extent, group->ragged_extent[r]);
+  return extent;
+}
+
 Patch lines_patch(const Lines *lines, OperandIndex operand, const int most[ROLE_COUNT]) {
   Patch patch = {1, 1, 0};
   for (bool grew = true; grew;) {
@@ -132,9 +139,10 @@ Patch lines_patch(const Lines *lines, OperandIndex operand, const int most[ROLE_
       int64_t taken = 1, room = max_i64(most[role], 1);
       for (int i = lines->group[role].first_loop; i < lines->group[role].end_loop; i++) {
         const int64_t stride = abs_i64(lines->loop[i].stride[operand]);
-        const int64_t extent = min_i64(lines->loop[i].extent.value, room);
-        room = ceil_div(room, max_i64(extent, 1));
-        taken *= extent;
+        const int64_t indices = min_i64(lines->loop[i].extent.value, room);
+        const int64_t extent = min_i64(indices, unpadded_extent(&lines->group[role], &lines->loop[i]));
+        room = ceil_div(room, max_i64(indices, 1));
+        taken *= indices;
         if (stride > patch.run || (stride == patch.run && extent == 1)) patch.alignment |= stride;
         if (stride != patch.run || extent == 1) continue;
         if (role == ROLE_K && patch.run < 16) patch.depth = max_i64(patch.depth, min_i64(taken, most[role]));

@@ -66,19 +66,19 @@ static void offer_width(const TileProblem *tiles, Format format, int real_column
                packed = (double)offsets.end / device->bytes_per_microsecond;
   const double multiply =
       area * format.depth * format.parts *
-      (format.is_split ? TUNE(80, 3.89) * cycles_per_product(device, device->gpu.half_tensor_rate)
-                       : TUNE(81, 0.736) * cycles_per_product(device, device->gpu.tf32_tensor_rate));
+      (format.is_split ? TUNE(80, 3.78) * cycles_per_product(device, device->gpu.half_tensor_rate)
+                       : TUNE(81, 0.68) * cycles_per_product(device, device->gpu.tf32_tensor_rate));
   const double *memory = tiles->memory_microseconds;
   double reading = 0;
   for (int x = OPERAND_A; x <= OPERAND_B; x++)
-    reading += memory[x] * (TUNE(86, 0.77) + TUNE(88, 0.0708) * tiles->requests[x]);
+    reading += memory[x] * (TUNE(86, 0.8) + TUNE(88, 0.0647) * tiles->requests[x]);
   TileCost cost = tile_cost(tiles, PANEL_LINES, real_columns / format.parts, format.depth);
   cost.deepest = format.is_split ? 0 : DEEPEST_TRUNCATED_SUM / format.parts;
-  cost.stage_cycles = smooth_max(multiply, TUNE(82, 2.63) * (PANEL_LINES + real_columns));
+  cost.stage_cycles = smooth_max(multiply, TUNE(82, 2.41) * (PANEL_LINES + real_columns));
   cost.tile_cycles =
       area * (TUNE(83, 0.0514) + TUNE(89, 0.0263) * tiles->requests[OPERAND_D]) + TUNE(84, 509);
   cost.tile_cycles += TUNE(103, 0.2) * area / tiles->store_bytes;
-  cost.fixed_microseconds = TUNE(85, 8.13) + reading + TUNE(87, 1.31) * packed;
+  cost.fixed_microseconds = TUNE(85, 8.07) + reading + TUNE(87, 1.43) * packed;
   cost.memory_microseconds = packed + memory[OPERAND_D];
   cost.workspace_bytes = offsets.end;
   tile_offer(tiles, &cost);

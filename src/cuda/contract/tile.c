@@ -63,8 +63,8 @@ static Stores choose_stores(const Strategy *strategy, const Lines *lines, int el
 /* Short runs waste memory's bursts, and more so where they end inside sectors. */
 static double memory_growth(OperandIndex operand, Patch patch, int bytes) {
   const double partial = patch.alignment * bytes < SECTOR_BYTES;
-  const double charge = operand == OPERAND_D ? TUNE(50, 6.1) + TUNE(51, 52.5) * partial
-                                             : TUNE(52, 18) + TUNE(53, 6.24) * partial;
+  const double charge = operand == OPERAND_D ? TUNE(50, 9.29) + TUNE(51, 91.7) * partial
+                                             : TUNE(52, 18.4) + TUNE(53, 4.64) * partial;
   return 1 + charge / fmin((double)(patch.run * bytes), 1024);
 }
 
@@ -84,8 +84,9 @@ void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, Tile
     if (x == OPERAND_C) continue;
     if (x != OPERAND_D) {
       const Patch gathered = patch_of(lines, x, bytes);
-      tiles->requests[x] = requests_per_line(gathered, bytes) *
-                           (1 + TUNE(107, 0.02) * (gathered.alignment * bytes < SECTOR_BYTES));
+      tiles->requests[x] =
+          requests_per_line(gathered, bytes) * (1 + (bytes == 2 ? TUNE(129, 0.906) : TUNE(107, 0.0833)) *
+                                                        (gathered.alignment * bytes < SECTOR_BYTES));
     }
     const int most[ROLE_COUNT] = {x == OPERAND_B ? 1 : 128, x == OPERAND_A ? 1 : 64,
                                   x == OPERAND_D ? 1 : 4 * TILE_LINE_BYTES / bytes};
@@ -111,7 +112,7 @@ double tile_load_requests(const TileProblem *tiles, int rows, int columns) {
                   tile = x == OPERAND_A ? rows : columns;
     /* A request that misses the cache holds its place for longer. */
     const double from_memory = tiles->operand_bytes[x] > (double)tiles->device->gpu.l2_bytes / 4;
-    requests += (double)min_i64(tile, size) * tiles->requests[x] * (1 + TUNE(102, 0.05) * from_memory);
+    requests += (double)min_i64(tile, size) * tiles->requests[x] * (1 + TUNE(102, 0.0486) * from_memory);
   }
   return requests;
 }
@@ -143,12 +144,12 @@ static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t 
   const double stages = (double)ceil_div(4 * min_i64(each, depth), cost->stage_depth) / 4;
   double waves = (double)ceil_div(count * splits, tiles->device->gpu.multiprocessors);
   if (cost->cuts_last_wave)
-    waves -= TUNE(104, 0.7) *
+    waves -= TUNE(104, 0.554) *
              (1 - (double)piece_columns(tiles->device, count * splits, cost->columns) / cost->columns);
   const double computing = waves * (stages * cost->stage_cycles + cost->tile_cycles) / CYCLES_PER_MICROSECOND;
   Candidate candidate = {tiles->strategy, choice.variant,
                          cost->fixed_microseconds +
-                             smooth_max(computing, TUNE(8, 1.09) * cost->memory_microseconds),
+                             smooth_max(computing, TUNE(8, 1.06) * cost->memory_microseconds),
                          cost->workspace_bytes};
   split_charge(&candidate, tiles->problem, tiles->device, splits);
   ranking_offer(tiles->ranking, candidate);

@@ -20,19 +20,19 @@ static void offer_tile(const TileProblem *tiles, Dtype type, int rows, int colum
   const double depth = stage_depth(type), area = rows * columns;
   const double multiply = area * depth * (dtype_is_complex(type) ? 4 : 1) *
                           cycles_per_product(device, device->gpu.f64_tensor_rate);
-  const double convert = type == DTYPE_F32 || type == DTYPE_C32 ? TUNE(9, 2.08) * (rows + 2 * columns) : 0;
-  const double gather = tile_load_requests(tiles, rows, columns) * TUNE(0, 1.22) +
-                        (rows + columns) * TUNE(1, 0.272) * depth + TUNE(2, 130);
+  const double convert = type == DTYPE_F32 || type == DTYPE_C32 ? TUNE(9, 3.21) * (rows + 2 * columns) : 0;
+  const double gather = tile_load_requests(tiles, rows, columns) * TUNE(0, 1.38) +
+                        (rows + columns) * TUNE(1, 0.183) * depth + TUNE(2, 182);
   TileCost cost = tile_cost(tiles, rows, columns, stage_depth(type));
   cost.stage_cycles = smooth_max(
-      TUNE(3, 1.01) * multiply + convert + TUNE(10, 0.778) * (rows + 2 * columns) + TUNE(4, 50.3), gather);
+      TUNE(3, 0.975) * multiply + convert + TUNE(10, 0.682) * (rows + 2 * columns) + TUNE(4, 59.5), gather);
   cost.tile_cycles =
-      area * (TUNE(5, 0.0546) + TUNE(55, 0.552) * tiles->requests[OPERAND_D] / depth) + TUNE(6, 1320);
+      area * (TUNE(5, 0.0702) + TUNE(55, 1.25) * tiles->requests[OPERAND_D] / depth) + TUNE(6, 881);
   if (tiles->store_bytes)
     cost.tile_cycles +=
         area * (TUNE(127, 0.01) + TUNE(128, 0.1) * dtype_bytes(type) / tiles->store_bytes / depth);
   cost.cuts_last_wave = true;
-  cost.fixed_microseconds = TUNE(7, 5.21);
+  cost.fixed_microseconds = TUNE(7, 10.3);
   tile_offer(tiles, &cost);
 }
 

@@ -31,7 +31,7 @@ static double pass_microseconds(const Box *box, const Device *device, int64_t bl
          run = box_leading_run(box, OPERAND_A, 0).bytes;
   double share = waves > 1 ? waves / (waves + 0.15) : 0.7 + 0.3 * waves;
   double rate = fmin(device->bytes_per_microsecond * share, (double)blocks * block_bytes_per_microsecond);
-  return TUNE(124, 2.2) + problem_bytes(box->problem) / rate * (run + 16) / run;
+  return TUNE(124, 2.08) + problem_bytes(box->problem) / rate * (run + 16) / run;
 }
 
 /* Either the blocks fill the chip once, or they are so many that the last wave does not matter. */

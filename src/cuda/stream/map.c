@@ -24,8 +24,8 @@ typedef struct {
 } MapState;
 
 static void offer(const Strategy *strategy, const Problem *problem, const Device *device, Ranking *ranking) {
-  double microseconds = (is_plain_copy(problem) ? TUNE(120, 1.3) : TUNE(121, 2.2)) +
-                        TUNE(122, 0.02) * problem->loop_count +
+  double microseconds = (is_plain_copy(problem) ? TUNE(120, 1.13) : TUNE(121, 1.76)) +
+                        TUNE(122, 0.0291) * problem->loop_count +
                         problem_bytes(problem) / device->bytes_per_microsecond;
   ranking_offer(ranking, (Candidate){strategy, 0, microseconds, 0});
 }
