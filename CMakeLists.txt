@@ -20,7 +20,7 @@ target_include_directories(cutensor PRIVATE src PUBLIC $<BUILD_INTERFACE:${PROJE
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(cutensor PRIVATE _GNU_SOURCE)
 target_compile_options(cutensor PRIVATE -fno-semantic-interposition -fno-math-errno)
-target_link_libraries(cutensor PRIVATE gpu_images Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(cutensor PRIVATE gpu_images jit_sources Threads::Threads ${CMAKE_DL_LIBS} m)
 # Devices and threads last as long as the process, so the code must outlive a dlclose.
 target_link_options(cutensor PRIVATE LINKER:-z,nodelete)
 target_link_options(cutensor PRIVATE LINKER:--version-script=${exports})

@@ -4,6 +4,8 @@ set(kernel_folder ${PROJECT_SOURCE_DIR}/src/cuda/kernels)
 set(image_folder ${PROJECT_BINARY_DIR}/images)
 set(nvcc_target_90a -gencode=arch=compute_90a,code=sm_90a)
 set(nvcc_target_80 -gencode=arch=compute_80,code=[sm_80,compute_80])
+# These kernels spend many instructions on tables and switches. The others gain too little from JIT.
+set(specialised_sources "^(stream/(copy|map|fold)|contract/box)")
 file(MAKE_DIRECTORY ${image_folder})
 
 set(toolkit_version 0)
@@ -40,6 +42,12 @@ endfunction()
 # ricci_image(NAME source.cu [DEFINES name=value...] [HOPPER_ONLY])
 function(ricci_image name source)
   cmake_parse_arguments(PARSE_ARGV 2 image HOPPER_ONLY "" DEFINES)
+  set(jit_source NULL)
+  if(source MATCHES ${specialised_sources})
+    set(jit_source "\"cuda/kernels/${source}\"")
+  endif()
+  list(TRANSFORM image_DEFINES REPLACE "^([^=]+)=?(.*)$" "#define \\1 \\2\\\\n" OUTPUT_VARIABLE definitions)
+  list(JOIN definitions "" definitions)
   cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${kernel_folder})
   set_property(GLOBAL APPEND PROPERTY RICCI_IMAGES ${name})
   set_property(GLOBAL PROPERTY RICCI_IMAGE_${name}_SOURCE ${source})
@@ -62,7 +70,8 @@ function(ricci_image name source)
   endif()
   set(image_files ${image_files} ${file} PARENT_SCOPE)
   set(image_bytes "${image_bytes}EMBED(${name}, \"${file}\");\n" PARENT_SCOPE)
-  set(image_rows "${image_rows}    {\"${name}\", ${name}_begin, ${name}_end, NULL},\n" PARENT_SCOPE)
+  set(row "\"${name}\", ${name}_begin, ${name}_end, NULL, ${jit_source}, \"${definitions}\"")
+  set(image_rows "${image_rows}    {${row}},\n" PARENT_SCOPE)
 endfunction()
 
 include(${kernel_folder}/images.cmake)
@@ -71,3 +80,16 @@ configure_file(${CMAKE_CURRENT_LIST_DIR}/images.c.in ${image_folder}/images.c @O
 set_source_files_properties(${image_folder}/images.c PROPERTIES OBJECT_DEPENDS "${image_files}")
 add_library(gpu_images OBJECT ${image_folder}/images.c)
 target_include_directories(gpu_images PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+# The sources too, for NVRTC, in the target jit_sources.
+set(src ${PROJECT_SOURCE_DIR}/src)
+file(GLOB_RECURSE jit_files CONFIGURE_DEPENDS ${kernel_folder}/*.h ${kernel_folder}/*.cuh ${kernel_folder}/*.cu
+     ${src}/cuda/jit/device/* ${src}/base/*.h ${src}/problem/problem.h ${PROJECT_SOURCE_DIR}/include/cutensor/types.h)
+set(jit_script ${CMAKE_CURRENT_LIST_DIR}/jit_sources.cmake)
+add_custom_command(
+  OUTPUT ${image_folder}/jit_sources.c
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${jit_files}" -DOUTPUT=${image_folder}/jit_sources.c -P ${jit_script}
+  DEPENDS ${jit_files} ${jit_script}
+  VERBATIM)
+add_library(jit_sources OBJECT ${image_folder}/jit_sources.c)
+target_include_directories(jit_sources PRIVATE ${src})

@@ -61,6 +61,13 @@ cutensorStatus_t cutensorHandleWritePlanCacheToFile(cutensorHandle_t handle, con
 cutensorStatus_t cutensorHandleReadPlanCacheFromFile(cutensorHandle_t handle, const char *filename,
                                                      uint32_t *numCachelinesRead);
 
+/* Saves the kernels that JIT has compiled in this process, and replaces the file atomically. */
+cutensorStatus_t cutensorWriteKernelCacheToFile(cutensorHandle_t handle, const char *filename);
+
+/* Adds the file's kernels to the process's, or fails and adds none. A missing, damaged or foreign file is
+ * IO_ERROR. Another release's or architecture's kernels are never run. */
+cutensorStatus_t cutensorReadKernelCacheFromFile(cutensorHandle_t handle, const char *filename);
+
 /* ---- Tensors ---- */
 
 /* Up to 64 modes. Strides count elements and may be negative, or 0 in an input; NULL means packed, with the

@@ -5,7 +5,7 @@
 
 static void log_trace(cutensorPlan_t plan, const Arguments *arguments) {
   if (plan->plan->candidate_count == 0) return;
-  const Step *step = &plan->plan->step[plan->choice.rank];
+  const Step *step = plan_step(plan->plan, plan->choice.rank);
   char description[512] = "";
   step_describe(step, &(Text){description, sizeof description, 0});
   log_write(LOG_TRACE, "%s: %s; predicted %.2f us; output=%p stream=%p", step->candidate.strategy->name,

@@ -88,19 +88,34 @@ Status cutensorHandleResizePlanCache(cutensorHandle_t handle, uint32_t numEntrie
   return CUTENSOR_STATUS_SUCCESS;
 }
 
+static Status check_file_call(cutensorHandle_t handle, const char *filename) {
+  TRY(check_handle(handle));
+  return check_not_null(filename, "filename");
+}
+
 Status cutensorHandleWritePlanCacheToFile(cutensorHandle_t handle, const char *filename) {
   LOG_CALL("handle=%p filename=%s", (void *)handle, filename ? filename : "NULL");
-  TRY(check_handle(handle));
-  TRY(check_not_null(filename, "filename"));
+  TRY(check_file_call(handle, filename));
   return cache_file_write(&handle->cache, (CacheOwner){RICCI_VERSION, handle->device}, filename);
 }
 
 Status cutensorHandleReadPlanCacheFromFile(cutensorHandle_t handle, const char *filename,
                                            uint32_t *numCachelinesRead) {
   LOG_CALL("handle=%p filename=%s", (void *)handle, filename ? filename : "NULL");
-  TRY(check_handle(handle));
-  TRY(check_not_null(filename, "filename"));
+  TRY(check_file_call(handle, filename));
   uint32_t unwanted = 0;
   return cache_file_read(&handle->cache, (CacheOwner){RICCI_VERSION, handle->device}, filename,
                          numCachelinesRead ? numCachelinesRead : &unwanted);
+}
+
+Status cutensorWriteKernelCacheToFile(cutensorHandle_t handle, const char *filename) {
+  LOG_CALL("handle=%p filename=%s", (void *)handle, filename ? filename : "NULL");
+  TRY(check_file_call(handle, filename));
+  return gpu_kernel_cache_write(RICCI_VERSION, filename);
+}
+
+Status cutensorReadKernelCacheFromFile(cutensorHandle_t handle, const char *filename) {
+  LOG_CALL("handle=%p filename=%s", (void *)handle, filename ? filename : "NULL");
+  TRY(check_file_call(handle, filename));
+  return gpu_kernel_cache_read(RICCI_VERSION, filename);
 }

@@ -98,6 +98,7 @@ Status preference_apply(cutensorHandle_t handle, cutensorPlanPreference_t pref, 
   TRY(check_object(pref, OBJECT_PREFERENCE, "pref"));
   const int32_t *value = pref->value;
   *cached = value[CUTENSOR_PLAN_PREFERENCE_CACHE_MODE] == CUTENSOR_CACHE_MODE_PEDANTIC;
+  request->selection.jit = value[CUTENSOR_PLAN_PREFERENCE_JIT] != CUTENSOR_JIT_MODE_NONE;
 
   /* A numbered algorithm is a place in the ranking, as the kernel rank is. */
   int64_t rank =

@@ -37,6 +37,11 @@ Status file_read(const char *path, size_t limit, void **contents, size_t *bytes)
   return CUTENSOR_STATUS_SUCCESS;
 }
 
+bool file_is_empty(const char *path) {
+  struct stat facts;
+  return stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size == 0;
+}
+
 static bool write_and_close(FILE *file, const void *contents, size_t bytes) {
   bool written = fwrite(contents, 1, bytes, file) == bytes && fflush(file) == 0 && fsync(fileno(file)) == 0;
   return fclose(file) == 0 && written;

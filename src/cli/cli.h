@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
   const char *device, *model;
   Einsum einsum;
-  bool row_major, patient;
+  bool row_major, patient, jit;
   const ComputeType *compute; /* NULL for the library's default */
   cutensorOperator_t reduction;
   int32_t rank;

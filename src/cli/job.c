@@ -61,7 +61,8 @@ static cutensorPlan_t make_plan(cutensorHandle_t handle, cutensorOperationDescri
                                 const Options *options) {
   cutensorPlanPreference_t preference = NULL;
   cutensorAlgo_t algorithm = options->patient ? CUTENSOR_ALGO_DEFAULT_PATIENT : CUTENSOR_ALGO_DEFAULT;
-  require(cutensorCreatePlanPreference(handle, &preference, algorithm, CUTENSOR_JIT_MODE_NONE));
+  cutensorJitMode_t jit = options->jit ? CUTENSOR_JIT_MODE_DEFAULT : CUTENSOR_JIT_MODE_NONE;
+  require(cutensorCreatePlanPreference(handle, &preference, algorithm, jit));
   require(cutensorPlanPreferenceSetAttribute(handle, preference, CUTENSOR_PLAN_PREFERENCE_KERNEL_RANK,
                                              &options->rank, sizeof options->rank));
   uint64_t limit = (uint64_t)options->workspace_limit;

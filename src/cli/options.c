@@ -32,6 +32,7 @@ static const char problem_help[] =
     "  --op NAME           a reduction's operator: add (default), max or min\n"
     "  --workspace LIMIT   min, default, max, or bytes, with K, M or G for powers of 1024\n"
     "  --rank N            take candidate N of the ranking; 0 is the best\n"
+    "  --jit               compile the kernels for this problem, and keep them if they are faster\n"
     "  --patient           time the best candidates, and take the fastest";
 
 static const ComputeType compute_types[] = {
@@ -140,6 +141,7 @@ static const struct option known_options[] = {
     {"op", required_argument, NULL, 'o'},
     {"workspace", required_argument, NULL, 'w'},
     {"rank", required_argument, NULL, 'r'},
+    {"jit", no_argument, NULL, 'j'},
     {"patient", no_argument, NULL, 'p'},
     {"device", required_argument, NULL, 'd'},
     {"gpu", required_argument, NULL, 'g'},
@@ -160,6 +162,7 @@ void options_parse(Command command, int argc, char **argv, Options *options) {
     case 'o': options->reduction = parse_reduction(trimmed(optarg)); break;
     case 'w': parse_workspace(trimmed(optarg), options); break;
     case 'r': options->rank = parse_rank(trimmed(optarg)); break;
+    case 'j': options->jit = true; break;
     case 'p': options->patient = true; break;
     case 'd': options->device = optarg; break;
     case 'g': options->model = optarg; break;

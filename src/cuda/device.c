@@ -6,6 +6,7 @@
 #include "cuda/driver.h"
 #include "cuda/gpu.h"
 #include "cuda/images.h"
+#include "cuda/jit/jit.h"
 #include "cuda/models.h"
 #include "cuda/services.h"
 #include "cuda/strategies.h"
@@ -67,8 +68,11 @@ static Status check_usable(const Device *device) {
 
 /* Leaves the slot as it was on failure. */
 static Status examine(int ordinal, Device *slot) {
-  Device device = {
-      .is_gpu = true, .ordinal = ordinal, .strategies = gpu_strategies, .services = &gpu_services};
+  Device device = {.is_gpu = true,
+                   .ordinal = ordinal,
+                   .strategies = gpu_strategies,
+                   .services = &gpu_services,
+                   .specialise = jit_specialise};
   TRY(DRIVER_CALL(cuDeviceGetName, device.name, (int)sizeof device.name - 1, ordinal));
   TRY(read_model(&device));
   TRY(check_usable(&device));

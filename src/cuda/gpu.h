@@ -15,4 +15,8 @@ Status gpu_imagine(const char *name, const Device **device);
 /* 1000 major + 10 minor of the CUDA release that compiled the kernels. */
 int gpu_toolkit_version(void);
 
+/* The file of this process's JIT kernels. Reading adds all of a file's kernels, or fails and adds none. */
+Status gpu_kernel_cache_write(const char *release, const char *path);
+Status gpu_kernel_cache_read(const char *release, const char *path);
+
 #endif

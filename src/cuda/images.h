@@ -6,6 +6,8 @@ typedef struct {
   const char *name;
   const char *begin, *end; /* a fat binary */
   void *library;           /* the driver's handle, once loaded */
+  /* Its file among the embedded sources, or NULL unless it gains from JIT; and its lines of #define. */
+  const char *source, *definitions;
 } GpuImage;
 
 /* Ends with a NULL name. Empty in a build without RICCI_CUDA. */

@@ -7,13 +7,12 @@
 
 #include "cuda/context.h"
 #include "cuda/driver.h"
-#include "cuda/images.h"
 
 /* A kernel on one device. It lives as long as the process, so plans may go while their work is in flight. */
 typedef struct LoadedKernel {
   struct LoadedKernel *next;
   const Device *device;
-  const GpuImage *image;
+  GpuImage *image;
   CUkernel kernel;
   _Atomic(CUcontext) resident_for; /* the context that was current when it was last made resident */
   bool can_overlap;
@@ -26,39 +25,30 @@ enum { BUCKET_COUNT = 1024, FIRST_OVERLAPPING_PTX = 90 };
 static _Atomic(LoadedKernel *) buckets[BUCKET_COUNT];
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 
-static uint32_t hash_text(uint32_t hash, const char *text) {
-  for (; *text; text++) hash = 33 * hash + (unsigned char)*text;
-  return hash;
+static _Thread_local const GpuInterceptor *thread_interceptor;
+
+static _Atomic(LoadedKernel *) *bucket_of(const GpuImage *image, const char *name) {
+  uintptr_t hash = (uintptr_t)image / sizeof *image;
+  for (; *name; name++) hash = 33 * hash + (unsigned char)*name;
+  return &buckets[hash % BUCKET_COUNT];
 }
 
-static _Atomic(LoadedKernel *) *bucket_of(const char *image, const char *name) {
-  return &buckets[hash_text(hash_text(0, image), name) % BUCKET_COUNT];
-}
-
-static LoadedKernel *find_loaded(const Device *device, const char *image, const char *name) {
+static LoadedKernel *find_loaded(const Device *device, const GpuImage *image, const char *name) {
   LoadedKernel *loaded = atomic_load(bucket_of(image, name));
-  while (loaded && (loaded->device != device || strcmp(loaded->name, name) != 0 ||
-                    strcmp(loaded->image->name, image) != 0))
+  while (loaded && (loaded->device != device || loaded->image != image || strcmp(loaded->name, name) != 0))
     loaded = loaded->next;
   return loaded;
 }
 
 /* A library belongs to no context or device, so each image is loaded once. The caller holds the lock. */
-static Status load_image(const char *name, const GpuImage **loaded) {
-  GpuImage *image = gpu_images;
-  while (image->name && strcmp(image->name, name) != 0) image++;
-  *loaded = image;
-  if (!image->name) return fail(CUTENSOR_STATUS_INTERNAL_ERROR, "there is no GPU image '%s'", name);
-  if (image->library) return CUTENSOR_STATUS_SUCCESS;
-  return DRIVER_CALL(cuLibraryLoadData, &image->library, image->begin, NULL, NULL, 0, NULL, NULL, 0);
-}
-
-static Status load_kernel(const char *image, LoadedKernel *loaded) {
-  TRY(load_image(image, &loaded->image));
-  CUresult result = driver.cuLibraryGetKernel(&loaded->kernel, loaded->image->library, loaded->name);
+static Status load_kernel(LoadedKernel *loaded) {
+  GpuImage *image = loaded->image;
+  if (!image->library)
+    TRY(DRIVER_CALL(cuLibraryLoadData, &image->library, image->begin, NULL, NULL, 0, NULL, NULL, 0));
+  CUresult result = driver.cuLibraryGetKernel(&loaded->kernel, image->library, loaded->name);
   if (result == CUDA_ERROR_NOT_FOUND)
-    return fail(CUTENSOR_STATUS_INTERNAL_ERROR, "the GPU image '%s' has no kernel '%s' for the %s", image,
-                loaded->name, loaded->device->name);
+    return fail(CUTENSOR_STATUS_INTERNAL_ERROR, "the GPU image '%s' has no kernel '%s' for the %s",
+                image->name, loaded->name, loaded->device->name);
   TRY(driver_status(result, "cuLibraryGetKernel"));
 
   CUfunction function = NULL;
@@ -74,13 +64,14 @@ static Status load_kernel(const char *image, LoadedKernel *loaded) {
                      loaded->device->ordinal);
 }
 
-static Status add_kernel(const Device *device, const char *image, const char *name, LoadedKernel **added) {
+static Status add_kernel(const Device *device, GpuImage *image, const char *name, LoadedKernel **added) {
   size_t name_bytes = strlen(name) + 1;
   LoadedKernel *loaded = calloc(1, sizeof *loaded + name_bytes);
   if (!loaded) return fail(CUTENSOR_STATUS_ALLOC_FAILED, "no memory to load the kernel '%s'", name);
   loaded->device = device;
+  loaded->image = image;
   memcpy(loaded->name, name, name_bytes);
-  Status status = load_kernel(image, loaded);
+  Status status = load_kernel(loaded);
   if (status != CUTENSOR_STATUS_SUCCESS) {
     free(loaded);
     return status;
@@ -92,8 +83,7 @@ static Status add_kernel(const Device *device, const char *image, const char *na
 }
 
 /* Loads the kernel if need be, and puts its code in the current context. The caller holds the lock. */
-static Status make_resident(const Device *device, const char *image, const char *name,
-                            LoadedKernel **loaded) {
+static Status make_resident(const Device *device, GpuImage *image, const char *name, LoadedKernel **loaded) {
   *loaded = find_loaded(device, image, name);
   if (!*loaded) return add_kernel(device, image, name, loaded);
   CUfunction function = NULL;
@@ -103,6 +93,12 @@ static Status make_resident(const Device *device, const char *image, const char 
 Status gpu_kernel_load(const Device *device, const char *image, const char *name, GpuKernel *kernel) {
   *kernel = (GpuKernel){device, NULL};
   if (device->ordinal == DEVICE_ORDINAL_ABSENT) return CUTENSOR_STATUS_SUCCESS;
+  for (GpuImage *embedded = gpu_images; embedded->name; embedded++)
+    if (strcmp(embedded->name, image) == 0) return gpu_kernel_load_from(device, embedded, name, kernel);
+  return fail(CUTENSOR_STATUS_INTERNAL_ERROR, "there is no GPU image '%s'", image);
+}
+
+Status gpu_kernel_load_from(const Device *device, GpuImage *image, const char *name, GpuKernel *kernel) {
   CUcontext current = NULL;
   TRY(DRIVER_CALL(cuCtxGetCurrent, &current));
   LoadedKernel *loaded = find_loaded(device, image, name);
@@ -116,9 +112,15 @@ Status gpu_kernel_load(const Device *device, const char *image, const char *name
     TRY(status);
     atomic_store(&loaded->resident_for, current);
   }
-  kernel->handle = loaded;
+  *kernel = (GpuKernel){device, loaded};
   return CUTENSOR_STATUS_SUCCESS;
 }
+
+const GpuImage *gpu_kernel_image(const GpuKernel *kernel) { return ((LoadedKernel *)kernel->handle)->image; }
+const char *gpu_kernel_name(const GpuKernel *kernel) { return ((LoadedKernel *)kernel->handle)->name; }
+
+void gpu_intercept(const GpuInterceptor *interceptor) { thread_interceptor = interceptor; }
+bool gpu_is_rehearsing(void) { return thread_interceptor && thread_interceptor->rehearses; }
 
 /* A CUkernel runs in the stream's context, or in the current one for a default stream. */
 static Status enqueue(const LoadedKernel *loaded, GpuGrid grid, const void *parameters, void *stream) {
@@ -133,11 +135,14 @@ static Status enqueue(const LoadedKernel *loaded, GpuGrid grid, const void *para
   return DRIVER_CALL(cuLaunchKernelEx, &config, loaded->kernel, arguments, NULL);
 }
 
-Status gpu_launch(const GpuKernel *kernel, GpuGrid grid, const void *parameters, void *stream) {
+Status gpu_enqueue(const GpuLaunch *launch, void *stream) {
+  const GpuKernel *kernel = launch->kernel;
   if (!kernel->handle) return fail(CUTENSOR_STATUS_INTERNAL_ERROR, "a kernel is launched but not loaded");
+  if (thread_interceptor) kernel = thread_interceptor->choose(thread_interceptor->context, launch);
+  if (!kernel) return CUTENSOR_STATUS_SUCCESS;
   bool borrowed = false;
   TRY(context_enter_to_execute(kernel->device, &borrowed));
-  Status status = enqueue(kernel->handle, grid, parameters, stream);
+  Status status = enqueue(kernel->handle, launch->grid, launch->parameters, stream);
   context_leave(borrowed);
   return status;
 }

@@ -7,9 +7,11 @@
 #include <stdint.h>
 
 #include "base/status.h"
+#include "problem/problem.h"
 
 typedef struct Device Device;
 typedef struct Strategy Strategy;
+typedef struct Step Step;
 
 /* All that ranking needs, so that plans can be made for a card that is not there. */
 typedef struct {
@@ -47,6 +49,9 @@ struct Device {
   GpuModel gpu;
   const Strategy *const *strategies; /* ends with NULL */
   const DeviceServices *services;
+  /* Compiles a step's kernels with its constants; NULL for a device that cannot. The step must outlast the
+   * result, which is left as it was if there is nothing to compile or no compiler. */
+  Status (*specialise)(const Problem *problem, const Step *step, Step *specialised);
 };
 
 static inline bool device_is_absent(const Device *device) {

@@ -97,7 +97,7 @@ Status plan_execute(Plan *plan, Choice choice, const Arguments *arguments) {
     call.output = (char *)arguments->output + task->offset_bytes[OPERAND_D];
     call.stream = arguments->stream;
     TRY(choice.on_trial ? tuning_run_trial(plan, choice.rank, &call)
-                        : step_run(&plan->step[choice.rank], &call));
+                        : step_run(plan_step(plan, choice.rank), &call));
   }
   return fill_border(plan, arguments);
 }

@@ -41,10 +41,11 @@ static Status rank_candidates(Plan *plan, Selection wanted, uint64_t limit) {
   for (int i = 0; i < ranking.count; i++) {
     plan->step[i] = (Step){ranking.candidate[i], NULL};
     plan->measured[i] = (Measurement){0};
+    plan->specialised[i] = (Specialisation){0};
   }
   int first = (int)min_i64(wanted.first, ranking.count - 1);
   int count = (int)min_i64(wanted.count, ranking.count - first);
-  plan->selection = (Selection){first, count, count > 1 ? wanted.tuning : TUNING_NONE};
+  plan->selection = (Selection){first, count, count > 1 ? wanted.tuning : TUNING_NONE, wanted.jit};
   return CUTENSOR_STATUS_SUCCESS;
 }
 
@@ -79,7 +80,10 @@ Plan *plan_retain(Plan *plan) {
 
 void plan_release(Plan *plan) {
   if (!plan || atomic_fetch_sub_explicit(&plan->references, 1, memory_order_acq_rel) > 1) return;
-  for (int i = 0; i < plan->candidate_count; i++) step_release(&plan->step[i]);
+  for (int i = 0; i < plan->candidate_count; i++) {
+    step_release(&plan->specialised[i].step);
+    step_release(&plan->step[i]);
+  }
   for (int i = 0; i < plan->border_count; i++) step_release(&plan->border[i].step);
   pthread_mutex_destroy(&plan->lock);
   free(plan->border);
@@ -133,6 +137,6 @@ void plan_describe(Plan *plan, int rank, Text *text) {
   problem_describe(&plan->task.problem, text);
   describe_ranking(plan, rank, text);
   text_append(text, "chosen: %s: ", plan->step[rank].candidate.strategy->name);
-  step_describe(&plan->step[rank], text);
+  step_describe(plan_step(plan, rank), text);
   text_append(text, "\n");
 }

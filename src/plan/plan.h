@@ -17,6 +17,7 @@ typedef enum { TUNING_NONE, TUNING_INCREMENTAL, TUNING_PATIENT } TuningMode;
 typedef struct {
   int32_t first, count;
   TuningMode tuning;
+  int32_t jit; /* 1 to compile the one that is picked */
 } Selection;
 
 typedef struct {
@@ -38,6 +39,12 @@ typedef struct {
   double microseconds;
 } Measurement;
 
+/* What JIT made of a candidate. */
+typedef struct {
+  bool tried;
+  Step step; /* with no state unless it proved faster */
+} Specialisation;
+
 typedef struct {
   atomic_int references;
   const Device *device;
@@ -52,7 +59,13 @@ typedef struct {
   int candidate_count;         /* 0 for an empty output */
   Step step[RANKING_CAPACITY]; /* with no state until built */
   Measurement measured[RANKING_CAPACITY];
+  Specialisation specialised[RANKING_CAPACITY];
 } Plan;
+
+/* What runs for a candidate that has been chosen. */
+static inline const Step *plan_step(const Plan *plan, int rank) {
+  return plan->specialised[rank].step.state ? &plan->specialised[rank].step : &plan->step[rank];
+}
 
 /* Lowers and ranks. The caller holds the one reference. */
 Status plan_create(const PlanRequest *request, Plan **plan);

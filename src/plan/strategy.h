@@ -53,10 +53,10 @@ struct Strategy {
 };
 
 /* A built candidate. Strategies made of several passes hold one for each. */
-typedef struct {
+struct Step {
   Candidate candidate;
   void *state;
-} Step;
+};
 
 /* Returns false if nothing fits. */
 bool step_best_candidate(const Problem *problem, const Device *device, uint64_t workspace_limit,

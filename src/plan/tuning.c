@@ -11,9 +11,14 @@ enum { RUNS_TO_TIME = 3, MOST_CALLS_AT_ONCE = 16 };
 /* Shorter calls are timed several at once; and patience ends after this long. */
 static const double SHORTEST_TIMING_MICROSECONDS = 100, PATIENCE_MICROSECONDS = 1e6;
 
+/* A specialised step takes turns with the general one, for so many rounds or so long, and must beat it by
+ * more than the clock's noise. */
+enum { JIT_ROUNDS = 6 };
+static const double JIT_MICROSECONDS = 2e5, JIT_MARGIN = 0.99;
+
 typedef struct {
-  const Plan *plan;
-  int rank;
+  const Device *device;
+  const Step *step;
   const Invocation *call;
   int calls;
   double microseconds; /* of one call, once it has been timed */
@@ -21,13 +26,13 @@ typedef struct {
 
 static Status run_trial(void *argument) {
   const Trial *trial = argument;
-  for (int i = 0; i < trial->calls; i++) TRY(step_run(&trial->plan->step[trial->rank], trial->call));
+  for (int i = 0; i < trial->calls; i++) TRY(step_run(trial->step, trial->call));
   return CUTENSOR_STATUS_SUCCESS;
 }
 
 static Status time_trial(void *argument) {
   Trial *trial = argument;
-  const Device *device = trial->plan->device;
+  const Device *device = trial->device;
   TRY(device->services->time(device, trial->call->stream, run_trial, trial, &trial->microseconds));
   trial->microseconds /= trial->calls;
   return CUTENSOR_STATUS_SUCCESS;
@@ -57,47 +62,102 @@ static int fastest_rank(const Plan *plan) {
   return best;
 }
 
-static Status time_candidates(Plan *plan, const Invocation *call) {
-  double spent = 0;
-  for (int i = 0; i < plan->selection.count && (i < 2 || spent < PATIENCE_MICROSECONDS); i++) {
+/* Timing some of a plan's steps on scratch tensors. */
+typedef struct Contest {
+  Status (*hold)(struct Contest *contest);
+  Plan *plan;
+  int rank; /* of the candidate that has been specialised, if that is what is timed */
+  Scratch scratch;
+  double spent_microseconds;
+  bool specialised_won;
+} Contest;
+
+static Status time_step(Contest *contest, const Step *step, Measurement *measurement) {
+  double calls =
+      fmin(fmax(SHORTEST_TIMING_MICROSECONDS / step->candidate.microseconds, 1), MOST_CALLS_AT_ONCE);
+  Trial trial = {contest->plan->device, step, &contest->scratch.call, (int)calls, 0};
+  TRY(time_trial(&trial));
+  record(measurement, trial.microseconds);
+  contest->spent_microseconds += trial.microseconds * trial.calls;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+static Status time_candidates(Contest *contest) {
+  Plan *plan = contest->plan;
+  for (int i = 0; i < plan->selection.count && (i < 2 || contest->spent_microseconds < PATIENCE_MICROSECONDS);
+       i++) {
     int rank = plan->selection.first + i;
-    double calls = SHORTEST_TIMING_MICROSECONDS / plan->step[rank].candidate.microseconds;
-    Trial trial = {plan, rank, call, (int)fmin(fmax(calls, 1), MOST_CALLS_AT_ONCE), 0};
     TRY(plan_build(plan, rank));
-    for (int run = 0; run < RUNS_TO_TIME; run++) {
-      TRY(time_trial(&trial));
-      record(&plan->measured[rank], trial.microseconds);
-      spent += trial.microseconds * trial.calls;
-    }
+    for (int run = 0; run < RUNS_TO_TIME; run++)
+      TRY(time_step(contest, &plan->step[rank], &plan->measured[rank]));
   }
   plan->trials_begun = plan->selection.count;
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status time_on_scratch(void *argument) {
-  Plan *plan = argument;
-  Scratch scratch;
-  Status status = scratch_create(&plan->task.problem, plan->device, plan_workspace_estimate(plan), &scratch);
+static Status time_specialisation(Contest *contest) {
+  const Plan *plan = contest->plan;
+  Measurement general = {0}, specialised = {0};
+  for (int round = 0; round < JIT_ROUNDS && contest->spent_microseconds < JIT_MICROSECONDS; round++) {
+    TRY(time_step(contest, &plan->specialised[contest->rank].step, &specialised));
+    TRY(time_step(contest, &plan->step[contest->rank], &general));
+  }
+  LOG(LOG_HEURISTICS, "a call takes %.2f us with JIT, and %.2f without", specialised.microseconds,
+      general.microseconds);
+  contest->specialised_won = specialised.microseconds < JIT_MARGIN * general.microseconds;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+static Status hold_on_scratch(void *argument) {
+  Contest *contest = argument;
+  const Plan *plan = contest->plan;
+  Status status =
+      scratch_create(&plan->task.problem, plan->device, plan_workspace_estimate(plan), &contest->scratch);
   if (status == CUTENSOR_STATUS_SUCCESS) {
-    status = time_candidates(plan, &scratch.call);
+    status = contest->hold(contest);
   } else if (status == CUTENSOR_STATUS_ALLOC_FAILED) {
     LOG(LOG_HINT, "there is no memory to time the candidates in, so the cost model chooses");
     status = CUTENSOR_STATUS_SUCCESS;
   }
-  scratch_release(&scratch);
+  scratch_release(&contest->scratch);
+  return status;
+}
+
+/* One at a time, or each would time the others' work too. */
+static Status hold_contest(Contest *contest) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  bool held = false;
+  pthread_mutex_lock(&lock);
+  Status status = unless_capturing(contest->plan->device, NULL, hold_on_scratch, contest, &held);
+  pthread_mutex_unlock(&lock);
+  TRY(status);
+  if (!held) LOG(LOG_HINT, "a graph is being captured, so the cost model chooses");
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+/* It is tried once, before anything can run the candidate. */
+static Status specialise(Plan *plan, int rank) {
+  Specialisation *result = &plan->specialised[rank];
+  if (result->tried || plan->step[rank].candidate.microseconds > JIT_MICROSECONDS)
+    return CUTENSOR_STATUS_SUCCESS;
+  result->tried = true;
+  TRY(plan->device->specialise(&plan->task.problem, &plan->step[rank], &result->step));
+  if (!result->step.state) return CUTENSOR_STATUS_SUCCESS;
+  Contest contest = {.hold = time_specialisation, .plan = plan, .rank = rank};
+  Status status = hold_contest(&contest);
+  if (!contest.specialised_won) step_release(&result->step);
   return status;
 }
 
 static Status choose(Plan *plan, Choice *choice) {
   bool unfinished = plan->trials_begun < plan->selection.count && !device_is_absent(plan->device);
-  if (unfinished && plan->selection.tuning == TUNING_PATIENT) {
-    bool timed = false;
-    TRY(unless_capturing(plan->device, NULL, time_on_scratch, plan, &timed));
-    if (!timed) LOG(LOG_HINT, "a graph is being captured, so the cost model chooses");
-  }
+  if (unfinished && plan->selection.tuning == TUNING_PATIENT)
+    TRY(hold_contest(&(Contest){.hold = time_candidates, .plan = plan}));
   choice->on_trial = unfinished && plan->selection.tuning == TUNING_INCREMENTAL;
   choice->rank = choice->on_trial ? plan->selection.first + plan->trials_begun++ : fastest_rank(plan);
-  return plan_build(plan, choice->rank);
+  TRY(plan_build(plan, choice->rank));
+  if (!plan->selection.jit || !plan->device->specialise) return CUTENSOR_STATUS_SUCCESS;
+  return specialise(plan, choice->rank);
 }
 
 Status tuning_choose(Plan *plan, Choice *choice) {
@@ -113,7 +173,7 @@ Status tuning_run_trial(Plan *plan, int rank, const Invocation *call) {
   pthread_mutex_unlock(&plan->lock);
 
   /* With alpha = 0 there is no product to time. */
-  Trial trial = {plan, rank, call, 1, 0};
+  Trial trial = {plan->device, plan_step(plan, rank), call, 1, 0};
   bool timed = false;
   if (wanted && call->input[OPERAND_A])
     TRY(unless_capturing(plan->device, call->stream, time_trial, &trial, &timed));

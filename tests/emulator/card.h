@@ -25,4 +25,8 @@ int card_shared_bytes_per_block(void);
 /* Gives the result, whose text cuGetErrorString then gives as this message. */
 CUresult refuse(CUresult result, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* The clock that this thread's events read. */
+double clock_milliseconds(void);
+void clock_advance(double milliseconds);
+
 #endif

@@ -93,16 +93,26 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   return stream || depth ? cuEventSynchronize(event) : no_context();
 }
 
+static _Thread_local double clock_skew;
+
+double clock_milliseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec + clock_skew;
+}
+
+void clock_advance(double milliseconds) { clock_skew += milliseconds; }
+
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
   (void)flags;
   if (!depth) return no_context();
-  *event = calloc(1, sizeof(struct timespec));
+  *event = calloc(1, sizeof(double));
   return *event ? CUDA_SUCCESS : refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   (void)stream;
-  clock_gettime(CLOCK_MONOTONIC, event);
+  *(double *)event = clock_milliseconds();
   return CUDA_SUCCESS;
 }
 
@@ -111,8 +121,7 @@ CUresult cuEventSynchronize(CUevent event) {
 }
 
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
-  const struct timespec *from = start, *to = end;
-  *milliseconds = (float)(to->tv_sec - from->tv_sec) * 1e3F + (float)(to->tv_nsec - from->tv_nsec) / 1e6F;
+  *milliseconds = (float)(*(const double *)end - *(const double *)start);
   return CUDA_SUCCESS;
 }
 

@@ -1,5 +1,6 @@
 /* The mock driver's libraries and launches. Each image has a twin for the host, libimage_NAME.so. */
 #include <dlfcn.h>
+#include <elf.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 #include "block.h"
 #include "card.h"
 #include "cuda/images.h"
+#include "jit.h"
 
 enum { HOPPER = 90, DEFAULT_SHARED_BYTES = 48 << 10, MAX_PARAMETER_BYTES = 32764 };
 
@@ -18,10 +20,14 @@ typedef struct Kernel {
   char *name;
   int allowed_shared_bytes[CARD_COUNT];
   unsigned launches;
+  bool is_specialised;
 } Kernel;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Kernel *kernels;
+
+/* Its address also stands for any library of machine code, whose kernels are named IMAGE__KERNEL. */
+__attribute__((visibility("default"))) MockJit mock_jit;
 
 /* The mock holds its own copy of the images, to know them by their bytes. */
 static bool is_image(const GpuImage *image, const char *code) {
@@ -30,21 +36,35 @@ static bool is_image(const GpuImage *image, const char *code) {
   return byte == image->end;
 }
 
-CUresult cuLibraryLoadData(CUlibrary *library, const void *code, int *jit_options, void **jit_values,
-                           unsigned jit_count, int *options, void **values, unsigned count) {
-  if (jit_options || jit_values || jit_count || options || values || count)
-    return refuse(CUDA_ERROR_INVALID_VALUE, "the emulator takes no options");
-  const GpuImage *image = gpu_images;
-  while (image->name && !is_image(image, code)) image++;
-  if (!image->name)
-    return refuse(CUDA_ERROR_INVALID_IMAGE, "the emulator is older than the library: rebuild it");
+static CUresult open_twin(const char *image, size_t length, CUlibrary *library) {
   char file[256];
-  snprintf(file, sizeof file, "libimage_%s.so", image->name);
+  snprintf(file, sizeof file, "libimage_%.*s.so", (int)length, image);
   *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   return *library ? CUDA_SUCCESS : refuse(CUDA_ERROR_INVALID_IMAGE, "%s", dlerror());
 }
 
+CUresult cuLibraryLoadData(CUlibrary *library, const void *code, int *jit_options, void **jit_values,
+                           unsigned jit_count, int *options, void **values, unsigned count) {
+  if (jit_options || jit_values || jit_count || options || values || count)
+    return refuse(CUDA_ERROR_INVALID_VALUE, "the emulator takes no options");
+  if (strncmp(code, ELFMAG, SELFMAG) == 0) {
+    *library = &mock_jit;
+    return CUDA_SUCCESS;
+  }
+  const GpuImage *image = gpu_images;
+  while (image->name && !is_image(image, code)) image++;
+  if (!image->name)
+    return refuse(CUDA_ERROR_INVALID_IMAGE, "the emulator is older than the library: rebuild it");
+  return open_twin(image->name, strlen(image->name), library);
+}
+
 CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name) {
+  const char *joint = library == &mock_jit ? strstr(name, "__") : NULL;
+  if (joint) {
+    CUresult result = open_twin(name, (size_t)(joint - name), &library);
+    if (result != CUDA_SUCCESS) return result;
+    name = joint + strlen("__");
+  }
   const EmulatedKernel *code = dlsym(library, name);
   if (!code) return refuse(CUDA_ERROR_NOT_FOUND, "no kernel %s", name);
   if (code->hopper_only && card.architecture != HOPPER)
@@ -52,7 +72,8 @@ CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *nam
   Kernel *found = malloc(sizeof *found);
   if (!found) return refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
   pthread_mutex_lock(&lock);
-  *found = (Kernel){kernels, code, strdup(name), {DEFAULT_SHARED_BYTES, DEFAULT_SHARED_BYTES}, 0};
+  *found =
+      (Kernel){kernels, code, strdup(name), {DEFAULT_SHARED_BYTES, DEFAULT_SHARED_BYTES}, 0, joint != NULL};
   *kernel = kernels = found;
   pthread_mutex_unlock(&lock);
   return CUDA_SUCCESS;
@@ -121,7 +142,12 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
   if (result != CUDA_SUCCESS) return result;
   pthread_mutex_lock(&lock);
   const char *problem = extra ? "the emulator takes no extras" : launch_problem(config, kernel, device);
+  const double start = clock_milliseconds();
   if (!problem) problem = run(config, kernel, parameters[0]);
+  if (kernel->is_specialised) {
+    mock_jit.launches++;
+    clock_advance(mock_jit.is_slow ? 1e3 : start - clock_milliseconds());
+  }
   if (problem)
     result = refuse(CUDA_ERROR_LAUNCH_FAILED, "%s<<<%u, %u, %u>>>: %s", kernel->name, config->grid[0],
                     config->block[0], config->shared_bytes, problem);

@@ -108,3 +108,11 @@ Status gpu_imagine(const char *name, const Device **device) {
 }
 
 int gpu_toolkit_version(void) { return 0; }
+
+Status gpu_kernel_cache_write(const char *release, const char *path) {
+  return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "the fake has no kernels of %s for '%s'", release, path);
+}
+
+Status gpu_kernel_cache_read(const char *release, const char *path) {
+  return gpu_kernel_cache_write(release, path);
+}

@@ -18,8 +18,9 @@ suite_test(cpu-large RICCI_DEVICE=cpu large)
 
 suite_test(gpu RICCI_DEVICE=gpu --count 2000 --ranks 2)
 suite_test(gpu-big RICCI_DEVICE=gpu random --seed 2 --count 300 --scale 16)
+suite_test(gpu-jit RICCI_DEVICE=gpu random --seed 3 --count 200 --scale 16 --ranks 1 --jit)
 suite_test(gpu-large RICCI_DEVICE=gpu large)
-set_tests_properties(gpu gpu-big gpu-large cpu-large PROPERTIES RESOURCE_LOCK memory)
+set_tests_properties(gpu gpu-big gpu-jit gpu-large cpu-large PROPERTIES RESOURCE_LOCK memory)
 
 set(emulated RICCI_DEVICE=gpu LD_LIBRARY_PATH=${emulator_folder})
 suite_test(emulated-sm_90 "${emulated}" --count 300)
@@ -31,3 +32,9 @@ endforeach()
 foreach(card 80 86 89 90 120)
   suite_test(fit-sm_${card} "${emulated};RICCI_EMULATOR_GPU=sm_${card};RICCI_EMULATOR_MODE=dry" fit --count 2000)
 endforeach()
+
+# A library under NVRTC's name that has none of its functions.
+set(no_nvrtc ${CMAKE_CURRENT_BINARY_DIR}/no-nvrtc)
+file(MAKE_DIRECTORY ${no_nvrtc})
+file(CREATE_LINK ${emulator_folder}/libcublasLt.so.13 ${no_nvrtc}/libnvrtc.so.13 SYMBOLIC)
+suite_test(emulated-no-nvrtc "${emulated}:${no_nvrtc}" jit)

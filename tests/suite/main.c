@@ -28,6 +28,7 @@ static const struct {
     {"process", run_process, true, "threads, contexts, streams and graphs"},
     {"logger", run_logger, true, "levels, masks, the callback and the file"},
     {"blas", run_blas, true, "what goes to cuBLASLt; needs the emulator"},
+    {"jit", run_jit, true, "JIT, and the kernel cache's file"},
     {"large", run_large, false, "tensors of 2.3e9 elements, and a million plans; needs 6 GB"},
     {"fit", run_fit, false, "launches of big problems fit the card; needs RICCI_EMULATOR_MODE=dry"},
 };
@@ -52,6 +53,7 @@ static void print_usage(void) {
        "  --operation NAME  permutation, binary, trinary, reduction or contraction\n"
        "  --type NAME       of the output: f16, bf16, f32, f64, c32, c64, i8, u8, i32, u32, i64 or u64\n"
        "  --ranks N         candidates of each strategy to run at random, beside the best (1; 99 for all)\n"
+       "  --jit             plan with JIT on\n"
        "  --threads N       problems at a time (1; on a real GPU, one for each core)\n"
        "  --max-failures N  stop after that many (8)\n"
        "  --verbose         print each problem before it runs");
@@ -82,10 +84,11 @@ static int parse_name(const char *text, const char *(*name)(int), int count, con
 
 static void parse_options(int argc, char **argv) {
   static const struct option known[] = {
-      {"seed", 1, NULL, 's'},    {"first", 1, NULL, 'f'},     {"count", 1, NULL, 'c'},
-      {"scale", 1, NULL, 'x'},   {"operation", 1, NULL, 'o'}, {"type", 1, NULL, 't'},
-      {"ranks", 1, NULL, 'r'},   {"threads", 1, NULL, 'j'},   {"max-failures", 1, NULL, 'm'},
-      {"verbose", 0, NULL, 'v'}, {"help", 0, NULL, 'h'},      {NULL, 0, NULL, 0}};
+      {"seed", 1, NULL, 's'},  {"first", 1, NULL, 'f'},     {"count", 1, NULL, 'c'},
+      {"scale", 1, NULL, 'x'}, {"operation", 1, NULL, 'o'}, {"type", 1, NULL, 't'},
+      {"ranks", 1, NULL, 'r'}, {"threads", 1, NULL, 'j'},   {"max-failures", 1, NULL, 'm'},
+      {"jit", 0, NULL, 'J'},   {"verbose", 0, NULL, 'v'},   {"help", 0, NULL, 'h'},
+      {NULL, 0, NULL, 0}};
   options.program = argv[0];
   for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) switch (option) {
     case 's': options.seed = (long)parse_number(optarg, 0); break;
@@ -97,6 +100,7 @@ static void parse_options(int argc, char **argv) {
     case 'r': options.ranks = (long)fmin(parse_number(optarg, 0), MAX_CANDIDATES); break;
     case 'j': options.threads = (long)parse_number(optarg, 1); break;
     case 'm': options.max_failures = (long)parse_number(optarg, 1); break;
+    case 'J': options.jit = true; break;
     case 'v': options.verbose = true; break;
     case 'h': print_usage(); exit(EXIT_SUCCESS);
     default: exit(EXIT_USAGE);

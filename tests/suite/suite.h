@@ -10,7 +10,7 @@ typedef struct {
   const char *program;
   long seed, first, count, ranks, threads, max_failures;
   Wishes wishes;
-  bool verbose;
+  bool jit, verbose;
 } Options;
 
 extern Options options;
@@ -70,6 +70,7 @@ int run_cache(void);
 int run_process(void);
 int run_logger(void);
 int run_blas(void);
+int run_jit(void);
 int run_large(void);
 int run_fit(void);
 

@@ -28,10 +28,11 @@ static void write_rerun(const Wishes *wishes, long number) {
   static const char *const groups[] = {"random", "far", "heavy"};
   snprintf(rerun, sizeof rerun,
            "Rerun on this device with: %s %s --seed %ld --first %ld --count 1 --scale %.9g --ranks "
-           "%ld%s%s%s%s --verbose\n",
+           "%ld%s%s%s%s%s --verbose\n",
            options.program, groups[wishes->style], options.seed, number, options.wishes.scale, options.ranks,
            wishes->kind == ANY ? "" : " --operation ", wishes->kind == ANY ? "" : kind_names[wishes->kind],
-           wishes->type == ANY ? "" : " --type ", wishes->type == ANY ? "" : type_facts[wishes->type].name);
+           wishes->type == ANY ? "" : " --type ", wishes->type == ANY ? "" : type_facts[wishes->type].name,
+           options.jit ? " --jit" : "");
 }
 
 static void say_where(void) {
@@ -75,6 +76,7 @@ static bool run_candidates(Campaign *campaign, Trial *trial) {
 static void run_case(Campaign *campaign, long number) {
   Random seeds = {(uint64_t)options.seed << 32 ^ (uint64_t)number};
   Case problem = generate_case(random_bits(&seeds), &campaign->wishes);
+  problem.jit = options.jit;
   write_rerun(&campaign->wishes, number);
   if (options.verbose) {
     printf("Problem %ld: ", number);

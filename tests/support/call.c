@@ -86,8 +86,9 @@ cutensorStatus_t call_plan(cutensorHandle_t handle, const Case *problem, int32_t
   cutensorOperationDescriptor_t operation = NULL;
   cutensorPlanPreference_t preference = NULL;
   cutensorStatus_t status = call_describe(handle, problem, &operation);
-  if (!status && kernel_rank > 0)
-    status = cutensorCreatePlanPreference(handle, &preference, CUTENSOR_ALGO_DEFAULT, CUTENSOR_JIT_MODE_NONE);
+  if (!status && (kernel_rank > 0 || problem->jit))
+    status = cutensorCreatePlanPreference(handle, &preference, CUTENSOR_ALGO_DEFAULT,
+                                          problem->jit ? CUTENSOR_JIT_MODE_DEFAULT : CUTENSOR_JIT_MODE_NONE);
   if (!status && preference)
     status = cutensorPlanPreferenceSetAttribute(handle, preference, CUTENSOR_PLAN_PREFERENCE_KERNEL_RANK,
                                                 &kernel_rank, sizeof kernel_rank);

@@ -61,6 +61,7 @@ typedef struct {
   uint32_t left[MAX_RANK], right[MAX_RANK];
   Value padding_value;
   uint64_t workspace_limit;
+  bool jit;
   Data data;
   /* Each row of a factor, along the folded modes, is one of FEW_ROWS, so that a big product is quick to
    * check. */

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "cuda/context.h"
 #include "cuda/driver.h"
+#include "cuda/launch.h"
 
 #define LT_FUNCTIONS(X)                                                                                      \
   X(cublasLtCreate)                                                                                          \
@@ -171,6 +172,7 @@ static LtStatus enqueue(const Matmul *matmul, const Invocation *call, int64_t in
 }
 
 Status matmul_run(const Matmul *matmul, const Invocation *call) {
+  if (gpu_is_rehearsing()) return CUTENSOR_STATUS_SUCCESS;
   bool borrowed = false;
   TRY(context_enter_to_execute(matmul->device, &borrowed));
   LtStatus result = LT_SUCCESS;
