@@ -53,14 +53,16 @@ Status file_write_atomically(const char *path, const void *contents, size_t byte
   const char *target = realpath(path, resolved) ? resolved : path;
   /* Renaming would put a file in the place of a device or a pipe. */
   struct stat facts;
-  if (stat(target, &facts) == 0 && !S_ISREG(facts.st_mode))
-    return fail_on("write", path, "it is not a regular file");
+  const bool exists = stat(target, &facts) == 0;
+  if (exists && !S_ISREG(facts.st_mode)) return fail_on("write", path, "it is not a regular file");
 
   /* Not mkstemp, whose files only their owner can read. */
   text_append(&(Text){draft, sizeof draft, 0}, "%s.%d-%ld-%u", target, (int)getpid(), (long)time(NULL),
               serial++);
   FILE *file = fopen(draft, "wbxe");
   if (!file) return fail_on("write", path, strerror(errno));
+  /* Not every file system has permissions. */
+  if (exists) (void)fchmod(fileno(file), facts.st_mode & ACCESSPERMS);
   if (write_and_close(file, contents, bytes) && rename(draft, target) == 0) return CUTENSOR_STATUS_SUCCESS;
   Status status = fail_on("write", path, strerror(errno));
   (void)remove(draft);

@@ -11,9 +11,10 @@ static Status allocate(const Device *device, size_t bytes, void **memory) {
   return status;
 }
 
+/* There is no second chance, so it is tried even if the context cannot be entered. */
 static Status release(const Device *device, void *memory) {
   bool borrowed = false;
-  TRY(context_enter(device, &borrowed));
+  (void)context_enter(device, &borrowed);
   Status status = DRIVER_CALL(cuMemFree_v2, memory);
   context_leave(borrowed);
   return status;
