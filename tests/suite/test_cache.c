@@ -1,5 +1,10 @@
 /* The plan cache, its file, and tuning. Each test has a handle and a file of its own. */
+#include <glob.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "suite/suite.h"
@@ -151,6 +156,60 @@ static void bad_files_leave_the_cache_as_it_was(void **state) {
   assert_refused(cutensorHandleWritePlanCacheToFile(own, under_a_file), IO_ERROR, under_a_file);
 }
 
+typedef cutensorStatus_t (*Writer)(cutensorHandle_t, const char *);
+static const Writer writers[] = {cutensorHandleWritePlanCacheToFile, cutensorWriteKernelCacheToFile};
+
+static void kill_self(int signal) { raise(SIGKILL); }
+
+/* In a process whose files can take only so many bytes. Gives its wait status. */
+static int write_within(Writer writer, rlim_t bytes, void (*at_the_limit)(int)) {
+  const pid_t child = fork();
+  if (child == 0) {
+    signal(SIGXFSZ, at_the_limit);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, bytes});
+    _exit((int)writer(own, file.path));
+  }
+  int result = -1;
+  waitpid(child, &result, 0);
+  return result;
+}
+
+static size_t remove_drafts(void) {
+  char pattern[sizeof file.path + 2];
+  snprintf(pattern, sizeof pattern, "%s.*", file.path);
+  glob_t drafts = {0};
+  glob(pattern, 0, NULL, &drafts);
+  const size_t count = drafts.gl_pathc;
+  for (size_t i = 0; i < count; i++) unlink(drafts.gl_pathv[i]);
+  globfree(&drafts);
+  return count;
+}
+
+static void a_full_disk_or_a_kill_leaves_the_old_file_whole(void **state) {
+  plan_sides(1, 3, CUTENSOR_CACHE_MODE_PEDANTIC);
+  assert_int_equal(entries(), 3);
+  plan_sides(4, 60, CUTENSOR_CACHE_MODE_PEDANTIC);
+  for (int i = 0; i < COUNT_OF(writers); i++)
+    for (rlim_t bytes = 0; bytes <= 150; bytes += 75) {
+      assert_int_equal(write_within(writers[i], bytes, SIG_IGN), W_EXITCODE(CUTENSOR_STATUS_IO_ERROR, 0));
+      assert_int_equal(remove_drafts(), 0);
+      assert_int_equal(write_within(writers[i], bytes, kill_self), W_EXITCODE(0, SIGKILL));
+      remove_drafts();
+    }
+  assert_success(cutensorHandleReadPlanCacheFromFile(own, file.path, NULL));
+  assert_int_equal(entries(), 3);
+}
+
+static void a_replaced_file_keeps_its_permissions(void **state) {
+  for (mode_t mode = 0600; mode <= 0660; mode += 060) {
+    struct stat facts;
+    assert_int_equal(chmod(file.path, mode), 0);
+    assert_success(cutensorHandleWritePlanCacheToFile(own, file.path));
+    assert_int_equal(stat(file.path, &facts), 0);
+    assert_int_equal(facts.st_mode & ACCESSPERMS, mode);
+  }
+}
+
 #define WITH_OWN_HANDLE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int run_cache(void) {
@@ -160,6 +219,8 @@ int run_cache(void) {
       WITH_OWN_HANDLE(every_algorithm_gives_the_result),
       WITH_OWN_HANDLE(tuning_survives_in_the_file_until_it_is_evicted),
       WITH_OWN_HANDLE(bad_files_leave_the_cache_as_it_was),
+      WITH_OWN_HANDLE(a_full_disk_or_a_kill_leaves_the_old_file_whole),
+      WITH_OWN_HANDLE(a_replaced_file_keeps_its_permissions),
   };
   return cmocka_run_group_tests(cache, NULL, NULL);
 }

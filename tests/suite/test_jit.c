@@ -9,8 +9,9 @@
 
 #include "emulator/jit.h"
 #include "suite/suite.h"
+#include "support/container.h"
 
-enum { HINTS_AND_HEURISTICS = 4 | 8, CHECKSUM_AT = 8, FORMAT_AT = 16, COUNT_AT = 20, ORIGIN_AT = 24 };
+enum { HINTS_AND_HEURISTICS = 4 | 8 };
 
 static atomic_int compiled, failed, missed;
 
@@ -226,9 +227,7 @@ static cutensorStatus_t read_back(const Saved *saved, size_t bytes) {
 /* Changes a byte as another writer would, with a checksum to match. */
 static void forge(const Saved *saved, size_t offset, int change) {
   saved->contents[offset] += change;
-  uint64_t sum = 0xcbf29ce484222325;
-  for (size_t i = FORMAT_AT; i < saved->bytes; i++) sum = (sum ^ saved->contents[i]) * 0x100000001b3;
-  memcpy(saved->contents + CHECKSUM_AT, &sum, sizeof sum);
+  container_seal(saved->contents, saved->bytes);
 }
 
 static void expect_compilations(Saved *saved, int extent, int count) {

@@ -81,17 +81,29 @@ cutensorStatus_t call_describe(cutensorHandle_t handle, const Case *problem,
   return status;
 }
 
+static cutensorStatus_t create_preference(cutensorHandle_t handle, const Case *problem, int32_t kernel_rank,
+                                          cutensorPlanPreference_t *preference) {
+  const int32_t autotune =
+      problem->tuning == INCREMENTAL ? CUTENSOR_AUTOTUNE_MODE_INCREMENTAL : CUTENSOR_AUTOTUNE_MODE_NONE;
+  cutensorStatus_t status = cutensorCreatePlanPreference(
+      handle, preference, problem->tuning == PATIENT ? CUTENSOR_ALGO_DEFAULT_PATIENT : CUTENSOR_ALGO_DEFAULT,
+      problem->jit ? CUTENSOR_JIT_MODE_DEFAULT : CUTENSOR_JIT_MODE_NONE);
+  if (!status)
+    status = cutensorPlanPreferenceSetAttribute(handle, *preference, CUTENSOR_PLAN_PREFERENCE_KERNEL_RANK,
+                                                &kernel_rank, sizeof kernel_rank);
+  if (!status)
+    status = cutensorPlanPreferenceSetAttribute(handle, *preference, CUTENSOR_PLAN_PREFERENCE_AUTOTUNE_MODE,
+                                                &autotune, sizeof autotune);
+  return status;
+}
+
 cutensorStatus_t call_plan(cutensorHandle_t handle, const Case *problem, int32_t kernel_rank,
                            cutensorPlan_t *plan) {
   cutensorOperationDescriptor_t operation = NULL;
   cutensorPlanPreference_t preference = NULL;
   cutensorStatus_t status = call_describe(handle, problem, &operation);
-  if (!status && (kernel_rank > 0 || problem->jit))
-    status = cutensorCreatePlanPreference(handle, &preference, CUTENSOR_ALGO_DEFAULT,
-                                          problem->jit ? CUTENSOR_JIT_MODE_DEFAULT : CUTENSOR_JIT_MODE_NONE);
-  if (!status && preference)
-    status = cutensorPlanPreferenceSetAttribute(handle, preference, CUTENSOR_PLAN_PREFERENCE_KERNEL_RANK,
-                                                &kernel_rank, sizeof kernel_rank);
+  if (!status && (kernel_rank > 0 || problem->jit || problem->tuning != UNTUNED))
+    status = create_preference(handle, problem, kernel_rank, &preference);
   if (!status) status = cutensorCreatePlan(handle, plan, operation, preference, problem->workspace_limit);
   cutensorDestroyPlanPreference(preference);
   cutensorDestroyOperationDescriptor(operation);

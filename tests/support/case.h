@@ -34,6 +34,8 @@ typedef enum {
   DATA_COUNT
 } Data;
 
+typedef enum { UNTUNED, PATIENT, INCREMENTAL } Tuning;
+
 /* One more than the library takes. */
 enum { MAX_RANK = 65 };
 enum { FEW_ROWS = 97 };
@@ -61,6 +63,7 @@ typedef struct {
   uint32_t left[MAX_RANK], right[MAX_RANK];
   Value padding_value;
   uint64_t workspace_limit;
+  Tuning tuning;
   bool jit;
   Data data;
   /* Each row of a factor, along the folded modes, is one of FEW_ROWS, so that a big product is quick to

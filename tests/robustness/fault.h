@@ -1,0 +1,29 @@
+/* Makes one of the library's allocations or driver calls fail, and counts what it holds. */
+#ifndef RICCI_TESTS_FAULT_H
+#define RICCI_TESTS_FAULT_H
+
+#include <stdbool.h>
+
+typedef enum { FAULT_HOST, FAULT_DRIVER, FAULT_KIND_COUNT } FaultKind;
+
+/* Of blocks of host and device memory, files, events and pushed contexts. */
+typedef struct {
+  int host, driver;
+} Holdings;
+
+typedef struct {
+  FaultKind kind;
+  bool armed;         /* outside the library's calls, nothing fails or is counted */
+  int countdown;      /* the call that takes it to 0 fails */
+  const char *struck; /* the function that has failed */
+  Holdings held;
+} Fault;
+
+#pragma GCC visibility push(default)
+extern Fault fault;
+
+/* Starts the driver, and routes the library's calls to it through here. Returns whether there is a GPU. */
+bool fault_enter_driver(void);
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,128 @@
+/* Many threads that share a handle, its cache and its plans. It is also run under ThreadSanitizer. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "suite/suite.h"
+#include "support/network.h"
+
+enum { THREADS = 16, ROUNDS = 7, CACHE_ENTRIES = 5, ALL_LEVELS = 5 };
+
+static const struct {
+  Kind kind;
+  Type type;
+  const char *modes, *extents;
+  Tuning tuning;
+  bool jit;
+} problems[] = {
+    {PERMUTATION, F32, "ab->ba", "a=70 b=50", PATIENT, false},
+    {TRINARY, C32, "ab,ba->ba", "a=30 b=20", UNTUNED, false},
+    {REDUCTION, F64, "ka->a", "k=3000 a=3", INCREMENTAL, false},
+    {REDUCTION, F32, "ak->a", "k=2000 a=150", UNTUNED, false},
+    {CONTRACTION, F64, "ik,kj->ij", "i=20 j=12 k=300", INCREMENTAL, false},
+    {CONTRACTION, F32, "ik,kj->ij", "i=128 j=128 k=64", UNTUNED, false},
+    {CONTRACTION, F64, "bka,kc->abc", "a=20 b=6 c=6 k=8", UNTUNED, true},
+};
+
+/* ThreadSanitizer sees NVRTC's locks but not its atomics. NOLINTNEXTLINE(bugprone-reserved-identifier) */
+__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void) {
+  return "race:libnvrtc.so";
+}
+
+static cutensorHandle_t shared;
+static ScratchFile plan_file, kernel_file;
+static pthread_barrier_t start;
+
+/* The newest plan of each problem that a thread has left for another to destroy. */
+static _Atomic(cutensorPlan_t) handed_on[COUNT_OF(problems)];
+
+static cutensorStatus_t use_the_rest(const Case *problem, int number) {
+  cutensorOperationDescriptor_t operation = NULL;
+  cutensorHandle_t other = NULL;
+  cutensorStatus_t status = CUTENSOR_STATUS_SUCCESS;
+  uint64_t bytes = 0;
+  switch (number % 8) {
+  case 0: return cutensorHandleWritePlanCacheToFile(shared, plan_file.path);
+  case 1: return cutensorHandleReadPlanCacheFromFile(shared, plan_file.path, NULL);
+  case 2: return cutensorWriteKernelCacheToFile(shared, kernel_file.path);
+  case 3: return cutensorReadKernelCacheFromFile(shared, kernel_file.path);
+  case 4: return cutensorLoggerSetLevel(number % 3 ? 0 : ALL_LEVELS);
+  case 5: status = ricciCreateForModel(&other, "a100"); return status ? status : cutensorDestroy(other);
+  default:
+    status = call_describe(shared, problem, &operation);
+    if (!status)
+      status = cutensorEstimateWorkspaceSize(shared, operation, NULL, CUTENSOR_WORKSPACE_MAX, &bytes);
+    cutensorDestroyOperationDescriptor(operation);
+    return status;
+  }
+}
+
+static bool network_is_right(void) {
+  const NetworkCase network = network_of(F32, "ab,bc,cd->ad", "a=5 b=6 c=7 d=8");
+  cutensorOperationDescriptor_t operation = NULL;
+  cutensorPlan_t plan = NULL;
+  const bool right = !network_describe(shared, &network, &operation) &&
+                     !cutensorCreatePlan(shared, &plan, operation, NULL, UINT64_MAX) &&
+                     network_runs_right(shared, &network, plan);
+  return !cutensorDestroyPlan(plan) && !cutensorDestroyOperationDescriptor(operation) && right;
+}
+
+/* Threads start in pairs on each problem, so that they meet in its first planning. */
+static bool run_round(int thread, int round) {
+  const int i = (thread / 2 + round) % COUNT_OF(problems);
+  Case problem = case_of(problems[i].kind, problems[i].type, problems[i].modes, problems[i].extents);
+  problem.tuning = problems[i].tuning;
+  problem.jit = problems[i].jit;
+  problem.few_rows = problem.kind == CONTRACTION;
+  problem.seed = (uint64_t)thread;
+  Trial trial;
+  cutensorPlan_t plan = NULL;
+  const bool right = !trial_begin(&trial, shared, &problem) && trial_run(&trial, 0) &&
+                     !call_plan(shared, &problem, 0, &plan) &&
+                     !cutensorDestroyPlan(atomic_exchange(&handed_on[i], plan)) &&
+                     !use_the_rest(&problem, thread + round) && network_is_right();
+  if (!right) {
+    trial_report(&trial, stdout);
+    puts(ricciGetLastError());
+  }
+  trial_end(&trial);
+  return right;
+}
+
+static void *work(void *thread) {
+  pthread_barrier_wait(&start);
+  for (int round = 0; round < ROUNDS; round++)
+    if (!run_round((int)(intptr_t)thread, round)) return NULL;
+  return shared;
+}
+
+static void threads_share_a_handle(void **state) {
+  plan_file = scratch_file();
+  kernel_file = scratch_file();
+  assert_success(cutensorCreate(&shared));
+  assert_success(cutensorHandleResizePlanCache(shared, CACHE_ENTRIES));
+  assert_success(cutensorHandleWritePlanCacheToFile(shared, plan_file.path));
+  assert_success(cutensorLoggerSetFile(NULL));
+  pthread_barrier_init(&start, NULL, THREADS);
+  pthread_t threads[THREADS];
+  for (intptr_t i = 0; i < THREADS; i++)
+    assert_int_equal(pthread_create(&threads[i], NULL, work, (void *)i), 0);
+  int finished = 0;
+  for (int i = 0; i < THREADS; i++) {
+    void *done = NULL;
+    pthread_join(threads[i], &done);
+    finished += done != NULL;
+  }
+  pthread_barrier_destroy(&start);
+  assert_success(cutensorLoggerSetLevel(0));
+  assert_success(cutensorLoggerSetFile(stdout));
+  assert_success(cutensorDestroy(shared));
+  for (int i = 0; i < COUNT_OF(problems); i++) assert_success(cutensorDestroyPlan(handed_on[i]));
+  assert_int_equal(remove(plan_file.path) | remove(kernel_file.path), 0);
+  assert_int_equal(finished, THREADS);
+}
+
+int run_threads(void) {
+  const struct CMUnitTest threads[] = {cmocka_unit_test(threads_share_a_handle)};
+  return cmocka_run_group_tests(threads, NULL, NULL);
+}
