@@ -12,7 +12,8 @@ include(cmake/images.cmake)
 find_package(Threads REQUIRED)
 
 file(GLOB library_sources CONFIGURE_DEPENDS
-     src/base/*.c src/problem/*.c src/plan/*.c src/network/*.c src/api/*.c src/cuda/*.c src/cuda/*/*.c)
+     src/base/*.c src/problem/*.c src/plan/*.c src/network/*.c src/sparse/*.c
+     src/api/*.c src/cuda/*.c src/cuda/*/*.c)
 set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 
 add_library(cutensor SHARED ${library_sources})

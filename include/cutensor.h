@@ -203,6 +203,33 @@ cutensorStatus_t cutensorContractTrinary(cutensorHandle_t handle, cutensorPlan_t
                                          const void *D, void *E, void *workspace, uint64_t workspaceSize,
                                          cudaStream_t stream);
 
+/* ---- Block-sparse contraction ---- */
+
+/* Mode i is cut into numSectionsPerMode[i] sections, whose extents are listed mode after mode. Block b lies
+ * in section nonZeroCoordinates[b * numModes + i] of mode i. Strides are indexed in the same way; NULL means
+ * that each block is packed, the first mode fastest. */
+cutensorStatus_t cutensorCreateBlockSparseTensorDescriptor(
+    cutensorHandle_t handle, cutensorBlockSparseTensorDescriptor_t *desc, uint32_t numModes,
+    uint64_t numNonZeroBlocks, const uint32_t numSectionsPerMode[], const int64_t extent[],
+    const int32_t nonZeroCoordinates[], const int64_t stride[], cudaDataType_t dataType);
+cutensorStatus_t cutensorDestroyBlockSparseTensorDescriptor(cutensorBlockSparseTensorDescriptor_t desc);
+
+/* As cutensorCreateContraction, for the blocks that D lists. A mode is cut alike in every operand. Any
+ * descriptor may be a cutensorTensorDescriptor_t instead, cast to this type. */
+cutensorStatus_t cutensorCreateBlockSparseContraction(
+    cutensorHandle_t handle, cutensorOperationDescriptor_t *desc, cutensorBlockSparseTensorDescriptor_t descA,
+    const int32_t modeA[], cutensorOperator_t opA, cutensorBlockSparseTensorDescriptor_t descB,
+    const int32_t modeB[], cutensorOperator_t opB, cutensorBlockSparseTensorDescriptor_t descC,
+    const int32_t modeC[], cutensorOperator_t opC, cutensorBlockSparseTensorDescriptor_t descD,
+    const int32_t modeD[], cutensorComputeDescriptor_t descCompute);
+
+/* Each operand is a host array of pointers to its blocks, which is not needed once the call returns. For a
+ * dense operand, pass its one pointer in place of the array. A captured graph needs the plan kept alive. */
+cutensorStatus_t cutensorBlockSparseContract(cutensorHandle_t handle, cutensorPlan_t plan, const void *alpha,
+                                             const void *const A[], const void *const B[], const void *beta,
+                                             const void *const C[], void *const D[], void *workspace,
+                                             uint64_t workspaceSize, cudaStream_t stream);
+
 /* ---- Versions and errors ---- */
 
 /* The enumerator's name, or "<unknown>". */

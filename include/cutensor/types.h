@@ -188,6 +188,7 @@ typedef enum {
 
 typedef struct cutensorHandle *cutensorHandle_t;
 typedef struct cutensorTensorDescriptor *cutensorTensorDescriptor_t;
+typedef struct cutensorBlockSparseTensorDescriptor *cutensorBlockSparseTensorDescriptor_t;
 typedef struct cutensorComputeDescriptor *cutensorComputeDescriptor_t;
 typedef struct cutensorOperationDescriptor *cutensorOperationDescriptor_t;
 typedef struct cutensorPlanPreference *cutensorPlanPreference_t;

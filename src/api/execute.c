@@ -13,6 +13,7 @@ static void log_trace(cutensorPlan_t plan, const Arguments *arguments) {
 }
 
 const char *plan_object_name(cutensorPlan_t plan) {
+  if (plan->sparse) return "block-sparse contraction";
   if (plan->program) return network_kind_name(plan->program->network->is_trinary);
   return operation_name(plan->plan->task.kind);
 }
@@ -28,7 +29,7 @@ static Status execute(cutensorHandle_t handle, cutensorPlan_t plan, OperationKin
   TRY(check_handle(handle));
   TRY(check_object(plan, OBJECT_PLAN, "plan"));
   Plan *shared = plan->plan;
-  if (plan->program || shared->task.kind != kind)
+  if (!shared || shared->task.kind != kind)
     return fail(CUTENSOR_STATUS_INVALID_VALUE, "plan is for a %s, not a %s", plan_object_name(plan),
                 operation_name(kind));
   TRY(check_plan_device(handle, shared->device));

@@ -14,6 +14,7 @@ static const char *object_name(ObjectTag tag) {
   case OBJECT_MG_CONTRACTION_PLAN: return "an Mg contraction plan";
   case OBJECT_MG_FIND: return "an Mg contraction find";
   case OBJECT_TENSOR: return "a tensor descriptor";
+  case OBJECT_BLOCK_TENSOR: return "a block-sparse tensor descriptor";
   case OBJECT_COMPUTE: return "a compute descriptor";
   case OBJECT_OPERATION: return "an operation descriptor";
   case OBJECT_PREFERENCE: return "a plan preference";

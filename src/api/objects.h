@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "network/recent.h"
 #include "plan/cache.h"
+#include "sparse/plan.h"
 
 /* Every object starts with one, so that a pointer to another kind is refused. */
 typedef enum {
@@ -19,6 +20,7 @@ typedef enum {
   OBJECT_MG_CONTRACTION_PLAN,
   OBJECT_MG_FIND,
   OBJECT_TENSOR,
+  OBJECT_BLOCK_TENSOR,
   OBJECT_COMPUTE,
   OBJECT_OPERATION,
   OBJECT_PREFERENCE,
@@ -38,6 +40,11 @@ struct cutensorTensorDescriptor {
   Tensor tensor;
 };
 
+struct cutensorBlockSparseTensorDescriptor {
+  ObjectTag tag;
+  BlockTensor *tensor;
+};
+
 struct cutensorComputeDescriptor {
   ObjectTag tag;
   Compute compute;
@@ -45,10 +52,11 @@ struct cutensorComputeDescriptor {
 
 struct cutensorOperationDescriptor {
   ObjectTag tag;
-  int32_t reproducible; /* kept only to be read back: dense results always are */
+  int32_t reproducible; /* kept only to be read back: results always are */
   double moved_bytes;
-  Operation *operation; /* of a network, a stand-in that has its output and its scalar type */
-  Network *network;     /* NULL for the other operations */
+  Operation *operation;  /* of a network, a stand-in that has its output and its scalar type */
+  Network *network;      /* NULL for the other operations */
+  SparseProduct *sparse; /* likewise; `operation` is then its miniature */
 };
 
 enum { PREFERENCE_COUNT = CUTENSOR_PLAN_PREFERENCE_GPU_ARCH + 1 };
@@ -65,6 +73,7 @@ struct cutensorPlan {
   /* For a network, in place of those two. */
   Program *program;
   Choice *choices;
+  SparsePlan *sparse; /* in place of all the others */
 };
 
 /* NULL, with the error recorded, if there is no memory. Only the tag is set. */

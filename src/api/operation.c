@@ -148,6 +148,7 @@ Status cutensorCreateContraction(cutensorHandle_t handle, cutensorOperationDescr
 static void release_operation(void *desc) {
   free(((cutensorOperationDescriptor_t)desc)->operation);
   free(((cutensorOperationDescriptor_t)desc)->network);
+  sparse_product_release(((cutensorOperationDescriptor_t)desc)->sparse);
 }
 
 Status cutensorDestroyOperationDescriptor(cutensorOperationDescriptor_t desc) {

@@ -40,6 +40,7 @@ static Status find_slot(cutensorHandle_t handle, cutensorOperationDescriptor_t d
     const bool wants_flops = attr == CUTENSOR_OPERATION_DESCRIPTOR_FLOPS;
     double number = wants_flops ? operation_flops(operation) : desc->moved_bytes;
     if (wants_flops && desc->network) TRY(network_flops(desc->network, handle->device, &number));
+    if (wants_flops && desc->sparse) number = desc->sparse->flops;
     scratch->number = (float)number;
     *slot = (Slot){scratch, sizeof scratch->number, true};
     break;

@@ -18,11 +18,12 @@ static Status obtain_plan(cutensorHandle_t handle, cutensorOperationDescriptor_t
     request.workspace_limit = limit < WORKSPACE_UNLIMITED ? limit : WORKSPACE_UNLIMITED;
   bool cached = false;
   TRY(preference_apply(handle, pref, &request, &cached));
-  if (!desc->network)
+  if (!desc->network && !desc->sparse)
     return cached ? cache_obtain(&handle->cache, &request, &plan->plan) : plan_create(&request, &plan->plan);
   if (operation_is_padded(desc->operation))
     return fail(CUTENSOR_STATUS_NOT_SUPPORTED,
-                "the output of a trinary contraction or a network cannot be padded");
+                "the output of a trinary or block-sparse contraction, or of a network, cannot be padded");
+  if (desc->sparse) return sparse_plan_create(desc->sparse, handle->device, limit, &plan->sparse);
   return cached && handle->cache.capacity > 0
              ? recent_obtain(&handle->programs, desc->network, &request, &plan->program)
              : program_create(desc->network, &request, &plan->program);
@@ -33,9 +34,11 @@ static void release_plan(void *object) {
   plan_release(plan->plan);
   program_release(plan->program);
   free(plan->choices);
+  sparse_plan_release(plan->sparse);
 }
 
 static uint64_t estimate(cutensorPlan_t plan, bool for_all) {
+  if (plan->sparse) return plan->sparse->workspace_bytes;
   if (!plan->plan) return program_workspace_estimate(plan->program, for_all);
   return for_all ? plan_workspace_of_first(plan->plan, plan->plan->candidate_count)
                  : plan_workspace_estimate(plan->plan);
@@ -60,7 +63,9 @@ Status cutensorEstimateWorkspaceSize(cutensorHandle_t handle, cutensorOperationD
 }
 
 static void describe(cutensorPlan_t plan, Text *text) {
-  if (plan->program)
+  if (plan->sparse)
+    sparse_plan_describe(plan->sparse, text);
+  else if (plan->program)
     program_describe(plan->program, plan->choices, text);
   else
     plan_describe(plan->plan, plan->choice.rank, text);
@@ -74,8 +79,9 @@ static void log_choice(cutensorPlan_t plan) {
 
 /* On success the new object has taken over what the draft holds. */
 static Status finish_plan(cutensorPlan_t draft, cutensorPlan_t *plan) {
-  TRY(draft->program ? program_choose(draft->program, &draft->choices)
-                     : tuning_choose(draft->plan, &draft->choice));
+  TRY(draft->sparse    ? sparse_plan_build(draft->sparse)
+      : draft->program ? program_choose(draft->program, &draft->choices)
+                       : tuning_choose(draft->plan, &draft->choice));
   cutensorPlan_t made = object_create(OBJECT_PLAN, sizeof *made);
   if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
   *made = *draft;
@@ -108,8 +114,9 @@ Status cutensorPlanGetAttribute(cutensorHandle_t handle, cutensorPlan_t plan, cu
   TRY(check_object(plan, OBJECT_PLAN, "plan"));
   if (attr != CUTENSOR_PLAN_REQUIRED_WORKSPACE)
     return fail(CUTENSOR_STATUS_INVALID_VALUE, "attr is %d, which is no attribute of a plan", (int)attr);
-  uint64_t required = plan->program ? program_workspace(plan->program, plan->choices)
-                                    : plan_workspace(plan->plan, plan->choice.rank);
+  uint64_t required = plan->sparse    ? plan->sparse->workspace_bytes
+                      : plan->program ? program_workspace(plan->program, plan->choices)
+                                      : plan_workspace(plan->plan, plan->choice.rank);
   return attribute_copy(buf, &required, sizeInBytes, sizeof required);
 }
 

@@ -53,6 +53,7 @@ static Status describe_cpu(CpuDevice *cpu) {
   cpu->device.bytes_per_microsecond = (double)CORE_BYTES_PER_MICROSECOND * cpu->threads;
   cpu->device.strategies = strategies;
   cpu->device.services = &services;
+  cpu->device.sparse = &cpu_sparse_engine;
   return CUTENSOR_STATUS_SUCCESS;
 }
 

@@ -16,6 +16,10 @@ static inline const CpuDevice *cpu_device(const Device *device) { return (const 
 /* What one core is taken to read and write in a microsecond. */
 enum { CORE_BYTES_PER_MICROSECOND = 25000 };
 
+/* How many threads that much work can keep busy. */
+int cpu_threads_for(const Device *device, double core_microseconds);
+
 extern const Strategy cpu_map_strategy, cpu_fold_strategy, cpu_contract_strategy;
+extern const SparseEngine cpu_sparse_engine;
 
 #endif

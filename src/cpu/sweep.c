@@ -23,7 +23,7 @@ struct Execution {
   atomic_int parts_done[MAX_PARTS];
 };
 
-static int threads_for(const Device *device, double core_microseconds) {
+int cpu_threads_for(const Device *device, double core_microseconds) {
   double useful = core_microseconds / MICROSECONDS_PER_THREAD;
   int threads = cpu_device(device)->threads;
   return useful >= threads ? threads : useful < 1 ? 1 : (int)useful;
@@ -52,7 +52,7 @@ void sweep_start(Sweep *sweep, const Problem *problem, const Device *device, dou
   sweep->tiling.arithmetic = problem->arithmetic;
   sweep->inner = combiner_for(problem->inner, problem->arithmetic);
   sweep->outer = combiner_for(problem->outer, problem->arithmetic);
-  sweep->threads = threads_for(device, core_microseconds);
+  sweep->threads = cpu_threads_for(device, core_microseconds);
   sweep->prefetches = problem_bytes(problem) > CACHED_BYTES;
   sweep->block_m = sweep->block_n = sweep->splits = 1;
 }

@@ -30,6 +30,7 @@
   X(cuMemcpy)                                                                                                \
   X(cuMemcpyAsync)                                                                                           \
   X(cuStreamCreate)                                                                                          \
+  X(cuStreamSynchronize)                                                                                     \
   X(cuStreamDestroy_v2)                                                                                      \
   X(cuStreamWaitEvent)                                                                                       \
   X(cuStreamIsCapturing)                                                                                     \

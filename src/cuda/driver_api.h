@@ -89,6 +89,7 @@ CUresult cuMemFree_v2(void *memory);
 CUresult cuMemcpy(void *to, const void *from, size_t bytes);
 CUresult cuMemcpyAsync(void *to, const void *from, size_t bytes, CUstream stream);
 CUresult cuStreamCreate(CUstream *stream, unsigned flags);
+CUresult cuStreamSynchronize(CUstream stream);
 CUresult cuStreamDestroy_v2(CUstream stream);
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags);
 CUresult cuStreamIsCapturing(CUstream stream, int *capture_status);

@@ -14,4 +14,6 @@ extern const Strategy gpu_blas_strategy;
 /* Ends with NULL. */
 extern const Strategy *const gpu_strategies[];
 
+extern const SparseEngine gpu_sparse_engine;
+
 #endif

@@ -12,6 +12,7 @@
 typedef struct Device Device;
 typedef struct Strategy Strategy;
 typedef struct Step Step;
+typedef struct SparseEngine SparseEngine;
 
 /* All that ranking needs, so that plans can be made for a card that is not there. */
 typedef struct {
@@ -52,6 +53,7 @@ struct Device {
   /* Compiles a step's kernels with its constants; NULL for a device that cannot. The step must outlast the
    * result, which is left as it was if there is nothing to compile or no compiler. */
   Status (*specialise)(const Problem *problem, const Step *step, Step *specialised);
+  const SparseEngine *sparse;
 };
 
 static inline bool device_is_absent(const Device *device) {

@@ -83,6 +83,11 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
   return *stream ? CUDA_SUCCESS : refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
 }
 
+CUresult cuStreamSynchronize(CUstream stream) {
+  (void)stream;
+  return cuCtxSynchronize();
+}
+
 CUresult cuStreamDestroy_v2(CUstream stream) {
   free(stream);
   return CUDA_SUCCESS;

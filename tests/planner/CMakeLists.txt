@@ -1,7 +1,7 @@
 # The layers above the back ends, on a device whose candidates and clock the tests control.
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB front_sources CONFIGURE_DEPENDS ${src}/base/*.c ${src}/problem/*.c ${src}/plan/*.c ${src}/network/*.c
-     ${src}/api/*.c)
+     ${src}/sparse/*.c ${src}/api/*.c)
 ricci_test_program(test_planner main.c fake.c product.c cache_file.c selection.c tuning.c ${front_sources})
 target_include_directories(test_planner PRIVATE ${src} ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(test_planner PRIVATE -O1)

@@ -8,4 +8,5 @@ expect 0 '6 5 4' "$1/views"
 expect 0 'energy -0.750000000' "$1/dmrg"
 expect 0 'network of 3 inputs' "$1/ccsd"
 expect 0 'amplitude is 1.000000000' "$1/circuit"
+expect 0 '. 43 50' "$1/block_sparse"
 finish

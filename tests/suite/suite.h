@@ -4,6 +4,7 @@
 
 #include "suite/generate.h"
 #include "support/cmocka.h"
+#include "support/sparse.h"
 #include "support/trial.h"
 
 typedef struct {
@@ -43,6 +44,7 @@ void assert_right(Trial *trial, bool right);
 /* The candidates of every strategy must match the reference. */
 void assert_candidates_right(Trial *trial);
 void assert_case_right(const Case *problem);
+void assert_sparse_case_right(const SparseCase *problem);
 /* Gives an input's element i the value start + i step, counting the first mode fastest. */
 void fill_with_ramp(const Trial *trial, TensorIndex index, double start, double step);
 void assert_output_is(const Trial *trial, int64_t element, double value);
@@ -59,6 +61,8 @@ ScratchFile scratch_file(void);
 int run_random(void);
 int run_far(void);
 int run_heavy(void);
+int run_sparse_random(void);
+int run_sparse(void);
 int run_reported(void);
 int run_networks(void);
 int run_einsum(void);

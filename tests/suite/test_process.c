@@ -1,7 +1,7 @@
 /* Living in the caller's process: its threads, contexts, streams and graphs. */
-#include <dlfcn.h>
 #include <pthread.h>
 
+#include "suite/driver.h"
 #include "suite/suite.h"
 
 /* A problem that is planned and on the device. */
@@ -87,34 +87,10 @@ static void calls_on_a_stream_keep_their_order(void **state) {
 
 /* ---- As a program with CUDA of its own ---- */
 
-/* Every driver function used here takes at most three integers or pointers. */
-static int call_driver(const char *name, intptr_t first, intptr_t second, intptr_t third) {
-  void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  int (*function)(intptr_t, intptr_t, intptr_t) = NULL;
-  *(void **)&function = dlsym(library, name);
-  dlclose(library);
-  if (!function) print_error("The driver lacks %s\n", name);
-  return function ? function(first, second, third) : -1;
-}
-
-#define DRIVER(name, first, second, third)                                                                   \
-  assert_int_equal(call_driver(#name, (intptr_t)(first), (intptr_t)(second), (intptr_t)(third)), 0)
-
 static void *current_context(void) {
   void *context = NULL;
   DRIVER(cuCtxGetCurrent, &context, 0, 0);
   return context;
-}
-
-static void push_primary_context(int ordinal) {
-  void *context = NULL;
-  DRIVER(cuDevicePrimaryCtxRetain, &context, ordinal, 0);
-  DRIVER(cuCtxPushCurrent_v2, context, 0, 0);
-}
-
-static void pop_context(void) {
-  void *context = NULL;
-  DRIVER(cuCtxPopCurrent_v2, &context, 0, 0);
 }
 
 static void no_context_is_left_current(void **state) {

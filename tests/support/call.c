@@ -5,7 +5,7 @@
 
 #include "support/random.h"
 
-static cutensorComputeDescriptor_t compute_descriptor(Compute compute) {
+cutensorComputeDescriptor_t compute_descriptor(Compute compute) {
   const cutensorComputeDescriptor_t descriptors[COMPUTE_COUNT] = {NULL,
                                                                   CUTENSOR_COMPUTE_DESC_16F,
                                                                   CUTENSOR_COMPUTE_DESC_16BF,

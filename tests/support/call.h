@@ -4,6 +4,8 @@
 
 #include "support/case.h"
 
+cutensorComputeDescriptor_t compute_descriptor(Compute compute);
+
 /* The tensor descriptors are gone by the time it returns. */
 cutensorStatus_t call_describe(cutensorHandle_t handle, const Case *problem,
                                cutensorOperationDescriptor_t *operation);

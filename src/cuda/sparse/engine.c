@@ -1,0 +1,170 @@
+/* Block-sparse contractions on a GPU. A plan keeps its tables in device memory, and an execution brings only
+ * the pointers to the blocks. */
+#include "sparse/engine.h"
+
+#include "base/arithmetic.h"
+#include "cuda/context.h"
+#include "cuda/driver.h"
+#include "cuda/sparse/launch_plan.h"
+#include "cuda/strategies.h"
+
+typedef struct {
+  LaunchPlan launch;
+  GpuKernel kernel, upload;
+  void *tables;
+} GpuSparse;
+
+static uint32_t pointers_of(const SparseProduct *product, OperandIndex operand) {
+  return operand < OPERAND_C ? product->tensor[operand]->block_count : product->output_count;
+}
+
+static uint64_t workspace_bytes(const SparseProduct *product) {
+  uint64_t pointers = 0;
+  for (OperandIndex x = 0; x < OPERAND_COUNT; x++) pointers += pointers_of(product, x);
+  return pointers > INLINE_POINTERS ? pointers * sizeof(char *) : 0;
+}
+
+static Status copy_on(CUstream stream, const GpuSparse *plan, size_t bytes) {
+  TRY(DRIVER_CALL(cuMemcpyAsync, plan->tables, plan->launch.tables.items, bytes, stream));
+  return DRIVER_CALL(cuStreamSynchronize, stream);
+}
+
+/* On a stream of its own, it neither waits for the caller's work nor disturbs a capture. */
+static Status store_tables(void *state) {
+  GpuSparse *plan = state;
+  const size_t bytes = plan->launch.tables.count * sizeof(Quad);
+  CUstream stream = NULL;
+  TRY(DRIVER_CALL(cuMemAlloc_v2, &plan->tables, bytes));
+  TRY(DRIVER_CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+  const Status status = copy_on(stream, plan, bytes);
+  driver.cuStreamDestroy_v2(stream);
+  return status;
+}
+
+/* Freeing waits for the work in flight. It fails harmlessly once the context is gone. */
+static Status free_tables(void *state) {
+  driver.cuMemFree_v2(((GpuSparse *)state)->tables);
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+static Status call_on_device(Status (*work)(void *), GpuSparse *plan) {
+  bool borrowed = false;
+  TRY(context_enter(plan->launch.device, &borrowed));
+  const Status status = context_call_beside_captures(work, plan);
+  context_leave(borrowed);
+  return status;
+}
+
+static const char *choose_image(LaunchPlan *launch) {
+  static const char *const images[] = {[DTYPE_F32] = "sparse_f32", "sparse_f64", "sparse_c32", "sparse_c64"};
+  const Expression *expression = &launch->product->expression;
+  launch->element = expression->arithmetic;
+  for (int x = 0; x < OPERAND_COUNT; x++) launch->converts |= expression->operand[x].type != launch->element;
+  if (!launch->converts) return images[launch->element];
+  launch->element = dtype_is_complex(launch->element) ? DTYPE_C64 : DTYPE_F64;
+  return launch->element == DTYPE_C64 ? "sparse_complex" : "sparse_real";
+}
+
+static void set_operators(LaunchPlan *launch) {
+  SparseParameters *parameters = &launch->parameters;
+  bool conjugated[OPERAND_COUNT];
+  for (OperandIndex x = 0; x < OPERAND_COUNT; x++) {
+    const Operand *operand = &launch->product->expression.operand[oriented(launch, x)];
+    parameters->type[x] = operand->type;
+    conjugated[x] = operand->unary == CUTENSOR_OP_CONJ;
+  }
+  parameters->conjugate_sum = conjugated[OPERAND_A];
+  parameters->conjugate_b = conjugated[OPERAND_B] != conjugated[OPERAND_A];
+  parameters->conjugate_c = conjugated[OPERAND_C];
+}
+
+static Status build(const SparseProduct *product, const Device *device, void *state) {
+  GpuSparse *plan = state;
+  LaunchPlan *launch = &plan->launch;
+  launch->product = product;
+  launch->device = device;
+  const char *image = choose_image(launch);
+  bool is_thin = false;
+  TRY(plan_thin(launch, &is_thin));
+  if (!is_thin) TRY(plan_tiles(launch));
+  set_operators(launch);
+  launch->grid.overlaps_earlier = true;
+  TRY(gpu_kernel_load(device, image, launch->kernel, &plan->kernel));
+  if (workspace_bytes(product))
+    TRY(gpu_kernel_load(device, "sparse_upload", "upload_pointers", &plan->upload));
+  if (!device_is_absent(device)) TRY(call_on_device(store_tables, plan));
+  launch->parameters.tables = plan->tables;
+  launch->parameters.table_quads = (uint32_t)launch->tables.count;
+  free(launch->tables.items);
+  launch->tables.items = NULL;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+static Status flush(const GpuSparse *plan, UploadParameters *upload, void *stream) {
+  const GpuGrid grid = {(uint32_t)ceil_div(upload->count, UPLOAD_THREADS), UPLOAD_THREADS, 0, true};
+  TRY(gpu_launch(&plan->upload, grid, upload, stream));
+  upload->to += upload->count;
+  upload->count = 0;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+static char *pointer_of(const SparseProduct *product, const SparseCall *call, OperandIndex operand,
+                        uint32_t i) {
+  const uint32_t block = operand < OPERAND_C    ? i
+                         : operand == OPERAND_C ? product->output[i].addend
+                                                : product->output[i].block;
+  return block_address(product, call, operand, block);
+}
+
+static bool addend_is_output(const SparseProduct *product, const SparseCall *call) {
+  for (uint32_t i = 0; i < product->output_count; i++)
+    if (pointer_of(product, call, OPERAND_C, i) != pointer_of(product, call, OPERAND_D, i)) return false;
+  return true;
+}
+
+static Status run(const void *state, const SparseCall *call) {
+  const GpuSparse *plan = state;
+  const SparseProduct *product = plan->launch.product;
+  SparseParameters parameters = plan->launch.parameters;
+  parameters.alpha = call->alpha, parameters.multiplies = call->data[OPERAND_A] != NULL;
+  parameters.beta = call->beta, parameters.adds = call->data[OPERAND_C] != NULL;
+
+  /* A C with no pointers of its own shares those of D, which come next. */
+  uint32_t count[OPERAND_COUNT], total = 0;
+  for (OperandIndex x = 0; x < OPERAND_COUNT; x++) {
+    const bool is_needed = call->data[x] && !(x == OPERAND_C && addend_is_output(product, call));
+    parameters.first_pointer[oriented(&plan->launch, x)] = total;
+    total += count[x] = is_needed ? pointers_of(product, x) : 0;
+  }
+
+  const bool uploads = total > INLINE_POINTERS;
+  UploadParameters upload;
+  upload.to = (char **)call->workspace;
+  upload.count = 0;
+  char **listed = uploads ? upload.pointer : parameters.pointer;
+  for (OperandIndex x = 0; x < OPERAND_COUNT; x++)
+    for (uint32_t i = 0; i < count[x]; i++) {
+      if (upload.count == POINTERS_PER_UPLOAD) TRY(flush(plan, &upload, call->stream));
+      listed[upload.count++] = pointer_of(product, call, x, i);
+    }
+  if (uploads) {
+    TRY(flush(plan, &upload, call->stream));
+    parameters.uploaded = (char **)call->workspace;
+  }
+  return gpu_launch(&plan->kernel, plan->launch.grid, &parameters, call->stream);
+}
+
+static void describe(const void *state, Text *text) {
+  const LaunchPlan *launch = &((const GpuSparse *)state)->launch;
+  text_append(text, "%s: %s%s%s; %zu bytes of tables", launch->kernel, launch->description,
+              launch->swapped ? ", factors exchanged" : "", launch->converts ? ", converting" : "",
+              launch->tables.count * sizeof(Quad));
+}
+
+static void release(void *state) {
+  GpuSparse *plan = state;
+  if (plan->tables) (void)call_on_device(free_tables, plan);
+  free(plan->launch.tables.items);
+}
+
+const SparseEngine gpu_sparse_engine = {sizeof(GpuSparse), workspace_bytes, build, run, describe, release};

@@ -1,0 +1,36 @@
+/* How a device computes block-sparse contractions. */
+#ifndef RICCI_SPARSE_ENGINE_H
+#define RICCI_SPARSE_ENGINE_H
+
+#include "plan/device.h"
+#include "sparse/product.h"
+
+/* The arguments of one execution, checked. */
+typedef struct {
+  /* As the caller gave them: an array of pointers to blocks, or a dense tensor. NULL for an input that is not
+   * read; A and B are NULL together. */
+  const void *data[OPERAND_COUNT];
+  Scalar alpha, beta;
+  void *workspace; /* aligned to 256 */
+  void *stream;
+} SparseCall;
+
+/* NULL if the operand is not read, or has no such block. */
+static inline char *block_address(const SparseProduct *product, const SparseCall *call, OperandIndex operand,
+                                  uint32_t block) {
+  const int64_t *origin = product->tensor[operand]->origin;
+  if (!call->data[operand] || block == NOT_LISTED) return NULL;
+  return origin ? (char *)call->data[operand] + origin[block] : ((char *const *)call->data[operand])[block];
+}
+
+/* As a Strategy. The product outlives the state, and has at least one output. */
+struct SparseEngine {
+  size_t state_bytes;
+  uint64_t (*workspace_bytes)(const SparseProduct *product);
+  Status (*build)(const SparseProduct *product, const Device *device, void *state);
+  Status (*run)(const void *state, const SparseCall *call);
+  void (*describe)(const void *state, Text *text);
+  void (*release)(void *state);
+};
+
+#endif

@@ -1,0 +1,105 @@
+#include "sparse/plan.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/scalar.h"
+
+Status sparse_plan_create(SparseProduct *product, const Device *device, uint64_t workspace_limit,
+                          SparsePlan **plan) {
+  uint64_t bytes = product->output_count ? device->sparse->workspace_bytes(product) : 0;
+  if (bytes) bytes += WORKSPACE_ALIGNMENT;
+  SparsePlan *made = malloc(sizeof *made);
+  if (!made) return fail_to_allocate("a plan");
+  *made = (SparsePlan){sparse_product_retain(product), device, bytes, workspace_limit, NULL};
+  *plan = made;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+Status sparse_plan_build(SparsePlan *plan) {
+  if (plan->workspace_limit < plan->workspace_bytes)
+    return fail(CUTENSOR_STATUS_INSUFFICIENT_WORKSPACE,
+                "workspaceSizeLimit is %" PRIu64 ", but this block-sparse contraction needs %" PRIu64,
+                plan->workspace_limit, plan->workspace_bytes);
+  if (plan->product->output_count == 0) return CUTENSOR_STATUS_SUCCESS;
+  plan->state = calloc(1, plan->device->sparse->state_bytes);
+  if (!plan->state) return fail_to_allocate("a plan");
+  return plan->device->sparse->build(plan->product, plan->device, plan->state);
+}
+
+void sparse_plan_release(SparsePlan *plan) {
+  if (!plan) return;
+  if (plan->state) plan->device->sparse->release(plan->state);
+  free(plan->state);
+  sparse_product_release(plan->product);
+  free(plan);
+}
+
+static Status check_blocks(const SparsePlan *plan, OperandIndex operand, const void *data) {
+  const BlockTensor *tensor = plan->product->tensor[operand];
+  const char name[] = {operand_letter(operand), '\0'};
+  if (!data || tensor->origin) return check_pointer(plan->device, name, tensor->type, data);
+  if ((uintptr_t)data % sizeof(void *))
+    return fail(CUTENSOR_STATUS_INVALID_VALUE, "%s is %p, which is no array of pointers", name, data);
+  const void *const *block = (const void *const *)data;
+  for (uint32_t i = 0; i < tensor->block_count; i++)
+    if (!pointer_is_usable(plan->device, tensor->type, block[i]) && !block_is_empty(tensor, i)) {
+      const Status status = check_pointer(plan->device, name, tensor->type, block[i]);
+      return fail(status, "block %" PRIu32 " of %s", i, last_error_message());
+    }
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+/* Compares each output with its addend, and with its first pair. */
+static Status check_overlap(const SparseProduct *product, const SparseCall *call) {
+  const bool types_agree = product->tensor[OPERAND_C]->type == product->tensor[OPERAND_D]->type;
+  for (const OutputBlock *output = product->output; output < product->output + product->output_count;
+       output++) {
+    const char *d = block_address(product, call, OPERAND_D, output->block);
+    for (OperandIndex x = 0; x < OPERAND_D; x++) {
+      if (x == OPERAND_C ? output->addend_is_alike && types_agree : output->pair_count == 0) continue;
+      const uint32_t block = x == OPERAND_C ? output->addend : product->pair[output->first_pair].block[x];
+      if (block_address(product, call, x, block) == d)
+        return fail(CUTENSOR_STATUS_INVALID_VALUE,
+                    "block %" PRIu32 " of %c is at the address of the output's block %" PRIu32
+                    ", which only a C of the same layout and type may be",
+                    block, operand_letter(x), output->block);
+    }
+  }
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+Status sparse_plan_execute(const SparsePlan *plan, const Arguments *arguments) {
+  const SparseProduct *product = plan->product;
+  const void *alpha = arguments->scalar[OPERAND_A], *beta = arguments->scalar[OPERAND_C];
+  if (!alpha || !beta) return fail(CUTENSOR_STATUS_INVALID_VALUE, "%s is NULL", alpha ? "beta" : "alpha");
+  SparseCall call = {.alpha = scalar_read(product->expression.scalar_type, alpha),
+                     .beta = scalar_read(product->expression.scalar_type, beta),
+                     .stream = arguments->stream};
+  TRY(workspace_bind(plan->workspace_bytes, arguments->workspace, arguments->workspace_bytes,
+                     &call.workspace));
+  if (!plan->state) return CUTENSOR_STATUS_SUCCESS;
+  const bool multiplies = product->pair_count > 0 && !scalar_is_zero(call.alpha);
+  const bool adds = product->tensor[OPERAND_C]->elements > 0 && !scalar_is_zero(call.beta);
+  for (OperandIndex x = 0; x < OPERAND_COUNT; x++) {
+    if (x != OPERAND_D && !(x == OPERAND_C ? adds : multiplies)) continue;
+    call.data[x] = x == OPERAND_D ? arguments->output : arguments->input[x];
+    TRY(check_blocks(plan, x, call.data[x]));
+  }
+  TRY(check_overlap(product, &call));
+  return plan->device->sparse->run(plan->state, &call);
+}
+
+void sparse_plan_describe(const SparsePlan *plan, Text *text) {
+  const SparseProduct *product = plan->product;
+  text_append(text,
+              "block-sparse contraction in %s: %" PRIu32 " blocks of A and %" PRIu32 " of B form %" PRIu32
+              " pairs for %" PRIu32 " blocks of D; %.4g flops\n",
+              dtype_name(product->expression.arithmetic), product->tensor[OPERAND_A]->block_count,
+              product->tensor[OPERAND_B]->block_count, product->pair_count, product->output_count,
+              product->flops);
+  if (!plan->state) return;
+  text_append(text, "chosen on %s: ", plan->device->name);
+  plan->device->sparse->describe(plan->state, text);
+  text_append(text, "\n");
+}
