@@ -47,8 +47,7 @@ static Status translate_operand(const void *desc, char letter, SparseOperand *op
     operand->blocks = ((const struct cutensorBlockSparseTensorDescriptor *)desc)->tensor;
     rank = operand->blocks->rank;
   }
-  if (!operand->labels && rank > 0)
-    return fail(CUTENSOR_STATUS_INVALID_VALUE, "mode%c is NULL", letter);
+  if (!operand->labels && rank > 0) return fail(CUTENSOR_STATUS_INVALID_VALUE, "mode%c is NULL", letter);
   return CUTENSOR_STATUS_SUCCESS;
 }
 

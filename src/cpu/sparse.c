@@ -100,7 +100,7 @@ static void tabulate(const Tile *tile, LoopRole role, OperandIndex operand, int6
 
 /* The tile's plane of the batch, in a block that is there. */
 static char *plane_of(const Tile *tile, OperandIndex operand, uint32_t block) {
-  char *address = block_address(tile->plan->product, tile->call, operand, block);
+  char *address = present_block_address(tile->plan->product, tile->call, operand, block);
   Offsets plane;
   plane.at[0] = 0;
   if (tile->batch > 0) tabulate(tile, ROLE_BATCH, operand, tile->batch, 1, &plane);

@@ -15,12 +15,17 @@ typedef struct {
   void *stream;
 } SparseCall;
 
+static inline char *present_block_address(const SparseProduct *product, const SparseCall *call,
+                                          OperandIndex operand, uint32_t block) {
+  const int64_t *origin = product->tensor[operand]->origin;
+  return origin ? (char *)call->data[operand] + origin[block] : ((char *const *)call->data[operand])[block];
+}
+
 /* NULL if the operand is not read, or has no such block. */
 static inline char *block_address(const SparseProduct *product, const SparseCall *call, OperandIndex operand,
                                   uint32_t block) {
-  const int64_t *origin = product->tensor[operand]->origin;
-  if (!call->data[operand] || block == NOT_LISTED) return NULL;
-  return origin ? (char *)call->data[operand] + origin[block] : ((char *const *)call->data[operand])[block];
+  return call->data[operand] && block != NOT_LISTED ? present_block_address(product, call, operand, block)
+                                                    : NULL;
 }
 
 /* As a Strategy. The product outlives the state, and has at least one output. */

@@ -133,8 +133,9 @@ static Status bundle_chain(Bundler *bundler, uint32_t index) {
       const OutputBlock *output = &plan->product->output[index];
       const int inputs = (int)output->pair_count;
       columns += output->extent[oriented_role(plan, ROLE_N)];
-      if (!factor_fits(plan, output->extent[ROLE_K], columns) || inputs + members.count == THIN_MAX_PARTS ||
-          inputs * (members.count + 1) > THIN_MAX_PAIRS)
+      if (members.count > 0 &&
+          (!factor_fits(plan, output->extent[ROLE_K], columns) || inputs + members.count == THIN_MAX_PARTS ||
+           inputs * (members.count + 1) > THIN_MAX_PAIRS))
         break;
       members.output[members.count++] = output;
     }

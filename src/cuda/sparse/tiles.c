@@ -289,7 +289,7 @@ static void set_launch(const Dealer *dealer, double cycles) {
   LaunchPlan *plan = dealer->plan;
   SparseParameters *parameters = &plan->parameters;
   const Tile *tiles = dealer->tiles.items;
-  int64_t rows = 0, columns = 0;
+  int64_t rows = 1, columns = 1;
   for (size_t i = 0; i < dealer->tiles.count; i++)
     rows = max_i64(rows, tiles[i].rows), columns = max_i64(columns, tiles[i].columns);
   parameters->row_lines = (int)round_up(rows, 16);
