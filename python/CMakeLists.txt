@@ -15,7 +15,8 @@ Python3_add_library(python_native MODULE EXCLUDE_FROM_ALL ${sources} $<TARGET_OB
                     $<FILTER:$<TARGET_PROPERTY:cutensor,SOURCES>,INCLUDE,\\.o$>)
 target_include_directories(python_native PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(python_native PRIVATE Py_LIMITED_API=0x030A0000)
-target_link_libraries(python_native PRIVATE gpu_images Threads::Threads ${CMAKE_DL_LIBS} m)
+get_target_property(libraries cutensor LINK_LIBRARIES)
+target_link_libraries(python_native PRIVATE ${libraries})
 target_link_options(python_native PRIVATE LINKER:--version-script=${exports})
 set_target_properties(python_native PROPERTIES OUTPUT_NAME _native SUFFIX .abi3.so LINK_DEPENDS ${exports}
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/ricci)

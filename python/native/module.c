@@ -22,6 +22,7 @@ static PyMethodDef functions[] = {
     {"modes", native_modes, METH_VARARGS, NULL},
     {"output_shape", native_output_shape, METH_VARARGS, NULL},
     {"plan", native_plan, METH_VARARGS, NULL},
+    {"plan_sparse", native_plan_sparse, METH_VARARGS, NULL},
     {"describe", native_describe, METH_O, NULL},
     {"run", (PyCFunction)(void (*)(void))native_run, METH_FASTCALL, NULL},
     {0},

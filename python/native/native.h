@@ -30,6 +30,19 @@ bool array_address(PyObject *capsule, void **data);
 
 bool check_status(cutensorStatus_t status);
 
+bool handle_for(int gpu, cutensorHandle_t *handle);
+bool find_compute(const char *name, cutensorComputeDescriptor_t *compute);
+
+/* What a plan's run takes as inputs: a network's, or the blocks of two factors and of their product. */
+typedef struct {
+  Py_ssize_t count;
+  Py_ssize_t first_of_b, first_of_product; /* both 0 for a network */
+} Inputs;
+
+/* Gives the plan's capsule and its workspace's bytes. It takes over the descriptor. */
+PyObject *make_plan(cutensorHandle_t handle, cutensorOperationDescriptor_t desc, Inputs inputs,
+                    uint64_t limit);
+
 PyObject *tuple_of_integers(const int64_t *values, int64_t count);
 
 PyObject *native_signature(PyObject *module, PyObject *capsules);
@@ -39,6 +52,7 @@ PyObject *native_overlaps(PyObject *module, PyObject *arguments);
 PyObject *native_modes(PyObject *module, PyObject *arguments);
 PyObject *native_output_shape(PyObject *module, PyObject *arguments);
 PyObject *native_plan(PyObject *module, PyObject *arguments);
+PyObject *native_plan_sparse(PyObject *module, PyObject *arguments);
 PyObject *native_describe(PyObject *module, PyObject *plan);
 PyObject *native_run(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 

@@ -9,7 +9,7 @@ typedef struct {
   cutensorHandle_t handle;
   cutensorPlan_t plan;
   uint64_t workspace_bytes;
-  Py_ssize_t input_count;
+  Inputs inputs;
   union {
     float f32[2];
     double f64[2];
@@ -19,7 +19,7 @@ typedef struct {
 } Plan;
 
 /* A handle is made under the interpreter's lock, and lasts as long as the process. */
-static bool handle_for(int gpu, cutensorHandle_t *handle) {
+bool handle_for(int gpu, cutensorHandle_t *handle) {
   static cutensorHandle_t handles[MOST_GPUS + 1];
   if (gpu < ON_THE_CPU || gpu >= MOST_GPUS) {
     PyErr_Format(PyExc_ValueError, "the array is on GPU %d; the limit is %d GPUs", gpu, MOST_GPUS);
@@ -96,7 +96,7 @@ PyObject *native_modes(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return result;
 }
 
-static bool find_compute(const char *name, cutensorComputeDescriptor_t *compute) {
+bool find_compute(const char *name, cutensorComputeDescriptor_t *compute) {
   static const struct {
     const char *name;
     const cutensorComputeDescriptor_t *descriptor;
@@ -112,17 +112,11 @@ static bool find_compute(const char *name, cutensorComputeDescriptor_t *compute)
   return !name || *compute;
 }
 
-/* The last tensor is the output. */
-static cutensorStatus_t fill_plan(Plan *plan, const char *expression, const Tensors *tensors,
-                                  const ricciNetworkOptions_t *options, uint64_t limit) {
-  cutensorHandle_t handle = plan->handle = tensors->handle;
-  cutensorOperationDescriptor_t desc = NULL;
+static cutensorStatus_t fill_plan(Plan *plan, cutensorOperationDescriptor_t desc, uint64_t limit) {
+  cutensorHandle_t handle = plan->handle;
   cudaDataType_t scalar = CUDA_R_32F;
-  cutensorStatus_t status = ricciCreateEinsum(handle, &desc, expression, tensors->count - 1, tensors->desc,
-                                              tensors->desc[tensors->count - 1], options);
-  if (!status)
-    status = cutensorOperationDescriptorGetAttribute(handle, desc, CUTENSOR_OPERATION_DESCRIPTOR_SCALAR_TYPE,
-                                                     &scalar, sizeof scalar);
+  cutensorStatus_t status = cutensorOperationDescriptorGetAttribute(
+      handle, desc, CUTENSOR_OPERATION_DESCRIPTOR_SCALAR_TYPE, &scalar, sizeof scalar);
   if (!status) status = cutensorCreatePlan(handle, &plan->plan, desc, NULL, limit);
   if (!status)
     status = cutensorPlanGetAttribute(handle, plan->plan, CUTENSOR_PLAN_REQUIRED_WORKSPACE,
@@ -145,17 +139,19 @@ static void destroy_plan(PyObject *capsule) {
   PyMem_Free(plan);
 }
 
-static PyObject *make_plan(const char *expression, const Tensors *tensors,
-                           const ricciNetworkOptions_t *options, uint64_t limit) {
+PyObject *make_plan(cutensorHandle_t handle, cutensorOperationDescriptor_t desc, Inputs inputs,
+                    uint64_t limit) {
   Plan *plan = PyMem_Calloc(1, sizeof *plan);
   PyObject *capsule = plan ? PyCapsule_New(plan, plan_capsule_name, destroy_plan) : PyErr_NoMemory();
   if (!capsule || !plan) {
     PyMem_Free(plan);
+    cutensorDestroyOperationDescriptor(desc);
     return NULL;
   }
-  plan->input_count = tensors->count - 1;
+  plan->handle = handle;
+  plan->inputs = inputs;
   PyThreadState *thread = PyEval_SaveThread();
-  const cutensorStatus_t status = fill_plan(plan, expression, tensors, options, limit);
+  const cutensorStatus_t status = fill_plan(plan, desc, limit);
   PyEval_RestoreThread(thread);
   if (check_status(status)) return Py_BuildValue("NK", capsule, (unsigned long long)plan->workspace_bytes);
   Py_DECREF(capsule);
@@ -178,7 +174,11 @@ PyObject *native_plan(PyObject *Py_UNUSED(module), PyObject *arguments) {
   options.ops = (const cutensorOperator_t *)ops;
   options.path = (const int32_t *)path;
   Tensors tensors;
-  if (describe_tensors(capsules, &tensors)) plan = make_plan(expression, &tensors, &options, limit);
+  cutensorOperationDescriptor_t desc = NULL;
+  if (describe_tensors(capsules, &tensors) &&
+      check_status(ricciCreateEinsum(tensors.handle, &desc, expression, (uint32_t)inputs, tensors.desc,
+                                     tensors.desc[inputs], &options)))
+    plan = make_plan(tensors.handle, desc, (Inputs){.count = inputs}, limit);
   release_tensors(&tensors);
   return plan;
 }
@@ -206,13 +206,19 @@ static cutensorStatus_t enqueue(void *argument) {
   static const double zero[2] = {0, 0};
   const Call *call = argument;
   const Plan *plan = call->plan;
-  return ricciContractNetwork(plan->handle, plan->plan, &plan->one, (const void *const *)call->input, zero,
-                              call->output, call->workspace, call->workspace ? plan->workspace_bytes : 0,
-                              call->stream);
+  const void *const *input = (const void *const *)call->input;
+  const uint64_t bytes = call->workspace ? plan->workspace_bytes : 0;
+  const Py_ssize_t b = plan->inputs.first_of_b, product = plan->inputs.first_of_product;
+  if (product == 0)
+    return ricciContractNetwork(plan->handle, plan->plan, &plan->one, input, zero, call->output,
+                                call->workspace, bytes, call->stream);
+  return cutensorBlockSparseContract(plan->handle, plan->plan, &plan->one, input, input + b, zero,
+                                     input + product, call->input + product, call->workspace, bytes,
+                                     call->stream);
 }
 
 static bool run_call(Call *call, PyObject *inputs, PyObject *output, PyObject *workspace, PyObject *stream) {
-  for (Py_ssize_t i = 0; i < call->plan->input_count; i++)
+  for (Py_ssize_t i = 0; i < call->plan->inputs.count; i++)
     if (!array_address(PyTuple_GetItem(inputs, i), &call->input[i])) return false;
   if (!array_address(output, &call->output) ||
       (workspace != Py_None && !array_address(workspace, &call->workspace)))
@@ -233,7 +239,7 @@ PyObject *native_run(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py
   Call call = {.plan = PyCapsule_GetPointer(arguments[0], plan_capsule_name)};
   if (!call.plan) return NULL;
   call.input =
-      call.plan->input_count <= USUAL_INPUTS ? usual : PyMem_New(void *, (size_t)call.plan->input_count);
+      call.plan->inputs.count <= USUAL_INPUTS ? usual : PyMem_New(void *, (size_t)call.plan->inputs.count);
   if (!call.input) return PyErr_NoMemory();
   const bool done = run_call(&call, arguments[1], arguments[2], arguments[3], arguments[4]);
   if (call.input != usual) PyMem_Free((void *)call.input);

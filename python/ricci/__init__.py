@@ -13,8 +13,9 @@ import numpy as np
 
 from . import _native, _subscripts, _types
 from ._plan import Options, Recipe
+from ._sparse import BlockSparse
 
-__all__ = ["Plan", "einsum", "plan", "tensordot", "transpose"]
+__all__ = ["BlockSparse", "Plan", "einsum", "plan", "tensordot", "transpose"]
 __version__ = _native.VERSION
 
 _DEFAULTS = Options()
@@ -113,7 +114,7 @@ class Plan:
 
 
 def plan(subscripts: Any, /, *operands: Any, **options: Any) -> Plan:
-    """Takes einsum's arguments, but `out`. The operands are neither read nor kept."""
+    """Takes einsum's arguments, but `out`. The operands are not kept."""
     return Plan(*_subscripts.split_arguments(subscripts, operands), _options(**options))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _native
+from . import _native, _types
 
 Shape = tuple[int, ...]
 
@@ -24,6 +24,13 @@ class Arrays:
         """The operands' capsules, and a key for all that a plan of them depends on."""
         capsules = tuple(map(self.export, operands))
         return capsules, _native.signature(capsules)
+
+    def can_view(self, operands: Sequence[Any]) -> bool:
+        try:
+            self.view(operands)
+        except BufferError:
+            return False
+        return True
 
     def is_output(self, out: Any) -> bool:
         return isinstance(out, self.module.ndarray)
@@ -59,6 +66,14 @@ class Arrays:
 
     def assign(self, out: Any, values: Any) -> None:
         self.module.copyto(out, values, casting="unsafe")
+
+    def assembled(self, like: Any, shape: Shape, pieces: Sequence[tuple[Any, Any]]) -> Any:
+        """Zeros, but for the pieces, each of which has an index and its values."""
+        whole = self.allocator(like, shape, _types.name_of(like.dtype), False)()
+        whole[...] = 0
+        for index, values in pieces:
+            whole[index] = values
+        return whole
 
     def mark_changed(self, out: Any) -> None:
         """Tells the library that the array was written behind its back."""
@@ -125,12 +140,22 @@ class JaxArrays(Arrays):
     def stream_getter(self, gpu: int) -> Callable[[], int | None]:
         return lambda: None
 
+    def assembled(self, like: Any, shape: Shape, pieces: Sequence[tuple[Any, Any]]) -> Any:
+        whole = self.module.zeros(shape, like.dtype, device=like.device)
+        for index, values in pieces:
+            whole = whole.at[index].set(values)
+        return whole
+
     def unwrapper(self, shape: Shape) -> None:
         return None
 
 
 NUMPY = Arrays()
 BY_TYPE: dict[type, Arrays] = {np.ndarray: NUMPY}
+
+
+def on_device_of(arrays: Arrays, capsule: object) -> contextlib.AbstractContextManager[Any]:
+    return arrays.device_guard(_native.layout(capsule)[0]) or contextlib.nullcontext()
 
 
 def _recognise(operand: Any) -> Arrays | None:

@@ -28,6 +28,13 @@ def plan(
 ) -> tuple[object, int]:
     """The plan, and the bytes of its workspace."""
 
+def plan_sparse(*tensors_then_compute: object) -> tuple[object, int]:
+    """For two factors and their product, whose blocks `run` then takes as its inputs.
+
+    A tensor is one of its blocks; the count of blocks; its labels, counts of sections and coordinates;
+    and, in 64 bits, its sections' extents and its strides.
+    """
+
 def describe(plan: object, /) -> str: ...
 def run(
     plan: object, inputs: tuple[object, ...], output: object, workspace: object, stream: int | None, /

@@ -1,12 +1,12 @@
 """An expression with its options, and the library's plans for the layouts that it has met."""
 
-import contextlib
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from . import _native, _types
-from ._arrays import BY_TYPE, Arrays, adopted
+from ._arrays import BY_TYPE, Arrays, adopted, on_device_of
+from ._sparse import BlockSparse, Contraction
 from ._subscripts import Path, in_pairs, packed
 
 _MOST_LAYOUTS, _UNLIMITED = 128, 2**62
@@ -39,14 +39,6 @@ def _wants_fortran(order: str, capsules: Sequence[object]) -> bool:
     all_f = all(_is_packed(shape, strides) for shape, strides in layouts)
     all_c = all(_is_packed(shape[::-1], strides[::-1]) for shape, strides in layouts)
     return {"C": False, "F": True, "A": all_f, "K": all_f and not all_c}[order]
-
-
-def _is_readable(arrays: Arrays, array: Any) -> bool:
-    try:
-        arrays.view([array])
-    except BufferError:
-        return False
-    return True
 
 
 class _Kernel:
@@ -84,10 +76,6 @@ class _Kernel:
             return out
 
         return runner
-
-
-def _guard(arrays: Arrays, capsule: object) -> contextlib.AbstractContextManager[Any]:
-    return arrays.device_guard(_native.layout(capsule)[0]) or contextlib.nullcontext()
 
 
 class Recipe:
@@ -144,7 +132,7 @@ class Recipe:
             wanted = _types.read_as(name, result)
             if result == "bool" != name:
                 array = arrays.converted(array, result)
-            readable = wanted == name == _types.name_of(array.dtype) and _is_readable(arrays, array)
+            readable = wanted == name == _types.name_of(array.dtype) and arrays.can_view([array])
             inputs.append(array if readable else arrays.converted(array, wanted))
         return arrays, tuple(inputs), result
 
@@ -165,11 +153,20 @@ class Recipe:
             kernel = self._kernels[key] = _Kernel(self, arrays, inputs, out)
         return kernel
 
+    def _sparse(self, operands: Sequence[Any], out: Any) -> Contraction | None:
+        if not any(isinstance(x, BlockSparse) for x in operands):
+            return None
+        if out is not None or self.options.dtype or self.options.path or self.options.workspace is not None:
+            raise TypeError("block-sparse operands take neither out, dtype, workspace nor a path")
+        return Contraction(self.expression, operands, self.options.compute)
+
     def _run_in_full(self, operands: Sequence[Any], out: Any) -> Any:
+        if sparse := self._sparse(operands, out):
+            return sparse.run()
         arrays, inputs, result = self.prepare(operands, out)
         capsules, layouts = arrays.view(inputs)
         unconverted = all(map(operator.is_, inputs, operands))
-        with _guard(arrays, capsules[0]):
+        with on_device_of(arrays, capsules[0]):
             if out is not None:
                 return self._fill(arrays, inputs, result, out, unconverted)
             allocate = self.allocator(arrays, inputs, result)
@@ -186,9 +183,7 @@ class Recipe:
     def _fill(self, arrays: Arrays, inputs: Sequence[Any], result: str, out: Any, unconverted: bool) -> Any:
         capsules = arrays.view(inputs)[0]
         in_place = (
-            _types.name_of(out.dtype) == result
-            and _is_readable(arrays, out)
-            and not arrays.is_conjugated(out)
+            _types.name_of(out.dtype) == result and arrays.can_view([out]) and not arrays.is_conjugated(out)
         )
         if in_place:
             capsule = arrays.export(out)
@@ -210,8 +205,11 @@ class Recipe:
         return out
 
     def describe(self, operands: Sequence[Any]) -> str:
+        if sparse := self._sparse(operands, None):
+            sparse.run()
+            return "".join(map(_native.describe, sparse.plans))
         arrays, inputs, result = self.prepare(operands)
-        with _guard(arrays, arrays.export(inputs[0])):
+        with on_device_of(arrays, arrays.export(inputs[0])):
             return _native.describe(
                 self.kernel(arrays, inputs, self.allocator(arrays, inputs, result)()).plan
             )
@@ -226,7 +224,7 @@ def _wrapped(runner: Runner, arrays: Arrays, capsule: object, unwrap: Callable[[
         return runner
 
     def guarded(inputs: tuple[object, ...]) -> Any:
-        with _guard(arrays, inputs[0]):
+        with on_device_of(arrays, inputs[0]):
             return runner(inputs)
 
     return guarded

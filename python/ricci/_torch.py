@@ -12,6 +12,7 @@ from torch.utils.dlpack import to_dlpack
 from . import _native, _subscripts, _types
 from ._arrays import Arrays, Shape
 from ._plan import Options, Recipe
+from ._sparse import BlockSparse
 
 
 class TorchArrays(Arrays):
@@ -149,6 +150,8 @@ def _check_cast(what: str, source: str, target: str, casting: _types.Casting) ->
 
 
 def einsum(expression: str, options: Options, operands: Sequence[Any], out: Any) -> Any:
+    if any(isinstance(x, BlockSparse) for x in operands):
+        raise NotImplementedError("block-sparse products have no gradients, and cannot be compiled")
     like = next(x for x in (*operands, out) if isinstance(x, torch.Tensor))
     tensors = [TORCH.adopt(x, like) for x in operands]
     # PyTorch would take the tangent of an operator with no rule for it to be 0.

@@ -54,3 +54,7 @@ def read_as(source: str, result: str) -> str:
     """The type in which the library takes an input: its own, where the library's conversion is NumPy's."""
     readable = _INTEGERS if computed_as(result) in _INTEGERS else _FLOATS | _COMPLEX
     return source if source in readable and _can_cast(source, result, "safe") else computed_as(result)
+
+
+def is_inexact(name: str) -> bool:
+    return name in _FLOATS | _COMPLEX
