@@ -68,9 +68,9 @@ def _is_for_torch(operands: Sequence[Any], out: Any) -> bool:
 
 def _run(recipe: Recipe | None, expression: str, options: Options, operands: Sequence[Any], out: Any) -> Any:
     if _is_for_torch(operands, out):
-        from . import _torch
+        from . import _operator
 
-        return _torch.einsum(expression, options, operands, out)
+        return _operator.einsum(expression, options, operands, out)
     if recipe is None:
         recipe = _plain_recipe(expression) if options is _DEFAULTS else _recipe(expression, options)
     return recipe.run(operands) if out is None else recipe.run_into(operands, out)

@@ -122,6 +122,14 @@ def test_torchs_tracers_see_the_call_or_it_is_refused():
         square(forward_ad.make_dual(x, x))
 
 
+def test_a_plain_call_leaves_torchs_compiler_unloaded():
+    torch_on("cpu")
+    script = (
+        "import sys, torch, ricci; ricci.einsum('i', torch.ones(2)); print('torch._dynamo' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
 def test_torch_compiles_it_whole():
     torch = torch_on("cpu")
     a, b = (torch.tensor(small(*shape), requires_grad=True) for shape in ((3, 4), (4, 5)))
