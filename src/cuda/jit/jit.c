@@ -10,8 +10,8 @@
 #include "cuda/jit/nvrtc.h"
 #include "cuda/jit/pattern.h"
 
-/* After this long, a step's other kernels stay as they are. */
-static const double COMPILING_SECONDS = 1;
+/* After this long, a step's other kernels stay as they are. The slowest takes over a second by itself. */
+static const double COMPILING_SECONDS = 0.6;
 
 typedef struct {
   Pattern pattern;
