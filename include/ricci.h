@@ -116,17 +116,20 @@ cutensorStatus_t ricciContractNetwork(cutensorHandle_t handle, cutensorPlan_t pl
  * The attributes are Ricci's own. A change does not reach operations that have been described already. */
 
 typedef enum {
-  RICCI_COMPUTE_TYPE = 0,       /* cudaDataType_t: CUDA_R_16F, 16BF, 32F or 64F. Setting it clears ALLOW_TF32 */
+  RICCI_COMPUTE_TYPE = 0, /* cudaDataType_t: CUDA_R_16F, 16BF, 32F or 64F. Setting it clears ALLOW_TF32 */
   RICCI_COMPUTE_ALLOW_TF32 = 1, /* int32_t, 0 or 1: a 32F contraction may round its factors to TF32 */
 } ricciComputeAttribute_t;
 
-/* It starts out like CUTENSOR_COMPUTE_DESC_32F. The built-in ones can be read, but not changed or destroyed. */
+/* It starts out like CUTENSOR_COMPUTE_DESC_32F. The built-in ones can be read, but not changed or destroyed.
+ */
 cutensorStatus_t cutensorCreateComputeDescriptor(cutensorHandle_t handle, cutensorComputeDescriptor_t *desc);
 cutensorStatus_t cutensorDestroyComputeDescriptor(cutensorComputeDescriptor_t desc);
-cutensorStatus_t cutensorComputeDescriptorSetAttribute(cutensorHandle_t handle, cutensorComputeDescriptor_t desc,
-    int32_t attr, const void *buf, size_t sizeInBytes);
-cutensorStatus_t cutensorComputeDescriptorGetAttribute(cutensorHandle_t handle, cutensorComputeDescriptor_t desc,
-    int32_t attr, void *buf, size_t sizeInBytes);
+cutensorStatus_t cutensorComputeDescriptorSetAttribute(cutensorHandle_t handle,
+                                                       cutensorComputeDescriptor_t desc, int32_t attr,
+                                                       const void *buf, size_t sizeInBytes);
+cutensorStatus_t cutensorComputeDescriptorGetAttribute(cutensorHandle_t handle,
+                                                       cutensorComputeDescriptor_t desc, int32_t attr,
+                                                       void *buf, size_t sizeInBytes);
 
 typedef enum {
   RICCI_TENSOR_NUM_MODES = 0, /* uint32_t, read-only */
@@ -135,16 +138,20 @@ typedef enum {
   RICCI_TENSOR_STRIDES = 3,   /* int64_t for each mode */
 } ricciTensorAttribute_t;
 
-cutensorStatus_t cutensorTensorDescriptorSetAttribute(cutensorHandle_t handle, cutensorTensorDescriptor_t desc,
-    int32_t attr, const void *buf, size_t sizeInBytes);
-cutensorStatus_t cutensorTensorDescriptorGetAttribute(cutensorHandle_t handle, cutensorTensorDescriptor_t desc,
-    int32_t attr, void *buf, size_t sizeInBytes);
+cutensorStatus_t cutensorTensorDescriptorSetAttribute(cutensorHandle_t handle,
+                                                      cutensorTensorDescriptor_t desc, int32_t attr,
+                                                      const void *buf, size_t sizeInBytes);
+cutensorStatus_t cutensorTensorDescriptorGetAttribute(cutensorHandle_t handle,
+                                                      cutensorTensorDescriptor_t desc, int32_t attr,
+                                                      void *buf, size_t sizeInBytes);
 
 /* The planner's prediction, with unlimited workspace. `algo` takes the place of the preference's. */
 cutensorStatus_t cutensorOperationEstimateRuntime(cutensorHandle_t handle, cutensorOperationDescriptor_t desc,
-    cutensorPlanPreference_t pref, int32_t algo, float *milliseconds);
+                                                  cutensorPlanPreference_t pref, int32_t algo,
+                                                  float *milliseconds);
 
-/* How many candidates are ranked on the device that the operation was described for. Each has an `algo`, from 0. */
+/* How many candidates are ranked on the device that the operation was described for. Each has an `algo`, from
+ * 0. */
 cutensorStatus_t cutensorOperationNumAlgos(cutensorOperationDescriptor_t desc, int32_t *count);
 
 /* ---- Memory and time on the handle's device, for programs that have no CUDA of their own ---- */

@@ -23,7 +23,8 @@ const cutensorComputeDescriptor_t CUTENSOR_COMPUTE_DESC_64F = &f64;
 const cutensorComputeDescriptor_t CUTENSOR_COMPUTE_DESC_8XINT8 = &f64_by_i8;
 
 static Status check_own(cutensorComputeDescriptor_t desc) {
-  const cutensorComputeDescriptor_t built_in[] = {&f16, &bf16, &tf32, &f32, &f32_by_tf32, &f32_by_bf16, &f32_by_f16, &f64, &f64_by_i8};
+  const cutensorComputeDescriptor_t built_in[] = {&f16,         &bf16,       &tf32, &f32,      &f32_by_tf32,
+                                                  &f32_by_bf16, &f32_by_f16, &f64,  &f64_by_i8};
   for (int i = 0; i < COUNT_OF(built_in); i++)
     if (desc == built_in[i])
       return fail(CUTENSOR_STATUS_INVALID_VALUE, "desc is built in, so it cannot be changed or destroyed");
@@ -51,7 +52,8 @@ static Status check_attribute(cutensorHandle_t handle, cutensorComputeDescriptor
   TRY(check_handle(handle));
   TRY(check_object(desc, OBJECT_COMPUTE, "desc"));
   if (attr == RICCI_COMPUTE_TYPE || attr == RICCI_COMPUTE_ALLOW_TF32) return CUTENSOR_STATUS_SUCCESS;
-  return fail(CUTENSOR_STATUS_INVALID_VALUE, "attr is %d, which is no attribute of a compute descriptor", attr);
+  return fail(CUTENSOR_STATUS_INVALID_VALUE, "attr is %d, which is no attribute of a compute descriptor",
+              attr);
 }
 
 static Status set_type(cutensorComputeDescriptor_t desc, int32_t type) {
@@ -60,13 +62,14 @@ static Status set_type(cutensorComputeDescriptor_t desc, int32_t type) {
   case CUDA_R_16BF: *desc = bf16; break;
   case CUDA_R_32F: *desc = f32; break;
   case CUDA_R_64F: *desc = f64; break;
-  default: return fail(CUTENSOR_STATUS_INVALID_VALUE, "TYPE is %d; it must be CUDA_R_16F, 16BF, 32F or 64F", type);
+  default:
+    return fail(CUTENSOR_STATUS_INVALID_VALUE, "TYPE is %d; it must be CUDA_R_16F, 16BF, 32F or 64F", type);
   }
   return CUTENSOR_STATUS_SUCCESS;
 }
 
 Status cutensorComputeDescriptorSetAttribute(cutensorHandle_t handle, cutensorComputeDescriptor_t desc,
-    int32_t attr, const void *buf, size_t sizeInBytes) {
+                                             int32_t attr, const void *buf, size_t sizeInBytes) {
   LOG_CALL("handle=%p desc=%p attr=%d sizeInBytes=%zu", (void *)handle, (void *)desc, attr, sizeInBytes);
   TRY(check_attribute(handle, desc, attr));
   TRY(check_own(desc));
@@ -75,15 +78,17 @@ Status cutensorComputeDescriptorSetAttribute(cutensorHandle_t handle, cutensorCo
   if (attr == RICCI_COMPUTE_TYPE) return set_type(desc, value);
   bool is_f32 = desc->compute.type == DTYPE_F32;
   if (value != 0 && !(value == 1 && is_f32))
-    return fail(CUTENSOR_STATUS_INVALID_VALUE, "ALLOW_TF32 is %d; it must be 0, or 1 where TYPE is CUDA_R_32F", value);
+    return fail(CUTENSOR_STATUS_INVALID_VALUE,
+                "ALLOW_TF32 is %d; it must be 0, or 1 where TYPE is CUDA_R_32F", value);
   if (is_f32) *desc = value ? tf32 : f32;
   return CUTENSOR_STATUS_SUCCESS;
 }
 
 Status cutensorComputeDescriptorGetAttribute(cutensorHandle_t handle, cutensorComputeDescriptor_t desc,
-    int32_t attr, void *buf, size_t sizeInBytes) {
+                                             int32_t attr, void *buf, size_t sizeInBytes) {
   LOG_CALL("handle=%p desc=%p attr=%d sizeInBytes=%zu", (void *)handle, (void *)desc, attr, sizeInBytes);
   TRY(check_attribute(handle, desc, attr));
-  int32_t value = attr == RICCI_COMPUTE_TYPE ? (int32_t)dtype_to_public(desc->compute.type) : desc->compute.precision == PRECISION_TF32;
+  int32_t value = attr == RICCI_COMPUTE_TYPE ? (int32_t)dtype_to_public(desc->compute.type)
+                                             : desc->compute.precision == PRECISION_TF32;
   return attribute_copy(buf, &value, sizeInBytes, sizeof value);
 }

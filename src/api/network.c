@@ -10,7 +10,8 @@
 
 _Static_assert(RICCI_MAX_MODES == MAX_MODES && RICCI_MAX_INPUTS == MAX_INPUTS, "ricci.h states the limits");
 
-static Status create(const NetworkRequest *request, cutensorOperationDescriptor_t *desc) {
+static Status create(cutensorHandle_t handle, const NetworkRequest *request,
+                     cutensorOperationDescriptor_t *desc) {
   Network *network = NULL;
   TRY(network_create(request, &network));
   const Tensor scalar = {.type = request->output.tensor->type};
@@ -20,7 +21,7 @@ static Status create(const NetworkRequest *request, cutensorOperationDescriptor_
       CUTENSOR_OP_ADD,
       request->compute,
       {{&scalar, NULL, CUTENSOR_OP_IDENTITY}, [OPERAND_C] = request->addend, request->output}};
-  Status status = descriptor_create(&stand_in, desc);
+  Status status = descriptor_create(handle, &stand_in, desc);
   if (status != CUTENSOR_STATUS_SUCCESS) {
     free(network);
     return status;
@@ -50,7 +51,7 @@ Status cutensorCreateContractionTrinary(
   TRY(translate_tensor(descC, modeC, opC, "C", &input[2]));
   TRY(translate_tensor(descD, modeD, opD, "D", &request.addend));
   TRY(translate_tensor(descE, modeE, CUTENSOR_OP_IDENTITY, "E", &request.output));
-  return create(&request, desc);
+  return create(handle, &request, desc);
 }
 
 static Name input_name(const char *prefix, uint32_t input) {
@@ -89,7 +90,7 @@ static Status translate_and_create(cutensorHandle_t handle, cutensorOperationDes
                          &input[i]));
   TRY(translate_tensor(given->output, given->output_modes, CUTENSOR_OP_IDENTITY, "Output", &request.output));
   request.addend = request.output;
-  return create(&request, desc);
+  return create(handle, &request, desc);
 }
 
 static Status create_network(cutensorHandle_t handle, cutensorOperationDescriptor_t *desc,

@@ -53,6 +53,7 @@ struct cutensorComputeDescriptor {
 struct cutensorOperationDescriptor {
   ObjectTag tag;
   int32_t reproducible; /* kept only to be read back: results always are */
+  const Device *device; /* that it was described for; it may be planned for any */
   double moved_bytes;
   Operation *operation;  /* of a network, a stand-in that has its output and its scalar type */
   Network *network;      /* NULL for the other operations */
@@ -110,6 +111,11 @@ Status check_device_present(const Device *device);
 /* Refuses a plan for another device than the handle's, or for one that is only imagined. */
 Status check_plan_device(cutensorHandle_t handle, const Device *device);
 
+/* Gives a zeroed plan object its plan or its program, with no candidate chosen yet; and takes that back. */
+Status plan_object_obtain(cutensorHandle_t handle, cutensorOperationDescriptor_t desc,
+                          cutensorPlanPreference_t pref, uint64_t limit, cutensorPlan_t plan);
+void plan_object_release(void *object);
+
 /* What a plan computes, for messages. */
 const char *plan_object_name(cutensorPlan_t plan);
 
@@ -121,10 +127,13 @@ Status translate_tensor(cutensorTensorDescriptor_t desc, const int32_t *modes, c
 Status translate_compute(cutensorHandle_t handle, cutensorComputeDescriptor_t given, const Compute **compute);
 
 /* The descriptor's network is NULL. */
-Status descriptor_create(const OperationRequest *request, cutensorOperationDescriptor_t *desc);
+Status descriptor_create(cutensorHandle_t handle, const OperationRequest *request,
+                         cutensorOperationDescriptor_t *desc);
 
 cudaDataType_t dtype_to_public(Dtype type);
 Status dtype_from_public(cudaDataType_t public_type, Dtype *type);
+
+struct cutensorPlanPreference preference_default(void);
 
 /* What a preference, or NULL for the default one, asks of the planner. The operation and limit are left. */
 Status preference_apply(cutensorHandle_t handle, cutensorPlanPreference_t pref, PlanRequest *request,

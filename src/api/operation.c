@@ -40,10 +40,11 @@ Status translate_compute(cutensorHandle_t handle, cutensorComputeDescriptor_t gi
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-Status descriptor_create(const OperationRequest *request, cutensorOperationDescriptor_t *desc) {
+Status descriptor_create(cutensorHandle_t handle, const OperationRequest *request,
+                         cutensorOperationDescriptor_t *desc) {
   cutensorOperationDescriptor_t made = object_create(OBJECT_OPERATION, sizeof *made);
   if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
-  *made = (struct cutensorOperationDescriptor){.tag = OBJECT_OPERATION};
+  *made = (struct cutensorOperationDescriptor){.tag = OBJECT_OPERATION, .device = handle->device};
   for (int i = 0; i < OPERAND_COUNT; i++)
     if (request->operand[i].tensor) made->moved_bytes += tensor_bytes(request->operand[i].tensor);
   Status status = operation_create(request, &made->operation);
@@ -66,7 +67,7 @@ static Status create(cutensorHandle_t handle, cutensorOperationDescriptor_t *des
     const char letter[] = {operand_public_letter(given->kind, i), '\0'};
     TRY(translate_tensor(tensor->desc, tensor->modes, tensor->unary, letter, &request.operand[i]));
   }
-  return descriptor_create(&request, desc);
+  return descriptor_create(handle, &request, desc);
 }
 
 Status cutensorCreatePermutation(cutensorHandle_t handle, cutensorOperationDescriptor_t *desc,

@@ -7,8 +7,7 @@
 /* Clients that ask for the least workspace still want speed, and a little buys most of it. */
 enum { MINIMAL_WORKSPACE = 16 << 20 };
 
-/* Gives the object its plan or its program, with no candidate chosen yet. */
-static Status obtain_plan(cutensorHandle_t handle, cutensorOperationDescriptor_t desc,
+Status plan_object_obtain(cutensorHandle_t handle, cutensorOperationDescriptor_t desc,
                           cutensorPlanPreference_t pref, uint64_t limit, cutensorPlan_t plan) {
   TRY(check_handle(handle));
   TRY(check_object(desc, OBJECT_OPERATION, "desc"));
@@ -29,7 +28,7 @@ static Status obtain_plan(cutensorHandle_t handle, cutensorOperationDescriptor_t
              : program_create(desc->network, &request, &plan->program);
 }
 
-static void release_plan(void *object) {
+void plan_object_release(void *object) {
   cutensorPlan_t plan = object;
   plan_release(plan->plan);
   program_release(plan->program);
@@ -55,10 +54,11 @@ Status cutensorEstimateWorkspaceSize(cutensorHandle_t handle, cutensorOperationD
     return fail(CUTENSOR_STATUS_INVALID_VALUE, "workspacePref is %d; it must be MIN, DEFAULT or MAX",
                 (int)workspacePref);
   struct cutensorPlan plan = {.tag = OBJECT_PLAN};
-  TRY(obtain_plan(handle, desc, pref,
-                  workspacePref == CUTENSOR_WORKSPACE_MIN ? MINIMAL_WORKSPACE : WORKSPACE_UNLIMITED, &plan));
+  TRY(plan_object_obtain(handle, desc, pref,
+                         workspacePref == CUTENSOR_WORKSPACE_MIN ? MINIMAL_WORKSPACE : WORKSPACE_UNLIMITED,
+                         &plan));
   *workspaceSizeEstimate = estimate(&plan, workspacePref == CUTENSOR_WORKSPACE_MAX);
-  release_plan(&plan);
+  plan_object_release(&plan);
   return CUTENSOR_STATUS_SUCCESS;
 }
 
@@ -96,15 +96,15 @@ Status cutensorCreatePlan(cutensorHandle_t handle, cutensorPlan_t *plan, cutenso
            (void *)pref, workspaceSizeLimit);
   TRY(check_not_null(plan, "plan"));
   struct cutensorPlan draft = {.tag = OBJECT_PLAN};
-  TRY(obtain_plan(handle, desc, pref, workspaceSizeLimit, &draft));
+  TRY(plan_object_obtain(handle, desc, pref, workspaceSizeLimit, &draft));
   Status status = finish_plan(&draft, plan);
-  if (status != CUTENSOR_STATUS_SUCCESS) release_plan(&draft);
+  if (status != CUTENSOR_STATUS_SUCCESS) plan_object_release(&draft);
   return status;
 }
 
 Status cutensorDestroyPlan(cutensorPlan_t plan) {
   LOG_CALL("plan=%p", (void *)plan);
-  return object_destroy(plan, OBJECT_PLAN, "plan", release_plan);
+  return object_destroy(plan, OBJECT_PLAN, "plan", plan_object_release);
 }
 
 Status cutensorPlanGetAttribute(cutensorHandle_t handle, cutensorPlan_t plan, cutensorPlanAttribute_t attr,

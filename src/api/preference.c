@@ -50,6 +50,12 @@ static Status check_attribute(cutensorHandle_t handle, cutensorPlanPreference_t 
               (int)attr);
 }
 
+struct cutensorPlanPreference preference_default(void) {
+  struct cutensorPlanPreference pref = {.tag = OBJECT_PREFERENCE};
+  for (int i = 0; i < PREFERENCE_COUNT; i++) pref.value[i] = attributes[i].initial;
+  return pref;
+}
+
 Status cutensorCreatePlanPreference(cutensorHandle_t handle, cutensorPlanPreference_t *pref,
                                     cutensorAlgo_t algo, cutensorJitMode_t jitMode) {
   LOG_CALL("handle=%p algo=%d jitMode=%d", (void *)handle, (int)algo, (int)jitMode);
@@ -59,7 +65,7 @@ Status cutensorCreatePlanPreference(cutensorHandle_t handle, cutensorPlanPrefere
   TRY(check_value(CUTENSOR_PLAN_PREFERENCE_JIT, (int32_t)jitMode));
   cutensorPlanPreference_t made = object_create(OBJECT_PREFERENCE, sizeof *made);
   if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
-  for (int i = 0; i < PREFERENCE_COUNT; i++) made->value[i] = attributes[i].initial;
+  *made = preference_default();
   made->value[CUTENSOR_PLAN_PREFERENCE_ALGO] = algo;
   made->value[CUTENSOR_PLAN_PREFERENCE_JIT] = (int32_t)jitMode;
   *pref = made;

@@ -15,7 +15,8 @@ Status cutensorOperationNumAlgos(cutensorOperationDescriptor_t desc, int32_t *co
   struct cutensorHandle handle = {.tag = OBJECT_HANDLE, .device = desc->device};
   struct cutensorPlanPreference uncached = preference_default();
   uncached.value[CUTENSOR_PLAN_PREFERENCE_CACHE_MODE] = CUTENSOR_CACHE_MODE_NONE;
-  if (!desc->network && !desc->sparse) TRY(plan_object_obtain(&handle, desc, &uncached, WORKSPACE_UNLIMITED, &draft));
+  if (!desc->network && !desc->sparse)
+    TRY(plan_object_obtain(&handle, desc, &uncached, WORKSPACE_UNLIMITED, &draft));
   *count = algorithm_count(&draft);
   plan_object_release(&draft);
   return CUTENSOR_STATUS_SUCCESS;
@@ -23,8 +24,11 @@ Status cutensorOperationNumAlgos(cutensorOperationDescriptor_t desc, int32_t *co
 
 static Status predict(const struct cutensorPlan *draft, int32_t algo, double *microseconds) {
   if (algo >= algorithm_count(draft))
-    return fail(CUTENSOR_STATUS_INVALID_VALUE, "algo is %d, but the operation has only %d", algo, algorithm_count(draft));
-  if (draft->sparse) return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "the planner does not predict a block-sparse contraction's time");
+    return fail(CUTENSOR_STATUS_INVALID_VALUE, "algo is %d, but the operation has only %d", algo,
+                algorithm_count(draft));
+  if (draft->sparse)
+    return fail(CUTENSOR_STATUS_NOT_SUPPORTED,
+                "the planner does not predict a block-sparse contraction's time");
   const Plan *plan = draft->plan;
   if (!plan)
     *microseconds = program_microseconds(draft->program);
@@ -41,7 +45,8 @@ Status cutensorOperationEstimateRuntime(cutensorHandle_t handle, cutensorOperati
   struct cutensorPlanPreference asked = pref ? *pref : preference_default();
   /* The ranking has no more places, so a higher number is refused below, by the operation's own count. */
   int32_t place = algo < RANKING_CAPACITY ? algo : RANKING_CAPACITY - 1;
-  TRY(cutensorPlanPreferenceSetAttribute(handle, &asked, CUTENSOR_PLAN_PREFERENCE_ALGO, &place, sizeof place));
+  TRY(cutensorPlanPreferenceSetAttribute(handle, &asked, CUTENSOR_PLAN_PREFERENCE_ALGO, &place,
+                                         sizeof place));
   struct cutensorPlan draft = {.tag = OBJECT_PLAN};
   TRY(plan_object_obtain(handle, desc, &asked, WORKSPACE_UNLIMITED, &draft));
   double microseconds = 0;

@@ -73,7 +73,7 @@ Status cutensorCreateBlockSparseContraction(
 
   cutensorOperationDescriptor_t made = object_create(OBJECT_OPERATION, sizeof *made);
   if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
-  *made = (struct cutensorOperationDescriptor){.tag = OBJECT_OPERATION};
+  *made = (struct cutensorOperationDescriptor){.tag = OBJECT_OPERATION, .device = handle->device};
   Status status = sparse_product_create(operand, compute, &made->sparse, &made->operation);
   if (status != CUTENSOR_STATUS_SUCCESS) {
     free(made);

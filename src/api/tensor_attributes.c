@@ -13,7 +13,8 @@ typedef struct {
   size_t bytes;
 } Field;
 
-static Status find_field(cutensorHandle_t handle, cutensorTensorDescriptor_t desc, int32_t attr, Fields *fields, Field *field) {
+static Status find_field(cutensorHandle_t handle, cutensorTensorDescriptor_t desc, int32_t attr,
+                         Fields *fields, Field *field) {
   TRY(check_handle(handle));
   TRY(check_object(desc, OBJECT_TENSOR, "desc"));
   const Tensor *tensor = &desc->tensor;
@@ -27,13 +28,15 @@ static Status find_field(cutensorHandle_t handle, cutensorTensorDescriptor_t des
   case RICCI_TENSOR_DATA_TYPE: *field = (Field){&fields->type, sizeof fields->type}; break;
   case RICCI_TENSOR_EXTENTS: *field = (Field){fields->extent, fields->rank * sizeof(int64_t)}; break;
   case RICCI_TENSOR_STRIDES: *field = (Field){fields->stride, fields->rank * sizeof(int64_t)}; break;
-  default: return fail(CUTENSOR_STATUS_INVALID_VALUE, "attr is %d, which is no attribute of a tensor descriptor", attr);
+  default:
+    return fail(CUTENSOR_STATUS_INVALID_VALUE, "attr is %d, which is no attribute of a tensor descriptor",
+                attr);
   }
   return CUTENSOR_STATUS_SUCCESS;
 }
 
 Status cutensorTensorDescriptorGetAttribute(cutensorHandle_t handle, cutensorTensorDescriptor_t desc,
-    int32_t attr, void *buf, size_t sizeInBytes) {
+                                            int32_t attr, void *buf, size_t sizeInBytes) {
   LOG_CALL("handle=%p desc=%p attr=%d sizeInBytes=%zu", (void *)handle, (void *)desc, attr, sizeInBytes);
   Fields fields = {0};
   Field field = {0};
@@ -42,7 +45,7 @@ Status cutensorTensorDescriptorGetAttribute(cutensorHandle_t handle, cutensorTen
 }
 
 Status cutensorTensorDescriptorSetAttribute(cutensorHandle_t handle, cutensorTensorDescriptor_t desc,
-    int32_t attr, const void *buf, size_t sizeInBytes) {
+                                            int32_t attr, const void *buf, size_t sizeInBytes) {
   LOG_CALL("handle=%p desc=%p attr=%d sizeInBytes=%zu", (void *)handle, (void *)desc, attr, sizeInBytes);
   Fields fields = {0};
   Field field = {0};

@@ -43,18 +43,23 @@ static void describe_step(const Program *program, const Choice *choices, int ste
   text_append(text, "\n");
 }
 
-void program_describe(const Program *program, const Choice *choices, Text *text) {
+double program_microseconds(const Program *program) {
   const Schedule *schedule = &program->schedule;
-  const Network *network = program->network;
   double microseconds = 0;
   for (int step = schedule_first_step(schedule); step < schedule->node_count; step++)
     microseconds +=
         steps_microseconds(schedule, step, program->plan[program_slot(program, step, 0, FORM_PLAIN)]);
+  return microseconds;
+}
+
+void program_describe(const Program *program, const Choice *choices, Text *text) {
+  const Schedule *schedule = &program->schedule;
+  const Network *network = program->network;
   text_append(text,
               "network of %d input%s on %s: %.4g flops, %" PRIu64
               " bytes of intermediates, predicted %.2f us\n",
               network->input_count, network->input_count == 1 ? "" : "s", program->request.device->name,
-              schedule_flops(schedule), schedule->bytes, microseconds);
+              schedule_flops(schedule), schedule->bytes, program_microseconds(program));
   if (network->empty_label != NONE) {
     text_append(text, "an extent is 0: nothing to multiply\n");
     return;

@@ -36,6 +36,8 @@ uint64_t program_workspace(const Program *program, const Choice *choices);
 /* Enough for any candidate that may be picked, or for any at all. */
 uint64_t program_workspace_estimate(const Program *program, bool for_all);
 
+/* As predicted for the best candidates. */
+double program_microseconds(const Program *program);
 void program_describe(const Program *program, const Choice *choices, Text *text);
 
 typedef struct {

@@ -17,13 +17,16 @@ static const float one = 1, zero = 0, square[] = {1, 2, 3, 4};
 static void a_product_and_a_reduction_need_no_compute_descriptor(void **state) {
   const float squared[] = {7, 10, 15, 22}, largest[] = {10, 22};
   void *a = UPLOAD(square), *d = upload(NULL, sizeof squared), *rows = upload(NULL, sizeof largest);
-  contract(plan(product(floats(2, 2), IDENTITY, floats(2, 2), floats(2, 2), NULL), ALGO_DEFAULT, JIT_NONE), &one, a, a, &zero, d);
+  contract(plan(product(floats(2, 2), IDENTITY, floats(2, 2), floats(2, 2), NULL), ALGO_DEFAULT, JIT_NONE),
+           &one, a, a, &zero, d);
   assert_holds(d, squared);
   cutensorTensorDescriptor_t from = floats(2, 2), to = floats(2, 1);
   cutensorOperationDescriptor_t operation = NULL;
-  CALL(cutensorCreateReduction, handle, &operation, from, ik, (int)IDENTITY, to, ij, (int)IDENTITY, to, ij, (int)MAX, NULL);
+  CALL(cutensorCreateReduction, handle, &operation, from, ik, (int)IDENTITY, to, ij, (int)IDENTITY, to, ij,
+       (int)MAX, NULL);
   Planned planned = plan(operation, ALGO_DEFAULT, JIT_NONE);
-  CALL(cutensorReduce, handle, planned.plan, &one, d, &zero, rows, rows, planned.workspace, planned.bytes, NULL);
+  CALL(cutensorReduce, handle, planned.plan, &one, d, &zero, rows, rows, planned.workspace, planned.bytes,
+       NULL);
   assert_holds(rows, largest);
   CALL(cutensorDestroyPlan, planned.plan);
   CALL(cutensorDestroyTensorDescriptor, from);
@@ -46,10 +49,13 @@ static void a_compute_descriptor_sets_the_arithmetic(void **state) {
   assert_int_equal(compute_attribute(desc, RICCI_COMPUTE_ALLOW_TF32), 1);
   CALL(cutensorComputeDescriptorSetAttribute, handle, desc, RICCI_COMPUTE_TYPE, &(int32_t){R_64F}, 4);
   assert_int_equal(compute_attribute(desc, RICCI_COMPUTE_ALLOW_TF32), 0);
-  REFUSED("ALLOW_TF32 is 1", cutensorComputeDescriptorSetAttribute, handle, desc, RICCI_COMPUTE_ALLOW_TF32, &(int32_t){1}, 4);
-  REFUSED("TYPE is 5", cutensorComputeDescriptorSetAttribute, handle, desc, RICCI_COMPUTE_TYPE, &(int32_t){C_64F}, 4);
+  REFUSED("ALLOW_TF32 is 1", cutensorComputeDescriptorSetAttribute, handle, desc, RICCI_COMPUTE_ALLOW_TF32,
+          &(int32_t){1}, 4);
+  REFUSED("TYPE is 5", cutensorComputeDescriptorSetAttribute, handle, desc, RICCI_COMPUTE_TYPE,
+          &(int32_t){C_64F}, 4);
   REFUSED("attr is 9", cutensorComputeDescriptorSetAttribute, handle, desc, 9, &one, 4);
-  REFUSED("sizeInBytes is 8", cutensorComputeDescriptorGetAttribute, handle, desc, RICCI_COMPUTE_TYPE, &(int64_t){0}, 8);
+  REFUSED("sizeInBytes is 8", cutensorComputeDescriptorGetAttribute, handle, desc, RICCI_COMPUTE_TYPE,
+          &(int64_t){0}, 8);
   cutensorOperationDescriptor_t operation = product(floats(1, 1), IDENTITY, floats(1, 1), floats(1, 1), desc);
   CALL(cutensorDestroyComputeDescriptor, desc);
   Planned planned = plan(operation, ALGO_DEFAULT, JIT_NONE);
@@ -65,7 +71,8 @@ static void built_in_compute_descriptors_are_read_only(void **state) {
   assert_int_equal(compute_attribute(COMPUTE("16F"), RICCI_COMPUTE_TYPE), R_16F);
   assert_int_equal(compute_attribute(COMPUTE("8XINT8"), RICCI_COMPUTE_TYPE), R_64F);
   assert_int_equal(compute_attribute(COMPUTE("TF32"), RICCI_COMPUTE_ALLOW_TF32), 1);
-  REFUSED("built in", cutensorComputeDescriptorSetAttribute, handle, COMPUTE("32F"), RICCI_COMPUTE_TYPE, &(int32_t){R_16F}, 4);
+  REFUSED("built in", cutensorComputeDescriptorSetAttribute, handle, COMPUTE("32F"), RICCI_COMPUTE_TYPE,
+          &(int32_t){R_16F}, 4);
   REFUSED("built in", cutensorDestroyComputeDescriptor, COMPUTE("4X16F"));
 }
 
@@ -78,15 +85,18 @@ static void a_tensor_descriptor_can_be_changed(void **state) {
   CALL(cutensorTensorDescriptorSetAttribute, handle, a, RICCI_TENSOR_EXTENTS, (int64_t[]){2, 2}, 16);
   CALL(cutensorTensorDescriptorSetAttribute, handle, b, RICCI_TENSOR_STRIDES, (int64_t[]){2, 1}, 16);
   CALL(cutensorTensorDescriptorSetAttribute, handle, b, RICCI_TENSOR_EXTENTS, (int64_t[]){2, 2}, 16);
-  REFUSED("extent[1] is -2", cutensorTensorDescriptorSetAttribute, handle, a, RICCI_TENSOR_EXTENTS, (int64_t[]){9, -2}, 16);
-  REFUSED("sizeInBytes is 8", cutensorTensorDescriptorSetAttribute, handle, a, RICCI_TENSOR_STRIDES, strides, 8);
+  REFUSED("extent[1] is -2", cutensorTensorDescriptorSetAttribute, handle, a, RICCI_TENSOR_EXTENTS,
+          (int64_t[]){9, -2}, 16);
+  REFUSED("sizeInBytes is 8", cutensorTensorDescriptorSetAttribute, handle, a, RICCI_TENSOR_STRIDES, strides,
+          8);
   REFUSED("read-only", cutensorTensorDescriptorSetAttribute, handle, a, RICCI_TENSOR_NUM_MODES, &rank, 4);
   REFUSED("attr is -1", cutensorTensorDescriptorGetAttribute, handle, a, -1, &rank, 4);
   CALL(cutensorTensorDescriptorGetAttribute, handle, a, RICCI_TENSOR_NUM_MODES, &rank, 4);
   CALL(cutensorTensorDescriptorGetAttribute, handle, a, RICCI_TENSOR_STRIDES, strides, 16);
   assert_true(rank == 2 && strides[0] == 1 && strides[1] == 2);
   void *input = UPLOAD(square), *d = upload(NULL, sizeof wanted);
-  contract(plan(product(a, IDENTITY, b, floats(2, 2), NULL), ALGO_DEFAULT, JIT_NONE), &one, input, input, &zero, d);
+  contract(plan(product(a, IDENTITY, b, floats(2, 2), NULL), ALGO_DEFAULT, JIT_NONE), &one, input, input,
+           &zero, d);
   assert_holds(d, wanted);
 }
 
@@ -99,7 +109,8 @@ static float runtime(cutensorOperationDescriptor_t operation, int32_t algo) {
 static void runtimes_follow_the_ranking(void **state) {
   cutensorHandle_t own = handle;
   CALL(ricciCreateForModel, &handle, "h100");
-  cutensorOperationDescriptor_t large = product(floats(4096, 4096), IDENTITY, floats(4096, 4096), floats(4096, 4096), NULL),
+  cutensorOperationDescriptor_t large = product(floats(4096, 4096), IDENTITY, floats(4096, 4096),
+                                                floats(4096, 4096), NULL),
                                 empty = product(floats(0, 8), IDENTITY, floats(8, 8), floats(0, 8), NULL);
   int32_t count = 0;
   CALL(cutensorOperationNumAlgos, large, &count);
@@ -126,11 +137,13 @@ static void a_trinary_contraction_is_right_and_has_a_runtime(void **state) {
   const int as_is = IDENTITY;
   cutensorTensorDescriptor_t t = floats(2, 2);
   cutensorOperationDescriptor_t operation = NULL;
-  CALL(cutensorCreateContractionTrinary, handle, &operation, t, ik, as_is, t, kl, as_is, t, lj, as_is, t, ij, as_is, t, ij, NULL);
+  CALL(cutensorCreateContractionTrinary, handle, &operation, t, ik, as_is, t, kl, as_is, t, lj, as_is, t, ij,
+       as_is, t, ij, NULL);
   assert_true(runtime(operation, ALGO_DEFAULT) > 0);
   Planned planned = plan(operation, ALGO_DEFAULT, JIT_NONE);
   void *a = UPLOAD(square), *e = upload(NULL, sizeof cubed);
-  CALL(cutensorContractTrinary, handle, planned.plan, &one, a, a, a, &zero, e, e, planned.workspace, planned.bytes, NULL);
+  CALL(cutensorContractTrinary, handle, planned.plan, &one, a, a, a, &zero, e, e, planned.workspace,
+       planned.bytes, NULL);
   assert_holds(e, cubed);
   CALL(cutensorDestroyPlan, planned.plan);
   CALL(cutensorDestroyTensorDescriptor, t);
@@ -138,17 +151,23 @@ static void a_trinary_contraction_is_right_and_has_a_runtime(void **state) {
 
 /* It puts a pointer where the count of blocks belongs, and a count where a pointer does. */
 static void its_block_sparse_descriptor_is_refused_unread(void **state) {
-  cutensorStatus_t (*create)(cutensorHandle_t, void **, uint32_t, const int64_t *, const int64_t *, const int64_t *, int64_t, const int32_t *, int32_t, uint32_t) =
+  cutensorStatus_t (*create)(cutensorHandle_t, void **, uint32_t, const int64_t *, const int64_t *,
+                             const int64_t *, int64_t, const int32_t *, int32_t, uint32_t) =
       symbol("cutensorCreateBlockSparseTensorDescriptor");
   void *desc = NULL;
-  assert_int_not_equal(create(handle, &desc, 2, (int64_t[]){8, 8}, (int64_t[]){4, 4}, NULL, 1, (int32_t[]){0, 1}, R_32F, DECLARED_ALIGNMENT), SUCCESS);
+  assert_int_not_equal(create(handle, &desc, 2, (int64_t[]){8, 8}, (int64_t[]){4, 4}, NULL, 1,
+                              (int32_t[]){0, 1}, R_32F, DECLARED_ALIGNMENT),
+                       SUCCESS);
   assert_null(desc);
 }
 
 int run_baracuda(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(a_product_and_a_reduction_need_no_compute_descriptor),
-      cmocka_unit_test(a_compute_descriptor_sets_the_arithmetic), cmocka_unit_test(built_in_compute_descriptors_are_read_only),
-      cmocka_unit_test(a_tensor_descriptor_can_be_changed), cmocka_unit_test(runtimes_follow_the_ranking),
-      cmocka_unit_test(a_trinary_contraction_is_right_and_has_a_runtime), cmocka_unit_test(its_block_sparse_descriptor_is_refused_unread)};
+                                     cmocka_unit_test(a_compute_descriptor_sets_the_arithmetic),
+                                     cmocka_unit_test(built_in_compute_descriptors_are_read_only),
+                                     cmocka_unit_test(a_tensor_descriptor_can_be_changed),
+                                     cmocka_unit_test(runtimes_follow_the_ranking),
+                                     cmocka_unit_test(a_trinary_contraction_is_right_and_has_a_runtime),
+                                     cmocka_unit_test(its_block_sparse_descriptor_is_refused_unread)};
   return cmocka_run_group_tests(tests, load_by_soname, unload);
 }

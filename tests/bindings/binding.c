@@ -35,7 +35,8 @@ void *symbol(const char *name) {
 void check_call(cutensorStatus_t got, int wanted, const char *cause, const char *file, int line) {
   const char *message = got ? STATUS_OF(ricciGetLastError, ) : "";
   if ((int)got == wanted && strstr(message, cause)) return;
-  print_error("%s, not status %d for '%s': %s\n", STATUS_OF(cutensorGetErrorString, got), wanted, cause, message);
+  print_error("%s, not status %d for '%s': %s\n", STATUS_OF(cutensorGetErrorString, got), wanted, cause,
+              message);
   _fail(file, line);
 }
 
@@ -54,9 +55,11 @@ void check_holds(const void *memory, const void *wanted, size_t bytes) {
   assert_memory_equal(got, wanted, bytes);
 }
 
-cutensorTensorDescriptor_t matrix(int64_t rows, int64_t columns, const int64_t *strides, int type, uint32_t alignment) {
+cutensorTensorDescriptor_t matrix(int64_t rows, int64_t columns, const int64_t *strides, int type,
+                                  uint32_t alignment) {
   cutensorTensorDescriptor_t desc = NULL;
-  CALL(cutensorCreateTensorDescriptor, handle, &desc, 2, (int64_t[]){rows, columns}, strides, type, alignment);
+  CALL(cutensorCreateTensorDescriptor, handle, &desc, 2, (int64_t[]){rows, columns}, strides, type,
+       alignment);
   return desc;
 }
 
@@ -78,7 +81,8 @@ Planned plan(cutensorOperationDescriptor_t operation, int algo, int jit) {
   CALL(cutensorCreatePlanPreference, handle, &preference, algo, jit);
   CALL(cutensorEstimateWorkspaceSize, handle, operation, preference, (int)WORKSPACE_DEFAULT, &estimate);
   CALL(cutensorCreatePlan, handle, &planned.plan, operation, preference, estimate);
-  CALL(cutensorPlanGetAttribute, handle, planned.plan, (int)REQUIRED_WORKSPACE, &planned.bytes, sizeof planned.bytes);
+  CALL(cutensorPlanGetAttribute, handle, planned.plan, (int)REQUIRED_WORKSPACE, &planned.bytes,
+       sizeof planned.bytes);
   assert_true(planned.bytes <= estimate);
   CALL(cutensorDestroyPlanPreference, preference);
   CALL(cutensorDestroyOperationDescriptor, operation);
@@ -87,7 +91,8 @@ Planned plan(cutensorOperationDescriptor_t operation, int algo, int jit) {
 }
 
 void contract(Planned planned, const void *alpha, const void *a, const void *b, const void *beta, void *d) {
-  CALL(cutensorContract, handle, planned.plan, alpha, a, b, beta, d, d, planned.workspace, planned.bytes, NULL);
+  CALL(cutensorContract, handle, planned.plan, alpha, a, b, beta, d, d, planned.workspace, planned.bytes,
+       NULL);
   CALL(cutensorDestroyPlan, planned.plan);
 }
 
@@ -95,7 +100,8 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     int (*run)(void);
-  } bindings[] = {{"baracuda", run_baracuda}, {"julia", run_julia}, {"singe", run_singe}, {"tenferro", run_tenferro}};
+  } bindings[] = {
+      {"baracuda", run_baracuda}, {"julia", run_julia}, {"singe", run_singe}, {"tenferro", run_tenferro}};
   for (size_t i = 0; argc == 4 && i < sizeof bindings / sizeof *bindings; i++) {
     if (strcmp(argv[1], bindings[i].name) != 0) continue;
     library_path = argv[2];

@@ -24,7 +24,8 @@ void *symbol(const char *name);
 #define STATUS_OF(name, ...) ((__typeof__(name) *)symbol(#name))(__VA_ARGS__)
 void check_call(cutensorStatus_t got, int wanted, const char *cause, const char *file, int line);
 #define CALL(name, ...) check_call(STATUS_OF(name, __VA_ARGS__), SUCCESS, "", __FILE__, __LINE__)
-#define REFUSED(cause, name, ...) check_call(STATUS_OF(name, __VA_ARGS__), INVALID_VALUE, cause, __FILE__, __LINE__)
+#define REFUSED(cause, name, ...)                                                                            \
+  check_call(STATUS_OF(name, __VA_ARGS__), INVALID_VALUE, cause, __FILE__, __LINE__)
 
 /* A data symbol holds the descriptor's address. */
 #define COMPUTE(suffix) (*(cutensorComputeDescriptor_t *)symbol("CUTENSOR_COMPUTE_DESC_" suffix))
@@ -37,7 +38,8 @@ void check_holds(const void *memory, const void *wanted, size_t bytes);
 
 static const int32_t ik[] = {'i', 'k'}, kj[] = {'k', 'j'}, ij[] = {'i', 'j'}, ji[] = {'j', 'i'};
 
-cutensorTensorDescriptor_t matrix(int64_t rows, int64_t columns, const int64_t *strides, int type, uint32_t alignment);
+cutensorTensorDescriptor_t matrix(int64_t rows, int64_t columns, const int64_t *strides, int type,
+                                  uint32_t alignment);
 
 /* D[i, j] = op(A[i, k]) B[k, j] + D[i, j]. It destroys the tensors. */
 cutensorOperationDescriptor_t product(cutensorTensorDescriptor_t a, int op, cutensorTensorDescriptor_t b,

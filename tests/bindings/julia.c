@@ -1,4 +1,5 @@
-/* cuTENSOR.jl: it opens a full path, plans on every call, and hands its pooled handles from thread to thread. */
+/* cuTENSOR.jl: it opens a full path, plans on every call, and hands its pooled handles from thread to thread.
+ */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -14,11 +15,14 @@ static int load_by_path(void **state) {
 }
 
 static void real_times_complex(int jit) {
-  const double a[] = {1, 2}, b[][2] = {{3, 1}, {4, -1}}, c[] = {1, 1}, alpha[] = {0, 1}, beta[] = {2, 0}, wanted[] = {3, 13};
-  cutensorOperationDescriptor_t operation = product(matrix(1, 2, NULL, R_64F, DECLARED_ALIGNMENT), IDENTITY,
-      matrix(2, 1, NULL, C_64F, DECLARED_ALIGNMENT), matrix(1, 1, NULL, C_64F, DECLARED_ALIGNMENT), COMPUTE("64F"));
+  const double a[] = {1, 2}, b[][2] = {{3, 1}, {4, -1}}, c[] = {1, 1}, alpha[] = {0, 1}, beta[] = {2, 0},
+               wanted[] = {3, 13};
+  cutensorOperationDescriptor_t operation = product(
+      matrix(1, 2, NULL, R_64F, DECLARED_ALIGNMENT), IDENTITY, matrix(2, 1, NULL, C_64F, DECLARED_ALIGNMENT),
+      matrix(1, 1, NULL, C_64F, DECLARED_ALIGNMENT), COMPUTE("64F"));
   int32_t scalar_type = -1;
-  CALL(cutensorOperationDescriptorGetAttribute, handle, operation, (int)SCALAR_TYPE, &scalar_type, sizeof scalar_type);
+  CALL(cutensorOperationDescriptorGetAttribute, handle, operation, (int)SCALAR_TYPE, &scalar_type,
+       sizeof scalar_type);
   assert_int_equal(scalar_type, C_64F);
   void *d = UPLOAD(c);
   contract(plan(operation, ALGO_DEFAULT, jit), alpha, UPLOAD(a), UPLOAD(b), beta, d);
@@ -66,17 +70,21 @@ static void the_kernel_cache_file_comes_to_exist(void **state) {
 }
 
 static void a_block_diagonal_matrix_is_squared(void **state) {
-  const double first[] = {3}, second[] = {1, 2, 3, 4}, one = 1, zero = 0, first_squared[] = {9}, second_squared[] = {7, 10, 15, 22};
+  const double first[] = {3}, second[] = {1, 2, 3, 4}, one = 1, zero = 0, first_squared[] = {9},
+               second_squared[] = {7, 10, 15, 22};
   const int as_is = IDENTITY;
   cutensorBlockSparseTensorDescriptor_t desc = NULL;
   cutensorOperationDescriptor_t operation = NULL;
-  CALL(cutensorCreateBlockSparseTensorDescriptor, handle, &desc, 2, 2, (uint32_t[]){2, 2}, (int64_t[]){1, 2, 1, 2}, (int32_t[]){0, 0, 1, 1}, NULL, (int)R_64F);
-  CALL(cutensorCreateBlockSparseContraction, handle, &operation, desc, ik, as_is, desc, kj, as_is, desc, ij, as_is, desc, ij, COMPUTE("64F"));
+  CALL(cutensorCreateBlockSparseTensorDescriptor, handle, &desc, 2, 2, (uint32_t[]){2, 2},
+       (int64_t[]){1, 2, 1, 2}, (int32_t[]){0, 0, 1, 1}, NULL, (int)R_64F);
+  CALL(cutensorCreateBlockSparseContraction, handle, &operation, desc, ik, as_is, desc, kj, as_is, desc, ij,
+       as_is, desc, ij, COMPUTE("64F"));
   CALL(cutensorDestroyBlockSparseTensorDescriptor, desc);
   Planned planned = plan(operation, ALGO_DEFAULT, JIT_DEFAULT);
   const void *a[] = {UPLOAD(first), UPLOAD(second)};
   void *d[] = {upload(NULL, sizeof first), upload(NULL, sizeof second)};
-  CALL(cutensorBlockSparseContract, handle, planned.plan, &one, a, a, &zero, (const void **)d, d, planned.workspace, planned.bytes, NULL);
+  CALL(cutensorBlockSparseContract, handle, planned.plan, &one, a, a, &zero, (const void **)d, d,
+       planned.workspace, planned.bytes, NULL);
   assert_holds(d[0], first_squared);
   assert_holds(d[1], second_squared);
   CALL(cutensorDestroyPlan, planned.plan);
@@ -84,7 +92,8 @@ static void a_block_diagonal_matrix_is_squared(void **state) {
 
 int run_julia(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(a_handle_outlives_the_thread_that_made_it),
-      cmocka_unit_test(debug_mode_gets_its_messages), cmocka_unit_test(the_kernel_cache_file_comes_to_exist),
-      cmocka_unit_test(a_block_diagonal_matrix_is_squared)};
+                                     cmocka_unit_test(debug_mode_gets_its_messages),
+                                     cmocka_unit_test(the_kernel_cache_file_comes_to_exist),
+                                     cmocka_unit_test(a_block_diagonal_matrix_is_squared)};
   return cmocka_run_group_tests(tests, load_by_path, unload);
 }
