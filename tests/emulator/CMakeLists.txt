@@ -7,14 +7,14 @@ target_include_directories(emulator_core PUBLIC .. ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(emulator_core PRIVATE -O3 -fopenmp-simd -fno-math-errno)
 target_link_libraries(emulator_core PUBLIC m)
 
-add_library(mock_driver SHARED capture.c card.c context.c kernels.c)
+add_library(mock_driver SHARED capture.c card.c context.c kernels.c late.c)
 target_link_libraries(mock_driver PRIVATE emulator_core gpu_images Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 add_library(mock_blas SHARED cublaslt.c ../support/element.c)
 target_include_directories(mock_blas PRIVATE .. ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(mock_blas PRIVATE -O2 -fcx-limited-range)
-target_link_libraries(mock_blas PRIVATE m)
+target_link_libraries(mock_blas PRIVATE mock_driver m)
 set_target_properties(mock_blas PROPERTIES OUTPUT_NAME cublasLt SOVERSION 13)
 
 add_library(host_kernel INTERFACE)

@@ -1,10 +1,11 @@
-/* The mock driver's contexts, memory and events. Work is done as soon as it is enqueued. */
+/* The mock driver's contexts, memory and events. Work is done as soon as it is enqueued, but see late.h. */
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "block.h"
 #include "card.h"
+#include "late.h"
 
 enum { MAX_NESTED_CONTEXTS = 8, MEMORY_ALIGNMENT = 256 };
 
@@ -16,6 +17,12 @@ static CUdevice primary_contexts[CARD_COUNT] = {0, 1};
 static _Thread_local CUcontext stack[MAX_NESTED_CONTEXTS];
 static _Thread_local int depth;
 
+typedef struct {
+  double milliseconds;
+  StreamPoint point;
+} Event;
+
+static CUresult no_event(void) { return refuse(CUDA_ERROR_INVALID_VALUE, "a NULL event"); }
 static CUresult no_context(void) { return refuse(CUDA_ERROR_INVALID_CONTEXT, "no context is current"); }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
@@ -48,7 +55,10 @@ CUresult cuCtxPopCurrent_v2(CUcontext *context) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuCtxSynchronize(void) { return depth ? CUDA_SUCCESS : no_context(); }
+CUresult cuCtxSynchronize(void) {
+  late_finish_all();
+  return depth ? CUDA_SUCCESS : no_context();
+}
 
 CUresult cuMemAlloc_v2(void **memory, size_t bytes) {
   if (!depth) return no_context();
@@ -61,6 +71,7 @@ CUresult cuMemAlloc_v2(void **memory, size_t bytes) {
 
 CUresult cuMemFree_v2(void *memory) {
   if (!depth) return no_context();
+  late_finish_all();
   free(memory);
   return CUDA_SUCCESS;
 }
@@ -72,8 +83,7 @@ CUresult cuMemcpy(void *to, const void *from, size_t bytes) {
 }
 
 CUresult cuMemcpyAsync(void *to, const void *from, size_t bytes, CUstream stream) {
-  (void)stream;
-  return cuMemcpy(to, from, bytes);
+  return depth ? late_copy(stream, to, from, bytes) : no_context();
 }
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
@@ -84,18 +94,20 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  (void)stream;
-  return cuCtxSynchronize();
+  late_finish(late_point(stream));
+  return depth ? CUDA_SUCCESS : no_context();
 }
 
 CUresult cuStreamDestroy_v2(CUstream stream) {
+  late_finish(late_point(stream));
   free(stream);
   return CUDA_SUCCESS;
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   (void)flags;
-  return stream || depth ? cuEventSynchronize(event) : no_context();
+  if (!event) return no_event();
+  return stream || depth ? late_wait(stream, ((Event *)event)->point) : no_context();
 }
 
 static _Thread_local double clock_skew;
@@ -111,22 +123,23 @@ void clock_advance(double milliseconds) { clock_skew += milliseconds; }
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
   (void)flags;
   if (!depth) return no_context();
-  *event = calloc(1, sizeof(double));
+  *event = calloc(1, sizeof(Event));
   return *event ? CUDA_SUCCESS : refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
-  (void)stream;
-  *(double *)event = clock_milliseconds();
+  *(Event *)event = (Event){clock_milliseconds(), late_point(stream)};
   return CUDA_SUCCESS;
 }
 
 CUresult cuEventSynchronize(CUevent event) {
-  return event ? CUDA_SUCCESS : refuse(CUDA_ERROR_INVALID_VALUE, "a NULL event");
+  if (!event) return no_event();
+  late_finish(((Event *)event)->point);
+  return CUDA_SUCCESS;
 }
 
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
-  *milliseconds = (float)(*(const double *)end - *(const double *)start);
+  *milliseconds = (float)(((Event *)end)->milliseconds - ((Event *)start)->milliseconds);
   return CUDA_SUCCESS;
 }
 

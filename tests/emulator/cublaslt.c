@@ -1,6 +1,7 @@
 /* A mock cuBLASLt. It refuses what the real one documents as wrong, and any preference that would let the
  * real one round twice, reorder its sums or leave plain arithmetic. */
 #include "cublaslt.h"
+#include "card.h"
 
 #include <complex.h>
 #include <stdlib.h>
@@ -167,7 +168,7 @@ LtStatus cublasLtMatmul(LtHandle *handle, LtProduct *product, const void *alpha,
                         LtLayout *a_layout, const void *b, LtLayout *b_layout, const void *beta,
                         const void *c, LtLayout *c_layout, void *d, LtLayout *d_layout,
                         const LtAlgorithm *algorithm, void *workspace, size_t workspace_bytes, void *stream) {
-  (void)stream;
+  cuStreamSynchronize(stream);
   if (!handle || !a || !b || !c || !d || !fit_together(product, a_layout, b_layout, c_layout, d_layout) ||
       ((uintptr_t)a | (uintptr_t)b | (uintptr_t)c | (uintptr_t)d) % LEAST_ALIGNMENT ||
       (uintptr_t)workspace % 256 || workspace_bytes < algorithm->data[0] ||

@@ -10,6 +10,7 @@
 #include "card.h"
 #include "cuda/images.h"
 #include "jit.h"
+#include "late.h"
 
 enum { HOPPER = 90, DEFAULT_SHARED_BYTES = 48 << 10, MAX_PARAMETER_BYTES = 32764 };
 
@@ -140,6 +141,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
   CUdevice device = 0;
   CUresult result = cuCtxGetDevice(&device);
   if (result != CUDA_SUCCESS) return result;
+  late_finish(late_point(config->stream));
   pthread_mutex_lock(&lock);
   const char *problem = extra ? "the emulator takes no extras" : launch_problem(config, kernel, device);
   const double start = clock_milliseconds();

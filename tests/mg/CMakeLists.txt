@@ -5,8 +5,8 @@ target_link_libraries(test_mg PRIVATE cutensorMg ${CMAKE_DL_LIBS})
 
 add_test(NAME mg-cpu COMMAND test_mg 1500)
 add_test(NAME mg-gpu COMMAND test_mg 500 1)
-add_test(NAME mg-emulated COMMAND test_mg 150)
+add_test(NAME mg-emulated COMMAND test_mg 400)
 set_tests_properties(mg-cpu PROPERTIES ENVIRONMENT RICCI_DEVICE=cpu)
 set_tests_properties(mg-gpu PROPERTIES ENVIRONMENT RICCI_DEVICE=gpu SKIP_RETURN_CODE 77)
-set_tests_properties(mg-emulated PROPERTIES ENVIRONMENT "RICCI_DEVICE=gpu;LD_LIBRARY_PATH=${emulator_folder}"
-                     SKIP_RETURN_CODE 77)
+set_tests_properties(mg-emulated PROPERTIES SKIP_RETURN_CODE 77
+                     ENVIRONMENT "RICCI_DEVICE=gpu;RICCI_EMULATOR_COPIES=late;LD_LIBRARY_PATH=${emulator_folder}")

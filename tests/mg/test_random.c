@@ -81,7 +81,8 @@ static void plan(Call *call, Random *random) {
   assert_success(cutensorMgDestroyContractionDescriptor(call->contraction));
 }
 
-static void execute(Call *call) {
+/* The output is collected before anything else waits for the devices. */
+static void execute(Call *call, char *output) {
   const Machine *machine = call->machine;
   Memory memory[MOST_DEVICES + 1];
   void *workspace[MOST_DEVICES + 1] = {NULL}, **shards[TENSOR_COUNT];
@@ -105,6 +106,7 @@ static void execute(Call *call) {
                                              workspace[machine->count], streams));
   assert_success(cutensorMgDestroyCopyPlan(call->copy_plan));
   assert_success(cutensorMgDestroyContractionPlan(call->contraction_plan));
+  shards_collect(&call->shards[D], output);
   for (int i = 0; i <= machine->count; i++) memory_free(&memory[i]);
 }
 
@@ -127,8 +129,7 @@ static void run_case(const Machine *machine, long number) {
   }
   describe(call, &random);
   plan(call, &random);
-  execute(call);
-  shards_collect(&call->shards[D], whole.tensor[D]);
+  execute(call, whole.tensor[D]);
   assert_right(&trial, trial_verify(&trial));
   for (TensorIndex i = A; i <= D; i++) {
     if (!call->shards[i].desc) continue;
