@@ -29,6 +29,7 @@
   X(cuMemFree_v2)                                                                                            \
   X(cuMemcpy)                                                                                                \
   X(cuMemcpyAsync)                                                                                           \
+  X(cuMemcpy2DAsync_v2)                                                                                      \
   X(cuStreamCreate)                                                                                          \
   X(cuStreamSynchronize)                                                                                     \
   X(cuStreamDestroy_v2)                                                                                      \

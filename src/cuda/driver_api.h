@@ -63,6 +63,20 @@ typedef struct {
   unsigned attribute_count;
 } CUlaunchConfig;
 
+enum { CU_MEMORYTYPE_HOST = 1, CU_MEMORYTYPE_DEVICE = 2 };
+
+typedef struct {
+  size_t first_byte, first_row;
+  int memory_type;
+  void *host, *device, *array;
+  size_t pitch;
+} CopyEnd;
+
+typedef struct {
+  CopyEnd from, to;
+  size_t row_bytes, rows;
+} CUDA_MEMCPY2D;
+
 /* Under the names that libcuda.so.1 exports: without its suffix, a function has an older meaning. */
 CUresult cuInit(unsigned flags);
 CUresult cuDriverGetVersion(int *version);
@@ -88,6 +102,7 @@ CUresult cuMemAlloc_v2(void **memory, size_t bytes);
 CUresult cuMemFree_v2(void *memory);
 CUresult cuMemcpy(void *to, const void *from, size_t bytes);
 CUresult cuMemcpyAsync(void *to, const void *from, size_t bytes, CUstream stream);
+CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream);
 CUresult cuStreamCreate(CUstream *stream, unsigned flags);
 CUresult cuStreamSynchronize(CUstream stream);
 CUresult cuStreamDestroy_v2(CUstream stream);

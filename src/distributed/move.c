@@ -4,6 +4,9 @@
 
 #include "base/arithmetic.h"
 
+/* A copy engine is slow on shorter rows, and takes no longer pitch. */
+enum { LEAST_ROW_BYTES = 256, MAX_PITCH_BYTES = INT32_MAX };
+
 typedef struct {
   Script *script;
   const Layout *layout;
@@ -71,19 +74,32 @@ static void sort_loops(Patch *patch, Side side) {
   }
 }
 
-/* Whether that end has the patch just as a message would. */
-static bool is_message(const Move *move, const Patch *patch, Side side) {
-  int64_t dense = 1;
-  for (int i = 0; i < patch->loop_count; dense *= patch->loop[i++].extent)
-    if (patch->loop[i].stride[side] != dense) return false;
-  return !move->end[side].pageable && move->end[side].type == move->end[move->from].type;
+/* Whether that end needs no packing: it has the patch just as a message would, or, on the host, as evenly
+ * spaced rows, which are then noted. */
+static bool is_message(const Move *move, const Patch *patch, Side side, Rows *rows) {
+  const Holder *end = &move->end[side];
+  if (end->pageable || end->type != move->end[move->from].type) return false;
+  const PatchLoop *loop = patch->loop, *last = loop + patch->loop_count;
+  int64_t row = 1, bytes = dtype_bytes(end->type);
+  for (; loop < last && loop->stride[side] == row; loop++) row *= loop->extent;
+  if (loop == last) return true;
+  const Places *places = &move->script->places;
+  int64_t pitch = loop->stride[side];
+  if (!places->sends_rows || end->address.place != host_place(places) || row * bytes < LEAST_ROW_BYTES ||
+      pitch < row || pitch * bytes > MAX_PITCH_BYTES)
+    return false;
+  for (loop++; loop < last; loop++)
+    if (loop->stride[side] != loop[-1].stride[side] * loop[-1].extent) return false;
+  *rows = (Rows){row * bytes, pitch * bytes};
+  return true;
 }
 
 static Status send(Move *move, const Patch *patch, int64_t bytes) {
   Script *script = move->script;
   Address from = address_in(move, patch, move->from), to = address_in(move, patch, move->to);
-  bool unpacks = !is_message(move, patch, move->to), to_host = to.place == host_place(&script->places);
-  if (!is_message(move, patch, move->from)) {
+  Rows rows = {0};
+  bool unpacks = !is_message(move, patch, move->to, &rows), to_host = to.place == host_place(&script->places);
+  if (!is_message(move, patch, move->from, &rows)) {
     from = script_take_slot(script, from.place, SLOT_OUTBOX, bytes);
     TRY(permute(move, patch, NULL, &from));
   }
@@ -93,7 +109,8 @@ static Status send(Move *move, const Patch *patch, int64_t bytes) {
                    to_host ? LANE_OUT : LANE_IN,
                    .serves = move->operand,
                    .address = {[OPERAND_A] = from, [OPERAND_D] = to},
-                   .bytes = bytes};
+                   .bytes = bytes,
+                   .rows = rows};
   TRY(script_append(script, &action));
   TRY(append_postponed(move));
   if (!unpacks) return CUTENSOR_STATUS_SUCCESS;
@@ -132,7 +149,8 @@ static Status move_patch(void *visitor, const Patch *patch) {
   int host = host_place(&move->script->places);
   Patch sorted = *patch;
   sort_loops(&sorted, move->from);
-  if (to == host || (from != host && !is_message(move, &sorted, move->from))) sort_loops(&sorted, move->to);
+  if (to == host || (from != host && !is_message(move, &sorted, move->from, &(Rows){0})))
+    sort_loops(&sorted, move->to);
   return send_in_pieces(move, &sorted);
 }
 

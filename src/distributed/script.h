@@ -13,6 +13,7 @@
 typedef struct {
   int worker_count;
   const cutensorHandle_t *handle; /* of each place */
+  bool sends_rows; /* a message's end in the host's pinned memory may have gaps between its rows */
 } Places;
 
 static inline int host_place(const Places *places) { return places->worker_count; }
@@ -49,6 +50,11 @@ typedef struct {
 
 typedef enum { ACTION_SEND, ACTION_PERMUTE, ACTION_CONTRACT } ActionKind;
 
+/* How a message lies at the host's end. With a pitch of 0 it is contiguous. */
+typedef struct {
+  int64_t bytes, pitch_bytes;
+} Rows;
+
 /* A send or a permutation goes from address A to address D. */
 typedef struct {
   ActionKind kind;
@@ -59,6 +65,7 @@ typedef struct {
   Dtype scalar_type;
   Address address[OPERAND_COUNT];
   int64_t bytes; /* of a send, or of a contraction's scratch */
+  Rows rows;
   cutensorPlan_t plan;
 } Action;
 

@@ -37,7 +37,6 @@ static Status open_place(cutensorMgHandle_t handle, int place) {
 
 static Status open_places(cutensorMgHandle_t handle, int count, const int32_t devices[]) {
   handle->header.device_count = count;
-  handle->places = (Places){count, handle->core};
   for (int i = 0; i < count; i++) {
     if (devices[i] < 0)
       return fail(CUTENSOR_STATUS_INVALID_VALUE, "devices[%d] is %d; a handle takes only GPUs", i,
@@ -50,6 +49,7 @@ static Status open_places(cutensorMgHandle_t handle, int count, const int32_t de
   handle->on_gpus =
       ricciGetDeviceInfo(usual, &info) == CUTENSOR_STATUS_SUCCESS && info.kind == RICCI_DEVICE_GPU;
   cutensorDestroy(usual);
+  handle->places = (Places){count, handle->core, .sends_rows = handle->on_gpus};
   for (int place = 0; place <= count; place++) TRY(open_place(handle, place));
   return CUTENSOR_STATUS_SUCCESS;
 }

@@ -84,19 +84,31 @@ static void *memory_at(const Run *run, Address address) {
              : NULL;
 }
 
+static CopyEnd copy_end(const Run *run, const Action *action, OperandIndex end, void *memory) {
+  if (is_gpu(run, action->address[end].place))
+    return (CopyEnd){
+        .memory_type = CU_MEMORYTYPE_DEVICE, .device = memory, .pitch = (size_t)action->rows.bytes};
+  return (CopyEnd){
+      .memory_type = CU_MEMORYTYPE_HOST, .host = memory, .pitch = (size_t)action->rows.pitch_bytes};
+}
+
+static Status send(const Run *run, const Action *action, void *to, void *from, const Queue *queue) {
+  if (!queue) return ricciCopy(run->handle->core[action->place], to, from, (size_t)action->bytes);
+  if (!action->rows.pitch_bytes)
+    return DRIVER_CALL(cuMemcpyAsync, to, from, (size_t)action->bytes, queue->stream);
+  CUDA_MEMCPY2D copy = {copy_end(run, action, OPERAND_A, from), copy_end(run, action, OPERAND_D, to),
+                        (size_t)action->rows.bytes, (size_t)(action->bytes / action->rows.bytes)};
+  return DRIVER_CALL(cuMemcpy2DAsync_v2, &copy, queue->stream);
+}
+
 static Status perform(const Run *run, const Action *action, const Queue *queue) {
   void *memory[OPERAND_COUNT] = {NULL};
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++)
     if (action_uses(action, i)) memory[i] = memory_at(run, action->address[i]);
-  if (action->kind != ACTION_SEND)
-    return action_run(action, run->handle->core[action->place], memory, run->alpha, run->beta,
-                      memory_at(run, (Address){.place = action->place, .slot = SLOT_SCRATCH}),
-                      queue ? queue->stream : NULL);
-  if (queue)
-    return DRIVER_CALL(cuMemcpyAsync, memory[OPERAND_D], memory[OPERAND_A], (size_t)action->bytes,
-                       queue->stream);
-  return ricciCopy(run->handle->core[action->place], memory[OPERAND_D], memory[OPERAND_A],
-                   (size_t)action->bytes);
+  if (action->kind == ACTION_SEND) return send(run, action, memory[OPERAND_D], memory[OPERAND_A], queue);
+  void *scratch = memory_at(run, (Address){.place = action->place, .slot = SLOT_SCRATCH});
+  return action_run(action, run->handle->core[action->place], memory, run->alpha, run->beta, scratch,
+                    queue ? queue->stream : NULL);
 }
 
 /* The action follows the last one that used each of its slots. */

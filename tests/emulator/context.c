@@ -86,6 +86,22 @@ CUresult cuMemcpyAsync(void *to, const void *from, size_t bytes, CUstream stream
   return depth ? late_copy(stream, to, from, bytes) : no_context();
 }
 
+static char *row_at(const CopyEnd *end, size_t row) {
+  char *start = end->memory_type == CU_MEMORYTYPE_HOST ? end->host : end->device;
+  return start + (end->first_row + row) * end->pitch + end->first_byte;
+}
+
+CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream) {
+  size_t from = copy->from.pitch, to = copy->to.pitch;
+  if (from < copy->row_bytes || to < copy->row_bytes || from > INT32_MAX || to > INT32_MAX)
+    return refuse(CUDA_ERROR_INVALID_VALUE, "rows of %zu bytes have pitches %zu and %zu", copy->row_bytes,
+                  from, to);
+  CUresult result = CUDA_SUCCESS;
+  for (size_t row = 0; row < copy->rows && result == CUDA_SUCCESS; row++)
+    result = cuMemcpyAsync(row_at(&copy->to, row), row_at(&copy->from, row), copy->row_bytes, stream);
+  return result;
+}
+
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
   (void)flags;
   if (!depth) return no_context();

@@ -90,6 +90,40 @@ static void a_split_sum_is_rounded_once(void **state) {
   cutensorMgDestroyContractionDescriptor(desc);
 }
 
+/* Both ways: the source's blocks go to the devices, and come home side by side, as rows with gaps. */
+static void long_pinned_rows_need_no_host_workspace(void **state) {
+  enum { ROWS = 200, COLUMNS = 7, BLOCK = 100, BYTES = ROWS * COLUMNS * sizeof(int32_t) };
+  if (device.kind != RICCI_DEVICE_GPU) skip_because("only a GPU has a copy engine");
+  cutensorMgTensorDescriptor_t desc[2] = {matrix(ROWS, COLUMNS, CUTENSOR_MG_DEVICE_HOST_PINNED, CUDA_R_32I)};
+  assert_success(cutensorMgCreateTensorDescriptor(machine.handle, &desc[1], 2, (int64_t[]){ROWS, COLUMNS},
+                                                  NULL, (int64_t[]){BLOCK, COLUMNS}, NULL, (int32_t[]){2, 1},
+                                                  2, machine.ordinal, CUDA_R_32I));
+  Memory host = memory_allocate(CUTENSOR_MG_DEVICE_HOST_PINNED, BYTES), shard[2];
+  for (int i = 0; i < 2; i++) shard[i] = memory_allocate(machine.ordinal[i], BYTES / 2);
+  void *pointers[2][2] = {{host.pointer}, {shard[0].pointer, shard[1].pointer}};
+  int32_t *whole = pointers[0][0], second[BLOCK * COLUMNS];
+  for (int i = 0; i < ROWS * COLUMNS; i++) whole[i] = i;
+  for (int from = 0; from < 2; from++) {
+    cutensorMgCopyDescriptor_t copy = NULL;
+    cutensorMgCopyPlan_t plan = NULL;
+    assert_success(cutensorMgCreateCopyDescriptor(machine.handle, &copy, desc[!from], ij, desc[from], ij));
+    assert_success(cutensorMgCreateCopyPlan(machine.handle, &plan, copy, (int64_t[]){0, 0}, 0));
+    assert_success(cutensorMgCopy(machine.handle, plan, pointers[!from], (const void **)pointers[from], NULL,
+                                  NULL, machine.stream));
+    if (from == 0) memset(whole, 0, BYTES);
+    cutensorMgDestroyCopyPlan(plan);
+    cutensorMgDestroyCopyDescriptor(copy);
+  }
+  for (int i = 0; i < ROWS * COLUMNS; i++) assert_int_equal(whole[i], i);
+  memory_read(&shard[1], second);
+  for (int i = 0; i < BLOCK * COLUMNS; i++) assert_int_equal(second[i], i / BLOCK * ROWS + BLOCK + i % BLOCK);
+  for (int i = 0; i < 2; i++) {
+    memory_free(&shard[i]);
+    cutensorMgDestroyTensorDescriptor(desc[i]);
+  }
+  memory_free(&host);
+}
+
 static void bad_handles_and_finds_are_refused(void **state) {
   cutensorMgHandle_t other = NULL;
   assert_refused(cutensorMgCreate(&other, 0, (int32_t[]){0}), INVALID_VALUE, "numDevices is 0");
@@ -169,6 +203,7 @@ int run_mg_objects(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(tensors_on_one_device_need_no_workspace),
                                      cmocka_unit_test(huge_host_tensors_share_a_bounded_workspace),
                                      cmocka_unit_test(a_split_sum_is_rounded_once),
+                                     cmocka_unit_test(long_pinned_rows_need_no_host_workspace),
                                      cmocka_unit_test(bad_handles_and_finds_are_refused),
                                      cmocka_unit_test(bad_layouts_are_refused),
                                      cmocka_unit_test(bad_operations_are_refused)};
