@@ -166,6 +166,7 @@ static Status add_output(Matcher *matcher, uint32_t block) {
     output.addend_is_alike &=
         output.addend == NOT_LISTED || loop[m].stride[OPERAND_C] == loop[m].stride[OPERAND_D];
   }
+  matcher->product->addends_are_alike &= output.addend_is_alike;
   TRY(add_pairs(matcher, &output));
   return list_append(&matcher->outputs, &output, 1, sizeof output);
 }
@@ -181,6 +182,7 @@ static Status match(Matcher *matcher) {
 
 Status match_blocks(SparseProduct *product) {
   Matcher matcher = {.product = product};
+  product->addends_are_alike = product->tensor[OPERAND_C]->type == product->tensor[OPERAND_D]->type;
   const Status status = match(&matcher);
   product->output = matcher.outputs.items;
   product->output_count = (uint32_t)matcher.outputs.count;

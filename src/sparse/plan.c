@@ -42,6 +42,9 @@ static Status check_blocks(const SparsePlan *plan, OperandIndex operand, const v
   if ((uintptr_t)data % sizeof(void *))
     return fail(CUTENSOR_STATUS_INVALID_VALUE, "%s is %p, which is no array of pointers", name, data);
   const void *const *block = (const void *const *)data;
+  uintptr_t faults = 0;
+  for (uint32_t i = 0; i < tensor->block_count; i++) faults |= (uintptr_t)block[i] | !block[i];
+  if (!(faults & (element_alignment(plan->device, tensor->type) - 1))) return CUTENSOR_STATUS_SUCCESS;
   for (uint32_t i = 0; i < tensor->block_count; i++)
     if (!pointer_is_usable(plan->device, tensor->type, block[i]) && !block_is_empty(tensor, i)) {
       const Status status = check_pointer(plan->device, name, tensor->type, block[i]);
@@ -50,22 +53,28 @@ static Status check_blocks(const SparsePlan *plan, OperandIndex operand, const v
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-/* Compares each output with its addend, and with its first pair. */
+static Status check_apart(const SparseProduct *product, const SparseCall *call, const OutputBlock *output,
+                          OperandIndex input, uint32_t block) {
+  if (block_address(product, call, input, block) != block_address(product, call, OPERAND_D, output->block))
+    return CUTENSOR_STATUS_SUCCESS;
+  return fail(CUTENSOR_STATUS_INVALID_VALUE,
+              "block %" PRIu32 " of %c is at the address of the output's block %" PRIu32
+              ", which only a C of the same layout and type may be",
+              block, operand_letter(input), output->block);
+}
+
+/* A factor is caught if it is the whole output. */
 static Status check_overlap(const SparseProduct *product, const SparseCall *call) {
+  for (OperandIndex x = OPERAND_A; x <= OPERAND_B; x++)
+    if (call->data[x] && product->output->block < product->tensor[x]->block_count &&
+        !block_is_empty(product->tensor[x], product->output->block))
+      TRY(check_apart(product, call, product->output, x, product->output->block));
+  if (!call->data[OPERAND_C] || product->addends_are_alike) return CUTENSOR_STATUS_SUCCESS;
   const bool types_agree = product->tensor[OPERAND_C]->type == product->tensor[OPERAND_D]->type;
   for (const OutputBlock *output = product->output; output < product->output + product->output_count;
-       output++) {
-    const char *d = block_address(product, call, OPERAND_D, output->block);
-    for (OperandIndex x = 0; x < OPERAND_D; x++) {
-      if (x == OPERAND_C ? output->addend_is_alike && types_agree : output->pair_count == 0) continue;
-      const uint32_t block = x == OPERAND_C ? output->addend : product->pair[output->first_pair].block[x];
-      if (block_address(product, call, x, block) == d)
-        return fail(CUTENSOR_STATUS_INVALID_VALUE,
-                    "block %" PRIu32 " of %c is at the address of the output's block %" PRIu32
-                    ", which only a C of the same layout and type may be",
-                    block, operand_letter(x), output->block);
-    }
-  }
+       output++)
+    if (!output->addend_is_alike || !types_agree)
+      TRY(check_apart(product, call, output, OPERAND_C, output->addend));
   return CUTENSOR_STATUS_SUCCESS;
 }
 

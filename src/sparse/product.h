@@ -45,6 +45,7 @@ typedef struct {
   uint32_t output_count, pair_count;
   OutputBlock *output;
   BlockPair *pair;
+  bool addends_are_alike; /* all have the strides and the type of their outputs */
   double flops;
 } SparseProduct;
 

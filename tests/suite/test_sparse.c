@@ -280,7 +280,8 @@ static void many_blocks_plan_quickly(void **state) {
 /* ---- Streams and graphs ---- */
 
 /* The second has too many pointers for the kernel's own parameters. */
-static const char *const stream_cuts[] = {"i=200+90 j=100+80 k=70+5", "i=" ONES "+200 j=" ONES "+100 k=70+5"};
+static const char *const stream_cuts[] = {"i=200+90 j=100+80 k=70+5",
+                                          "i=" ONES "+200 j=" ONES "+" ONES "+100 k=70+5"};
 
 static void a_plan_may_go_while_its_work_is_in_flight(void **state) {
   if (device.kind != RICCI_DEVICE_GPU || on_emulator()) skip_because("it needs a real GPU");

@@ -4,7 +4,7 @@
 
 #include "base/arithmetic.h"
 
-enum { LEAST_ROWS = 16, MOST_LINES = 128, SPREAD_ELEMENTS = 32 };
+enum { LEAST_ROWS = 16, MOST_LINES = 128, SPREAD_ELEMENTS = 32, ENOUGH_OFFSETS = 4 };
 
 /* A block's modes longer than 1, in its memory order. */
 typedef struct {
@@ -148,9 +148,11 @@ static int extend(int64_t *offset, int count, Axis axis) {
 }
 
 /* Lines are counted in the block's memory order. Their modes go to the threads while those are too few to
- * fill a warp's run, and to the offsets after that. */
+ * fill a warp's run, then to the offsets, and once those repay a thread's own arithmetic, to the threads
+ * again. */
 static Status write_part(Writer *writer, const BlockModes *block, int first_line, ThinPart *part) {
   const int pitch = writer->bundle.pitch;
+  int32_t outer = 1;
   ThinLoop loops[MAX_LOOPS];
   int64_t offsets[MOST_LINES] = {0}, tile_strides[THIN_MAX_CUTS] = {0};
   *part = (ThinPart){.elements = 1, .place = first_line * pitch, .offset_place = pitch, .offset_count = 1};
@@ -165,8 +167,12 @@ static Status write_part(Writer *writer, const BlockModes *block, int first_line
     } else if (part->elements < SPREAD_ELEMENTS && part->offset_count == 1) {
       loop.extent = divisor_of((uint32_t)axis.extent), loop.place = part->offset_place;
       part->offset_place *= (int32_t)axis.extent;
-    } else {
+    } else if (part->offset_count < ENOUGH_OFFSETS) {
       part->offset_count = (uint16_t)extend(offsets, part->offset_count, axis);
+    } else {
+      loop.extent = divisor_of((uint32_t)axis.extent),
+      loop.place = part->offset_place * part->offset_count * outer;
+      outer *= (int32_t)axis.extent;
     }
     if (loop.extent.value <= 1) continue;
     loops[part->loop_count++] = loop;

@@ -2,6 +2,9 @@
  * the pointers to the blocks. */
 #include "sparse/engine.h"
 
+#include <stddef.h>
+#include <string.h>
+
 #include "base/arithmetic.h"
 #include "cuda/context.h"
 #include "cuda/driver.h"
@@ -116,7 +119,21 @@ static char *pointer_of(const SparseProduct *product, const SparseCall *call, Op
   return block_address(product, call, operand, block);
 }
 
+/* Mostly, the caller's array is the list already. */
+static void list_pointers(const SparseProduct *product, const SparseCall *call, OperandIndex operand,
+                          uint32_t first, uint32_t count, char **list) {
+  const BlockTensor *tensor = product->tensor[operand], *output = product->tensor[OPERAND_D];
+  if (!tensor->origin &&
+      (operand < OPERAND_C || (tensor == output && product->output_count == output->block_count)))
+    memcpy((void *)list, (const void *)((char *const *)call->data[operand] + first), count * sizeof *list);
+  else
+    for (uint32_t i = 0; i < count; i++) list[i] = pointer_of(product, call, operand, first + i);
+}
+
 static bool addend_is_output(const SparseProduct *product, const SparseCall *call) {
+  if (product->tensor[OPERAND_C] == product->tensor[OPERAND_D] &&
+      call->data[OPERAND_C] == call->data[OPERAND_D])
+    return true;
   for (uint32_t i = 0; i < product->output_count; i++)
     if (pointer_of(product, call, OPERAND_C, i) != pointer_of(product, call, OPERAND_D, i)) return false;
   return true;
@@ -125,7 +142,8 @@ static bool addend_is_output(const SparseProduct *product, const SparseCall *cal
 static Status run(const void *state, const SparseCall *call) {
   const GpuSparse *plan = state;
   const SparseProduct *product = plan->launch.product;
-  SparseParameters parameters = plan->launch.parameters;
+  SparseParameters parameters;
+  memcpy(&parameters, &plan->launch.parameters, offsetof(SparseParameters, pointer));
   parameters.alpha = call->alpha, parameters.multiplies = call->data[OPERAND_A] != NULL;
   parameters.beta = call->beta, parameters.adds = call->data[OPERAND_C] != NULL;
 
@@ -143,9 +161,10 @@ static Status run(const void *state, const SparseCall *call) {
   upload.count = 0;
   char **listed = uploads ? upload.pointer : parameters.pointer;
   for (OperandIndex x = 0; x < OPERAND_COUNT; x++)
-    for (uint32_t i = 0; i < count[x]; i++) {
+    for (uint32_t done = 0, some; done < count[x]; done += some, upload.count += some) {
       if (upload.count == POINTERS_PER_UPLOAD) TRY(flush(plan, &upload, call->stream));
-      listed[upload.count++] = pointer_of(product, call, x, i);
+      some = (uint32_t)min_i64(count[x] - done, POINTERS_PER_UPLOAD - upload.count);
+      list_pointers(product, call, x, done, some, listed + upload.count);
     }
   if (uploads) {
     TRY(flush(plan, &upload, call->stream));

@@ -40,8 +40,33 @@ static bool gathers_along_depth(const LaunchPlan *plan, const Lines *lines, Oper
   return lines_patch(lines, factor, along_depth).run > lines_patch(lines, factor, along_lines).run;
 }
 
+static bool continues(const LineLoop *inner, const LineLoop *outer) {
+  for (int r = 0; r < LINES_MAX_RAGGED; r++)
+    if (inner->weight[r] || outer->weight[r]) return false;
+  for (int x = 0; x < OPERAND_COUNT; x++)
+    if (outer->stride[x] != inner->stride[x] * inner->extent.value) return false;
+  return true;
+}
+
+/* This changes no index's place, so each pair may do it alone. Gives the count of loops. */
+static int merge_loops(Lines *lines) {
+  int count = 0;
+  for (LineGroup *group = lines->group; group < lines->group + ROLE_COUNT; group++) {
+    const int first = count;
+    for (int i = group->first_loop; i < group->end_loop; i++) {
+      if (count > first && continues(&lines->loop[count - 1], &lines->loop[i]))
+        lines->loop[count - 1].extent =
+            divisor_of(lines->loop[count - 1].extent.value * lines->loop[i].extent.value);
+      else
+        lines->loop[count++] = lines->loop[i];
+    }
+    group->first_loop = first, group->end_loop = count;
+  }
+  return count;
+}
+
 static Status add_shape(LaunchPlan *plan, const OutputBlock *output, const BlockPair *pair,
-                        const BlockPair *deepest, List *shapes) {
+                        const BlockPair *deepest, Shapes *shapes) {
   Problem order, strides;
   make_problems(plan, output, pair, deepest, &order, &strides);
   if (!lines_fit(&order))
@@ -57,7 +82,7 @@ static Status add_shape(LaunchPlan *plan, const OutputBlock *output, const Block
   if (!pair) lines->group[ROLE_K].size = 0;
   for (OperandIndex x = OPERAND_A; x <= OPERAND_B; x++)
     made.along_depth[x] = gathers_along_depth(plan, lines, x);
-  const int loops = lines->group[ROLE_COUNT - 1].end_loop;
+  const int loops = merge_loops(lines);
   for (OperandIndex x = 0; x < OPERAND_COUNT; x++)
     for (int i = 0; i < loops; i++)
       lines->loop[i].stride[x] *= dtype_bytes(plan->product->tensor[oriented(plan, x)]->type);
@@ -66,7 +91,8 @@ static Status add_shape(LaunchPlan *plan, const OutputBlock *output, const Block
   Shape shape = {.quads = (uint32_t)ceil_div((int64_t)bytes, sizeof(Quad))};
   for (int role = 0; role < ROLE_COUNT; role++) shape.size[role] = lines->group[role].size;
   TRY(append_table(plan, &made, bytes, &shape.first_quad));
-  return list_append(shapes, &shape, 1, sizeof shape);
+  if (shape.quads > shapes->most_quads) shapes->most_quads = shape.quads;
+  return list_append(&shapes->shapes, &shape, 1, sizeof shape);
 }
 
 static int64_t layout_of(const SparseProduct *product, OperandIndex operand, uint32_t block) {
@@ -92,7 +118,7 @@ static Status arrange_output(LaunchPlan *plan, const OutputBlock *output, Shapes
                            layout_of(product, OPERAND_C, output->addend),
                            layout_of(product, OPERAND_D, output->block)};
     TRY(catalog_add(&shapes->keys, key, COUNT_OF(key), &number[i]));
-    if (number[i] == shapes->shapes.count) TRY(add_shape(plan, output, pair, deepest, &shapes->shapes));
+    if (number[i] == shapes->shapes.count) TRY(add_shape(plan, output, pair, deepest, shapes));
   }
   return CUTENSOR_STATUS_SUCCESS;
 }

@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
   Catalog keys;
   List shapes;
+  uint32_t most_quads;
   /* The numbers of the shapes: of each pair, and then of each output, which serves if it has no pair. */
   uint32_t *number;
 } Shapes;

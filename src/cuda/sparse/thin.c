@@ -10,8 +10,8 @@ enum {
   MOST_COLUMNS = 64,
   MOST_FACTOR_BYTES = 20 * 1024,
   TILE_BYTES = 36 * 1024, /* so that four blocks of threads share a multiprocessor */
-  LONGEST_TASK = 8,
-  TASKS_AT_THE_END = 8, /* of a single tile, for each multiprocessor */
+  LONGEST_TASK = 32,
+  TASKS_AT_THE_END = 7, /* of a single tile, for each multiprocessor */
   MOST_ROWS = 1 << 30,
   MOST_TASKS = 1 << 26
 };

@@ -4,6 +4,7 @@
 #include "cuda/kernels/sparse/tiles.h"
 
 #include <math.h>
+#include <stddef.h>
 
 #include "base/arithmetic.h"
 #include "cuda/cost.h"
@@ -13,7 +14,9 @@
 enum {
   ROW_UNIT = 32,
   COLUMN_UNIT = 8,
+  LINE_PATCH = 32, /* that a copier takes at once */
   BAND_TILES = 12,
+  SCOUTS = 1, /* more where the stages are too few for the other copiers */
   LAG_STAGES = 2,
   /* The error allowed for a sum of this many terms covers that of splitting their factors. */
   SHALLOWEST_SPLIT = 64,
@@ -24,6 +27,11 @@ enum {
   MOST_SHARED_BYTES = 196 * 1024,
   RESERVED_SHARED_BYTES = 1024
 };
+
+/* What the multipliers lose on each slice, step and tile; what the copiers take for a stage and for each of
+ * its lines; and what the scouts take for a step. */
+static const double SLICE_CYCLES = 60, STEP_CYCLES = 200, TILE_CYCLES = 1200, COPY_CYCLES = 200,
+                    LINE_CYCLES = 4, SCOUT_CYCLES = 2000;
 
 /* One side of an output, cut as evenly as its units allow. */
 typedef struct {
@@ -66,11 +74,11 @@ static bool may_split(const LaunchPlan *plan, const OutputBlock *output) {
 }
 
 /* Counts a complex product as one. */
-static double rate_of(const LaunchPlan *plan, const OutputBlock *output) {
+static double rate_of(const LaunchPlan *plan) {
   const GpuModel *gpu = &plan->device->gpu;
-  const double real = dtype_has_doubles(plan->element) ? gpu->f64_tensor_rate
-                      : may_split(plan, output)        ? gpu->tf32_tensor_rate / 5.5
-                                                       : gpu->f32_rate / 2;
+  const double real = !dtype_has_doubles(plan->element) && !has_fast_doubles(plan->device)
+                          ? gpu->f32_rate / 2
+                          : gpu->f64_tensor_rate;
   return dtype_is_complex(plan->element) ? real / 4 : real;
 }
 
@@ -85,13 +93,15 @@ static int64_t cut_start(const Cut *cut, int64_t tile) {
 
 static double tile_cycles(const Dealer *dealer, const Job *job, int64_t rows, int64_t columns) {
   const double area = (double)(round_up(rows, ROW_UNIT) * round_up(columns, COLUMN_UNIT));
-  const double lines = (double)(rows + columns);
   const int slice_depth = dtype_is_complex(dealer->plan->element) ? 4 : 8;
-  const double multiply = job->slices * (area * slice_depth * job->cycles_per_product + 60 + 0.5 * lines);
-  const double gather = job->stages * (150 + 4.5 * lines) + job->steps * 900;
+  const double multiply = job->slices * (area * slice_depth * job->cycles_per_product + SLICE_CYCLES);
+  const double gather =
+      fmax(job->stages * (COPY_CYCLES +
+                          LINE_CYCLES * (double)(round_up(rows, LINE_PATCH) + round_up(columns, LINE_PATCH))),
+           job->steps * SCOUT_CYCLES);
   const double store =
       (double)(rows * columns) * dtype_bytes(dealer->plan->element) * (job->stores_across ? 0.06 : 0.03);
-  return smooth_max(multiply + store + 500, gather);
+  return smooth_max(multiply + store + TILE_CYCLES + STEP_CYCLES * job->steps, gather);
 }
 
 /* Takes the largest tile that costs no more than the target. */
@@ -174,7 +184,7 @@ static Status deal(Dealer *dealer, double target, double *cycles) {
 
 /* Where the tiles are few, smaller ones may balance better. */
 static Status deal_best(Dealer *dealer, double *least) {
-  static const double shares[] = {1.05, 0.75, 0.5, 0.35, 0.25};
+  static const double shares[] = {2, 1.6, 1.35, 1.15, 1, 0.8, 0.6, 0.4};
   double total = 0, tiles = 0, steps = 0, costliest = 0;
   for (const Job *job = dealer->job; job < dealer->job + dealer->plan->product->output_count; job++) {
     tiles += tiles_of(job);
@@ -190,9 +200,10 @@ static Status deal_best(Dealer *dealer, double *least) {
   int best = 0;
   *least = INFINITY;
   for (int i = 0; i < COUNT_OF(shares) && tiles < 4 * PLENTY_OF_TILES * dealer->workers; i++) {
+    if (i > 0 && even * shares[i] > costliest) continue;
     double cycles = 0;
     TRY(deal(dealer, even * shares[i], &cycles));
-    if (cycles < *least) *least = cycles, best = i;
+    if (cycles < 0.99 * *least) *least = cycles, best = i;
   }
   return deal(dealer, even * shares[best], least);
 }
@@ -207,7 +218,7 @@ static Job make_job(const Dealer *dealer, uint32_t index) {
              .rows = output->extent[oriented_role(plan, ROLE_M)],
              .columns = output->extent[oriented_role(plan, ROLE_N)],
              .batch = output->extent[ROLE_BATCH],
-             .cycles_per_product = cycles_per_product(plan->device, rate_of(plan, output)),
+             .cycles_per_product = cycles_per_product(plan->device, rate_of(plan)),
              .stores_across = oriented_role(plan, sparse_fastest_role(product, output)) == ROLE_N};
   for (uint32_t i = 0; i < output->pair_count; i++) {
     const int64_t depth = product->pair[output->first_pair + i].depth;
@@ -280,11 +291,6 @@ static Status list_steps(const Dealer *dealer) {
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static int stage_budget(const Device *device) {
-  const int whole = (int)min_i64(device->gpu.shared_bytes_per_multiprocessor, MOST_SHARED_BYTES);
-  return whole - RESERVED_SHARED_BYTES - SPARSE_HEADER_BYTES;
-}
-
 static void set_launch(const Dealer *dealer, double cycles) {
   LaunchPlan *plan = dealer->plan;
   SparseParameters *parameters = &plan->parameters;
@@ -292,15 +298,22 @@ static void set_launch(const Dealer *dealer, double cycles) {
   int64_t rows = 1, columns = 1;
   for (size_t i = 0; i < dealer->tiles.count; i++)
     rows = max_i64(rows, tiles[i].rows), columns = max_i64(columns, tiles[i].columns);
-  parameters->row_lines = (int)round_up(rows, 16);
-  parameters->stage_bytes = (parameters->row_lines + (int)round_up(columns, 16)) * TILE_LINE_BYTES;
-  parameters->stages = (int)min_i64(SPARSE_MAX_STAGES, stage_budget(plan->device) / parameters->stage_bytes);
+  const int budget = (int)min_i64(plan->device->gpu.shared_bytes_per_multiprocessor, MOST_SHARED_BYTES) -
+                     RESERVED_SHARED_BYTES;
+  parameters->table_bytes = (int)(offsetof(StepTable, shape) + dealer->shapes.most_quads * sizeof(Quad));
+  parameters->first_stage =
+      (int)round_up(SPARSE_BARRIER_BYTES + STEP_SLOTS * parameters->table_bytes, TILE_LINE_BYTES);
+  parameters->row_lines = (int)round_up(rows, LINE_PATCH);
+  parameters->stage_bytes = (parameters->row_lines + (int)round_up(columns, LINE_PATCH)) * TILE_LINE_BYTES;
+  parameters->stages =
+      (int)min_i64(SPARSE_MAX_STAGES, (budget - parameters->first_stage) / parameters->stage_bytes);
+  parameters->scouts = (int)max_i64(SCOUTS, TEAM_WARPS - parameters->stages);
   parameters->lag = (int)min_i64(LAG_STAGES, parameters->stages - 1);
   plan->kernel = "sparse_tiles";
-  plan->grid = (GpuGrid){.blocks = (uint32_t)min_i64(dealer->workers, (int64_t)dealer->tiles.count),
-                         .threads = (TEAMS + 1) * TEAM_THREADS,
-                         .shared_bytes =
-                             (uint32_t)(SPARSE_HEADER_BYTES + parameters->stages * parameters->stage_bytes)};
+  plan->grid = (GpuGrid){
+      .blocks = (uint32_t)min_i64(dealer->workers, (int64_t)dealer->tiles.count),
+      .threads = (TEAMS + 1) * TEAM_THREADS,
+      .shared_bytes = (uint32_t)(parameters->first_stage + parameters->stages * parameters->stage_bytes)};
   text_append(&(Text){plan->description, sizeof plan->description, 0},
               "%zu tiles of up to %d x %d, %d stages, predicted %.1f us", dealer->tiles.count, (int)rows,
               (int)columns, parameters->stages, cycles / CYCLES_PER_MICROSECOND);

@@ -8,13 +8,20 @@
 using Core = WideCore<ELEMENT, DoubleUnit>;
 using Element = Core::Stored;
 
+#ifdef CONVERTS
+constexpr bool CONVERTING = true;
+#else
+constexpr bool CONVERTING = false;
+#endif
+
 /* Addresses are integers, since some are worked out for elements that do not exist. */
 using Address = int64_t;
 
 DEVICE Address block_address(const SparseParameters &p, int operand, uint32_t block) {
   if (operand == OPERAND_C ? !p.adds : operand != OPERAND_D && !p.multiplies) return 0;
   const uint32_t index = p.first_pointer[operand] + block;
-  return (Address)(p.uploaded ? p.uploaded[index] : p.pointer[index]);
+  /* One generic load serves a whole warp, where constant loads would miss one lane after another. */
+  return (Address)(p.uploaded ? p.uploaded : p.pointer)[index];
 }
 
 template <typename T>

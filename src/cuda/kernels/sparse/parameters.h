@@ -6,7 +6,7 @@
 
 /* Pointers to blocks travel as kernel parameters, which a graph captures by value. If they are too many for
  * the kernel's own, other launches first put them in the workspace. */
-enum { INLINE_POINTERS = 640, POINTERS_PER_UPLOAD = 4080, UPLOAD_THREADS = 128 };
+enum { INLINE_POINTERS = 1024, POINTERS_PER_UPLOAD = 4080, UPLOAD_THREADS = 128 };
 
 typedef struct {
   char **to;
@@ -31,7 +31,7 @@ typedef struct {
   bool multiplies, adds;
   bool conjugate_b, conjugate_sum, conjugate_c;
   /* Of the tile kernel. */
-  int stages, stage_bytes, row_lines, lag;
+  int scouts, table_bytes, first_stage, stages, stage_bytes, row_lines, lag;
   uint32_t first_steps; /* the quad at which each block's first step is listed */
   char *pointer[INLINE_POINTERS];
 } SparseParameters;

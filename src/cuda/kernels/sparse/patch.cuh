@@ -11,51 +11,86 @@ struct Slice {
   const char *rows, *columns;
   int lane, team, depth;
 
-  DEVICE Element at(const char *lines, int line, int step, int further = 0) const {
+  DEVICE const Element &at(const char *lines, int line, int step, int further = 0) const {
     const int offset = gathered_offset<Element>(line, step) ^ (depth + further) * (int)sizeof(Element);
     return *reinterpret_cast<const Element *>(lines + offset);
   }
   /* Rows are counted two to a layer. */
-  DEVICE Element in_row(int i, int step, int further = 0) const {
+  DEVICE const Element &in_row(int i, int step, int further = 0) const {
     return at(rows + i / 2 * 64 * TILE_LINE_BYTES, lane / 4 + i % 2 * 8, step, further);
   }
-  DEVICE Element in_column(int group, int column, int step, int further = 0) const {
+  DEVICE const Element &in_column(int group, int column, int step, int further = 0) const {
     return at(columns + 8 * TEAMS * group * TILE_LINE_BYTES, 8 * team + column, step, further);
   }
 
   template <typename Line>
-  DEVICE Line row(int i) const {
+  DEVICE Line row(int i, int slice = 0) const {
     Line line;
 #pragma unroll
-    for (int s = 0; s < Core::STEPS; s++) line.step[s] = in_row(i, lane % 4, 4 * s);
+    for (int s = 0; s < Core::STEPS; s++) line.step[s] = in_row(i, lane % 4, 4 * s + slice * Core::DEPTH);
     return line;
   }
   template <typename Line>
-  DEVICE Line column(int group) const {
+  DEVICE Line column(int group, int slice = 0) const {
     Line line;
 #pragma unroll
-    for (int s = 0; s < Core::STEPS; s++) line.step[s] = in_column(group, lane / 4, lane % 4, 4 * s);
+    for (int s = 0; s < Core::STEPS; s++)
+      line.step[s] = in_column(group, lane / 4, lane % 4, 4 * s + slice * Core::DEPTH);
     return line;
   }
 };
 
+template <typename T>
 struct DoublePatch {
+  using Unit = WideCore<T, DoubleUnit>;
+  using Line = typename Unit::Line;
   static constexpr bool UNROLLS = true;
-  Core::Sums sums[LAYERS][GROUPS];
+  static constexpr int DEPTH = Unit::DEPTH;
+  typename Unit::Sums sums[LAYERS][GROUPS];
 
-  DEVICE Element result(int layer, int group, int i) const { return Core::result(sums[layer][group], i); }
+  DEVICE T result(int layer, int group, int i) const { return Unit::result(sums[layer][group], i); }
+
+  /* Complex doubles are read a part at a time, or the compiler would spend more on moving registers than on
+   * the products. Half the lanes take the imaginary part first, which keeps them in different banks. */
+  DEVICE static double part_of(const Slice &slice, const T &element, int which) {
+    return reinterpret_cast<const double *>(&element)[which ^ (slice.lane >> 1 & 1)];
+  }
+
+  DEVICE static typename Unit::Left left(const Slice &slice, int layer) {
+    if constexpr (is_complex<T>) {
+      const T &upper = slice.in_row(2 * layer, slice.lane % 4),
+              &lower = slice.in_row(2 * layer + 1, slice.lane % 4);
+      return {{part_of(slice, upper, 0), part_of(slice, lower, 0), part_of(slice, upper, 1),
+               part_of(slice, lower, 1)}};
+    } else {
+      return Unit::left(slice.row<Line>(2 * layer), slice.row<Line>(2 * layer + 1));
+    }
+  }
+
+  DEVICE static typename Unit::Right right(const Slice &slice, int group, bool conjugated) {
+    if constexpr (is_complex<T>) {
+      const T &element = slice.in_column(group, slice.lane / 4, slice.lane % 4);
+      const double first = part_of(slice, element, 0), second = part_of(slice, element, 1);
+      const bool turned = slice.lane & 2;
+      return {{{DoubleUnit::negated(first, turned && !conjugated),
+                DoubleUnit::negated(second, !turned && !conjugated)},
+               {DoubleUnit::negated(second, !turned && conjugated),
+                DoubleUnit::negated(first, turned && conjugated)}}};
+    } else {
+      return Unit::right(slice.column<Line>(group), conjugated);
+    }
+  }
 
   template <int USED_LAYERS, int USED_GROUPS>
   DEVICE void add(const Slice &slice, bool conjugate_b, bool /* may_split */) {
-    Core::Left a[LAYERS];
+    typename Unit::Left a[LAYERS];
 #pragma unroll
-    for (int i = 0; i < USED_LAYERS; i++)
-      a[i] = Core::left(slice.row<Core::Line>(2 * i), slice.row<Core::Line>(2 * i + 1));
+    for (int i = 0; i < USED_LAYERS; i++) a[i] = left(slice, i);
 #pragma unroll
     for (int j = 0; j < USED_GROUPS; j++) {
-      const auto b = Core::right(slice.column<Core::Line>(j), conjugate_b);
+      const auto b = right(slice, j, conjugate_b);
 #pragma unroll
-      for (int i = 0; i < USED_LAYERS; i++) Core::multiply(sums[i][j], a[i], b);
+      for (int i = 0; i < USED_LAYERS; i++) Unit::multiply(sums[i][j], a[i], b);
     }
   }
 };
@@ -65,13 +100,15 @@ struct RawTf32Unit : Tf32Unit {
   static DEVICE Word word(float value) { return __float_as_uint(value); }
 };
 
-/* Single precision from three products of TF32 halves. The tensor cores truncate as they add, so each slice
- * is added to the sums outside them. A slice with a value that does not split takes plain arithmetic. */
+/* Single precision from three products of TF32 halves. The tensor cores truncate as they add, so every two
+ * slices are added to the sums outside them. Slices with a value that does not split take plain arithmetic.
+ */
 template <typename Single>
 struct SplitPatch {
   using Unit = WideCore<Single, RawTf32Unit>;
   using Line = typename Unit::Line;
   static constexpr bool UNROLLS = false;
+  static constexpr int SLICES = 2, DEPTH = SLICES * Unit::DEPTH;
   Single sums[LAYERS][GROUPS][4];
 
   DEVICE Single result(int layer, int group, int i) const { return sums[layer][group][i]; }
@@ -108,28 +145,45 @@ struct SplitPatch {
     }
   };
 
+  /* The small products go first, while truncation costs nothing. Splitting is checked last, so that it can
+   * overlap the products. */
   template <int USED_LAYERS, int USED_GROUPS>
   DEVICE bool add_split(const Slice &slice, bool conjugate_b) {
     Splitter splitter;
-    Halves a[2 * LAYERS], b[GROUPS];
+    typename Unit::Left a_high[SLICES][LAYERS], a_low[SLICES][LAYERS];
+    typename Unit::Sums part[LAYERS][GROUPS] = {};
 #pragma unroll
-    for (int i = 0; i < 2 * USED_LAYERS; i++) a[i] = splitter.split(slice.row<Line>(i));
-#pragma unroll
-    for (int j = 0; j < USED_GROUPS; j++) b[j] = splitter.split(slice.column<Line>(j));
-    if (splitter.failed()) return false;
+    for (int n = 0; n < SLICES * USED_LAYERS; n++) {
+      const int s = n / USED_LAYERS, i = n % USED_LAYERS;
+      const Halves upper = splitter.split(slice.row<Line>(2 * i, s)),
+                   lower = splitter.split(slice.row<Line>(2 * i + 1, s));
+      a_high[s][i] = Unit::left(upper.high, lower.high);
+      a_low[s][i] = Unit::left(upper.low, lower.low);
+    }
 #pragma unroll
     for (int j = 0; j < USED_GROUPS; j++) {
-      const auto b_high = Unit::right(b[j].high, conjugate_b), b_low = Unit::right(b[j].low, conjugate_b);
+      typename Unit::Right b_high[SLICES];
 #pragma unroll
-      for (int i = 0; i < USED_LAYERS; i++) {
-        const auto a_high = Unit::left(a[2 * i].high, a[2 * i + 1].high);
-        typename Unit::Sums part = {};
-        Unit::multiply(part, Unit::left(a[2 * i].low, a[2 * i + 1].low), b_high);
-        Unit::multiply(part, a_high, b_low);
-        Unit::multiply(part, a_high, b_high);
+      for (int s = 0; s < SLICES; s++) {
+        const Halves b = splitter.split(slice.column<Line>(j, s));
+        const auto b_low = Unit::right(b.low, conjugate_b);
+        b_high[s] = Unit::right(b.high, conjugate_b);
 #pragma unroll
-        for (int e = 0; e < 4; e++) sums[i][j][e] += Unit::result(part, e);
+        for (int i = 0; i < USED_LAYERS; i++) {
+          Unit::multiply(part[i][j], a_low[s][i], b_high[s]);
+          Unit::multiply(part[i][j], a_high[s][i], b_low);
+        }
       }
+#pragma unroll
+      for (int n = 0; n < SLICES * USED_LAYERS; n++)
+        Unit::multiply(part[n % USED_LAYERS][j], a_high[n / USED_LAYERS][n % USED_LAYERS],
+                       b_high[n / USED_LAYERS]);
+    }
+    if (splitter.failed()) return false;
+#pragma unroll
+    for (int n = 0; n < USED_LAYERS * USED_GROUPS * 4; n++) {
+      const int i = n / 4 / USED_GROUPS, j = n / 4 % USED_GROUPS;
+      sums[i][j][n % 4] += Unit::result(part[i][j], n % 4);
     }
     return true;
   }
@@ -138,7 +192,7 @@ struct SplitPatch {
   DEVICE void add(const Slice &slice, bool conjugate_b, bool may_split) {
     if (may_split && add_split<USED_LAYERS, USED_GROUPS>(slice, conjugate_b)) return;
 #pragma unroll 1
-    for (int step = 0; step < Unit::DEPTH; step++) {
+    for (int step = 0; step < DEPTH; step++) {
       Single a[2 * LAYERS];
 #pragma unroll
       for (int i = 0; i < 2 * USED_LAYERS; i++) a[i] = slice.in_row(i, 0, step);
@@ -156,4 +210,5 @@ struct SplitPatch {
   }
 };
 
-using Patch = std::conditional_t<sizeof(RealOf<Element>) == sizeof(float), SplitPatch<Element>, DoublePatch>;
+using Patch =
+    std::conditional_t<sizeof(RealOf<Element>) == sizeof(float), SplitPatch<Element>, DoublePatch<Element>>;

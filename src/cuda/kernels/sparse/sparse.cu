@@ -1,19 +1,23 @@
 /* Block-sparse contraction on the tensor cores: all blocks in one launch. */
 #include "cuda/kernels/sparse/thin.cuh"
-#include "cuda/kernels/sparse/tile_loader.cuh"
+#include "cuda/kernels/sparse/tile_copier.cuh"
 #include "cuda/kernels/sparse/tile_multiplier.cuh"
+#include "cuda/kernels/sparse/tile_scout.cuh"
 
 /* Persistent: each block runs the steps that the plan dealt to it. */
 KERNEL(sparse_tiles, SparseParameters, (TEAMS + 1) * TEAM_THREADS, 1) {
   const uint32_t *first_step = reinterpret_cast<const uint32_t *>(p.tables + p.first_steps) + block_index();
   const uint32_t begin = first_step[0], end = first_step[1];
   warm_tables(p, thread_index() * block_count() + block_index());
-  open_rings(TEAMS * TEAM_THREADS / 32);
+  open_rings(p);
   if (thread_index() >= TEAMS * TEAM_THREADS) {
-    registers_shrink<72>();
-    Loader{p}.run(begin, end);
+    registers_shrink<88>();
+    if (const int warp = thread_index() / 32 % TEAM_WARPS; warp < p.scouts)
+      scout(p, begin, end, warp);
+    else
+      copy_stages(p, end - begin, warp - p.scouts);
   } else {
-    registers_grow<216>();
+    registers_grow<208>();
     TileMultiplier{p, end - begin}.run();
   }
 }

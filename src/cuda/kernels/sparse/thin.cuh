@@ -18,7 +18,7 @@ struct ThinHeader {
 static_assert(sizeof(ThinHeader) <= THIN_HEADER_BYTES);
 
 struct Thin {
-  static constexpr int BATCH = 3;
+  static constexpr int BATCH = 3, AT_ONCE = 2;
   const SparseParameters &p;
   const ThinTask task;
   const int lane = thread_index() % 32, warp = thread_index() / 32, warps = thread_count() / 32;
@@ -36,7 +36,7 @@ struct Thin {
   DEVICE Element *lines() const { return small_matrix() + bundle().factor_count; }
 
   DEVICE void locate_tile(uint32_t index, ThinTile &tile) const {
-    const int i = thread_index();
+    const int i = thread_count() - 1 - thread_index(); /* the last warps have the least to multiply */
     if (i >= parts()) return;
     const Address block = header().block[i], addend = header().addend[i];
     Address offset = 0;
@@ -62,21 +62,30 @@ struct Thin {
     for (int i = begin; i < end; i++) {
       const ThinPart &share = part(i);
 #pragma unroll 1
-      for (; 32 * turn < share.elements; turn += warps) {
-        uint32_t index = 32 * turn + lane;
-        bool exists = true;
-        Address offset = 0;
-        int place = share.place;
+      while (32 * turn < share.elements) {
+        uint32_t index[AT_ONCE];
+        int outside[AT_ONCE] = {}, place[AT_ONCE] = {};
+        Address offset[AT_ONCE] = {};
+#pragma unroll
+        for (int e = 0; e < AT_ONCE; e++) index[e] = 32 * (turn + e * warps) + lane;
 #pragma unroll 1
         for (int j = 0; j < share.loop_count; j++) {
           const ThinLoop loop = in_record<ThinLoop>(share.loops)[j];
-          const uint32_t rest = divide(index, loop.extent), digit = index - rest * loop.extent.value;
-          exists &= (int)digit < tile.limit[(int)loop.cut];
-          offset += digit * loop.stride;
-          place += (int)digit * loop.place;
-          index = rest;
+          const int last = tile.limit[(int)loop.cut] - 1;
+#pragma unroll
+          for (int e = 0; e < AT_ONCE; e++) {
+            const uint32_t rest = divide(index[e], loop.extent), digit = index[e] - rest * loop.extent.value;
+            outside[e] |= last - (int)digit;
+            offset[e] += digit * loop.stride;
+            place[e] += (int)digit * loop.place;
+            index[e] = rest;
+          }
         }
-        if (exists && index == 0) move(i, offset, lines() + place);
+#pragma unroll
+        for (int e = 0; e < AT_ONCE; e++) {
+          if (outside[e] >= 0 && index[e] == 0) move(i, offset[e], lines() + share.place + place[e]);
+          if (32 * turn < share.elements) turn += warps;
+        }
       }
       turn -= (share.elements + 31) / 32;
     }
@@ -149,15 +158,19 @@ struct Thin {
         const Core::Line *b =
             reinterpret_cast<const Core::Line *>(small_matrix()) + column / 8 * slices * 32 + lane;
         Core::Sums sums = {};
-#pragma unroll 1
-        for (int step = 0; step < depth; step += Core::DEPTH, a += Core::DEPTH * pitch, b += 32) {
+        const auto add_slice = [&](int steps) {
           Core::Line upper = {}, lower = {};
 #pragma unroll
           for (int i = 0; i < Core::STEPS; i++)
-            if (step + t + 4 * i < depth)
-              upper.step[i] = a[4 * i * pitch], lower.step[i] = a[4 * i * pitch + 8];
+            if (t + 4 * i < steps) upper.step[i] = a[4 * i * pitch], lower.step[i] = a[4 * i * pitch + 8];
           Core::multiply(sums, Core::left(upper, lower), Core::right(*b, p.conjugate_b));
-        }
+          a += Core::DEPTH * pitch, b += 32;
+        };
+        int left = depth;
+#pragma unroll 1
+        for (; left > Core::DEPTH; left -= 2 * Core::DEPTH)
+          add_slice(INT32_MAX), add_slice(left - Core::DEPTH);
+        if (left > 0) add_slice(left);
 #pragma unroll
         for (int i = 0; i < 4; i++)
           if (const int to = column + i % 2 * 4; to + t < columns)
@@ -167,15 +180,16 @@ struct Thin {
   }
 
   DEVICE void run() const {
+    const int own = thread_count() - 1 - thread_index();
     uint32_t block = 0;
-    if (thread_index() < THIN_MAX_PARTS + THIN_MAX_PAIRS)
-      block = reinterpret_cast<const uint32_t *>(p.tables + task.blocks)[thread_index()];
+    if (own < THIN_MAX_PARTS + THIN_MAX_PAIRS)
+      block = reinterpret_cast<const uint32_t *>(p.tables + task.blocks)[own];
 #pragma unroll 1
     for (uint32_t i = thread_index(); i < task.record_quads; i += thread_count())
       in_record<Quad>(0)[i] = p.tables[task.record + i];
     sync_block();
     wait_for_earlier_kernels();
-    if (const int i = thread_index(); i < parts() + bundle().inputs * bundle().outputs) {
+    if (const int i = own; i < parts() + bundle().inputs * bundle().outputs) {
       const bool is_input = i < bundle().inputs, is_part = i < parts();
       header().block[i] = block_address(p, is_input ? OPERAND_A : is_part ? OPERAND_D : OPERAND_B, block);
       if (is_part) header().addend[i] = is_input ? 0 : block_address(p, OPERAND_C, block);

@@ -28,7 +28,7 @@ struct TileMultiplier {
     stages.advance(p.stages);
   }
 
-  DEVICE const StepTable &table() const { return rings().table[tables.slot]; }
+  DEVICE const StepTable &table() const { return step_table(p, tables.slot); }
   DEVICE void await_table() const { barrier_wait(&rings().table_ready[tables.slot], tables.parity); }
   DEVICE void free_table() {
     warp_arrive(&rings().table_free[tables.slot]);
@@ -49,10 +49,10 @@ struct TileMultiplier {
       int depth = table().depth;
       const bool may_split = table().may_split;
 #pragma unroll 1
-      for (; Patch::UNROLLS && depth > STAGE_DEPTH - Core::DEPTH; depth -= STAGE_DEPTH) {
+      for (; Patch::UNROLLS && depth > STAGE_DEPTH - Patch::DEPTH; depth -= STAGE_DEPTH) {
         await_stage();
 #pragma unroll
-        for (int done = 0; done < STAGE_DEPTH; done += Core::DEPTH)
+        for (int done = 0; done < STAGE_DEPTH; done += Patch::DEPTH)
           multiply_slice<USED_LAYERS, USED_GROUPS>(done, may_split);
         free_stage();
       }
@@ -60,8 +60,8 @@ struct TileMultiplier {
       for (; depth > 0; depth -= STAGE_DEPTH) {
         await_stage();
 #pragma unroll 1
-        for (int done = 0; done < (Patch::UNROLLS ? Core::DEPTH : min(depth, STAGE_DEPTH));
-             done += Core::DEPTH)
+        for (int done = 0; done < (Patch::UNROLLS ? Patch::DEPTH : min(depth, STAGE_DEPTH));
+             done += Patch::DEPTH)
           multiply_slice<USED_LAYERS, USED_GROUPS>(done, may_split);
         free_stage();
       }
@@ -86,7 +86,7 @@ struct TileMultiplier {
     Address row_address[ROWS];
 #pragma unroll
     for (int i = 0; i < ROWS; i++) row_address[i] = table.d[OPERAND_A][row(i)];
-    const bool adds = table.adds, has_sums = table.depth > 0;
+    const bool adds = table.block[OPERAND_C] != 0, has_sums = table.depth > 0;
 #pragma unroll
     for (int j = 0; j < GROUPS; j++) {
       if (j >= groups) break;
@@ -106,8 +106,8 @@ struct TileMultiplier {
 #pragma unroll 1
     while (steps_left > 0) {
       await_table();
-      const int groups = ((table().columns + 7) / 8 + TEAMS - 1 - team) / TEAMS;
-      const int layers = groups > 0 ? (table().rows - first_row + 63) / 64 : 0;
+      const int groups = ((table().count[OPERAND_B] + 7) / 8 + TEAMS - 1 - team) / TEAMS;
+      const int layers = groups > 0 ? (table().count[OPERAND_A] - first_row + 63) / 64 : 0;
       patch = {};
       if (team == 1) lag_behind();
       multiply(layers, groups);

@@ -6,12 +6,14 @@
 #include "cuda/kernels/sparse/parameters.h"
 
 enum {
-  TEAM_THREADS = 128,
-  TEAMS = 2, /* that multiply; one more loads */
+  TEAM_WARPS = 4,
+  TEAM_THREADS = 32 * TEAM_WARPS,
+  TEAMS = 2, /* that multiply; the warps of one more are scouts and copiers */
   SPARSE_ROWS = 128,
   TEAM_COLUMNS = 64, /* half as many complex ones */
   SPARSE_MAX_STAGES = 12,
-  SPARSE_HEADER_BYTES = 26 * 1024 /* before the stages */
+  STEP_SLOTS = 4,
+  SPARSE_BARRIER_BYTES = 384 /* at the start of shared memory; the tables and the stages follow */
 };
 
 /* A pair of blocks and its output, with strides in bytes. The loops that it does not use are not stored. */
@@ -30,7 +32,19 @@ typedef struct __attribute__((aligned(16))) {
   bool may_split : 1; /* single precision may come from TF32 halves */
 } TileStep;
 
+/* A step in shared memory. Each pair of arrays is for the tile's rows and its columns. The shape is cut
+ * short. */
+typedef struct {
+  int64_t source[2][SPARSE_ROWS]; /* a line that does not exist reads the block's first */
+  /* A row's address and a column's offset. D's are NOWHERE for a line that does not exist. */
+  int64_t d[2][SPARSE_ROWS], c[2][SPARSE_ROWS];
+  int64_t block[OPERAND_COUNT];
+  int depth, count[2];
+  bool ends_tile, may_split;
+  PairShape shape;
+} StepTable;
+
 /* Steps are fetched ahead, so this many empty ones follow the last. */
-enum { STEPS_AHEAD = 2 };
+enum { STEPS_AHEAD = TEAM_WARPS };
 
 #endif
