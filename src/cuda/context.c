@@ -5,10 +5,11 @@
 #include "cuda/driver.h"
 
 Status context_current_gpu(int *ordinal) {
-  CUresult result = driver.cuCtxGetDevice(ordinal);
-  if (result != CUDA_ERROR_INVALID_CONTEXT) return driver_status(result, "cuCtxGetDevice");
+  /* Asking for the device with no context would count as an error in compute-sanitizer. */
+  CUcontext current = NULL;
+  TRY(DRIVER_CALL(cuCtxGetCurrent, &current));
   *ordinal = CONTEXT_NONE;
-  return CUTENSOR_STATUS_SUCCESS;
+  return current ? DRIVER_CALL(cuCtxGetDevice, ordinal) : CUTENSOR_STATUS_SUCCESS;
 }
 
 /* Never released, as memory and work in flight live in it. So it does no harm if two threads retain it. */

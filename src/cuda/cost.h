@@ -1,4 +1,5 @@
-/* Terms that the strategies' cost models share. */
+/* Terms that the strategies' cost models share. The bare coefficients in those models are a least-squares fit
+ * to timings on an H100; docs/gpu.md has the method. */
 #ifndef RICCI_CUDA_COST_H
 #define RICCI_CUDA_COST_H
 

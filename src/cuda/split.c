@@ -4,8 +4,6 @@
 
 #include "base/arithmetic.h"
 
-#include "cuda/tune.h"
-
 static double copy_bytes(const Problem *problem) {
   return (double)problem_elements(problem, OPERAND_D) * dtype_bytes(problem->arithmetic);
 }
@@ -13,8 +11,8 @@ static double copy_bytes(const Problem *problem) {
 void split_charge(Candidate *candidate, const Problem *problem, const Device *device, int64_t count) {
   if (count == 1) return;
   const double one = copy_bytes(problem), bytes = one * (double)count;
-  candidate->microseconds += TUNE(123, 1.14) + TUNE(125, 0.0377) * log2((double)count) +
-                             TUNE(126, 1.58) * (bytes + one) / device->bytes_per_microsecond;
+  candidate->microseconds +=
+      1.27 + 0.0323 * log2((double)count) + 1.88 * (bytes + one) / device->bytes_per_microsecond;
   candidate->workspace_bytes += (uint64_t)round_up((int64_t)fmin(bytes, 0x1p62), WORKSPACE_ALIGNMENT);
 }
 

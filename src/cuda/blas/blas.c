@@ -6,7 +6,6 @@
 #include "cuda/contract/product.h"
 #include "cuda/cost.h"
 #include "cuda/strategies.h"
-#include "cuda/tune.h"
 
 /* Without it the library takes slower kernels for TF32. */
 enum { WORKSPACE_BYTES = 1 << 20 };
@@ -35,17 +34,14 @@ static Kernels kernels_for(const Gemm *gemm, const GpuModel *gpu) {
   const Matrix *a = &gemm->matrix[OPERAND_A], *b = &gemm->matrix[OPERAND_B];
   /* Hopper's tensor cores take TF32 factors only with the sum contiguous; the others are turned on the way.
    */
-  const double tf32_share[] = {TUNE(131, 0.992), TUNE(132, 0.923), TUNE(133, 0.726)};
+  static const double tf32_share[] = {0.935, 0.909, 0.763};
   const bool whole_sectors = (a->column_stride | b->column_stride) % 2 == 0;
   switch (gemm->type) {
   case DTYPE_F32:
-    return (Kernels){tf32_share[!a->transposed + b->transposed] * gpu->tf32_tensor_rate, 128, 256,
-                     TUNE(134, 126)};
-  case DTYPE_F64: return (Kernels){TUNE(135, 0.947) * gpu->f64_tensor_rate, 128, 128, TUNE(136, 42.1)};
-  case DTYPE_C64:
-    return (Kernels){(whole_sectors ? TUNE(137, 1) : TUNE(138, 0.69)) * gpu->f64_tensor_rate, 64, 64,
-                     TUNE(139, 41.3)};
-  default: return (Kernels){TUNE(140, 1.11) * gpu->half_tensor_rate, 128, 256, TUNE(141, 112)};
+    return (Kernels){tf32_share[!a->transposed + b->transposed] * gpu->tf32_tensor_rate, 128, 256, 125};
+  case DTYPE_F64: return (Kernels){0.944 * gpu->f64_tensor_rate, 128, 128, 38};
+  case DTYPE_C64: return (Kernels){(whole_sectors ? 1.04 : 0.868) * gpu->f64_tensor_rate, 64, 64, 63.1};
+  default: return (Kernels){1.14 * gpu->half_tensor_rate, 128, 256, 290};
   }
 }
 
@@ -57,20 +53,31 @@ static double covered_area(const Gemm *gemm, int multiprocessors, int rows, int 
 
 static double predict(const Problem *problem, const Device *device, const Gemm *gemm, Kernels kernels) {
   const int multiprocessors = device->gpu.multiprocessors, rows = kernels.rows, columns = kernels.columns;
+  const bool has_doubles = dtype_has_doubles(gemm->type);
   double area = INFINITY;
   /* Its smaller tiles are slower, but waste less at the edges. */
-  for (int halvings = 0; halvings < 4; halvings++) {
+  for (int halvings = 0; halvings < (has_doubles ? 2 : 4); halvings++) {
     const int tall = rows >> halvings / 2, wide = columns >> (halvings + 1) / 2;
-    area = fmin(area,
-                (1 + TUNE(142, 0.0604) * halvings) * fmin(covered_area(gemm, multiprocessors, tall, wide),
-                                                          covered_area(gemm, multiprocessors, wide, tall)));
+    area = fmin(area, (1 + (has_doubles ? 0.0728 : 0.068) * halvings) *
+                          fmin(covered_area(gemm, multiprocessors, tall, wide),
+                               covered_area(gemm, multiprocessors, wide, tall)));
   }
+  /* Sums may not be split, so with few tiles nothing hides a poor choice of them. */
+  double slowdown =
+      1 + has_doubles * 0.281 * fourth_power(fmin(1, 2.0 * rows * columns * multiprocessors / area));
+  /* Columns that start inside a sector are read slowly, most of all in a factor that a whole batch shares. */
+  for (int x = OPERAND_A; x <= OPERAND_B; x++)
+    if (dtype_is_half(gemm->type) && gemm->matrix[x].column_stride * 2 % SECTOR_BYTES)
+      slowdown += gemm->batch.extent > 1 && gemm->batch.stride[x] == 0 ? 0.867 : 0.111;
   const double flops =
-      area * ((double)gemm->k + kernels.extra_depth) * (dtype_is_complex(gemm->type) ? 8 : 2);
+      slowdown * area * ((double)gemm->k + kernels.extra_depth) * (dtype_is_complex(gemm->type) ? 8 : 2);
+  const bool is_ragged = gemm->matrix[OPERAND_D].column_stride * dtype_bytes(gemm->type) % SECTOR_BYTES;
+  const double output_microseconds =
+      (double)problem_elements(problem, OPERAND_D) * dtype_bytes(gemm->type) / device->bytes_per_microsecond;
   const double calls = (double)gemm->calls.extent;
-  return calls * TUNE(130, 4.41) +
+  return calls * 4.31 + has_doubles * (0.116 + 0.517 * is_ragged) * output_microseconds +
          smooth_max(calls * flops / kernels.rate,
-                    TUNE(143, 1.12) * problem_bytes(problem) / device->bytes_per_microsecond);
+                    1.02 * problem_bytes(problem) / device->bytes_per_microsecond);
 }
 
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {

@@ -3,7 +3,6 @@
 #include "base/arithmetic.h"
 #include "cuda/contract/product.h"
 #include "cuda/cost.h"
-#include "cuda/tune.h"
 
 /* D's rows and columns, the sum, the batch and the calls. */
 enum { MOST_LOOPS = 5, MOST_BATCHES = 65535, MOST_CALLS = 16 };
@@ -29,9 +28,9 @@ static bool set_matrix(const Problem *problem, OperandIndex x, const Loop *rows,
   const bool conjugated = problem->operand[x].unary == CUTENSOR_OP_CONJ;
   gemm->matrix[x] = (Matrix){fast->extent, slow->extent, slow->stride[x], transposed, conjugated};
   return fast->stride[x] == 1 && slow->stride[x] >= fast->extent && (transposed || !conjugated) &&
-         max_i64(slow->extent, slow->stride[x]) <= INT32_MAX &&
-         (KNOB(144, 0) || is_aligned(gemm, fast->extent)) && is_aligned(gemm, slow->stride[x]) &&
-         is_aligned(gemm, gemm->batch.stride[x]) && is_aligned(gemm, gemm->calls.stride[x]);
+         max_i64(slow->extent, slow->stride[x]) <= INT32_MAX && is_aligned(gemm, fast->extent) &&
+         is_aligned(gemm, slow->stride[x]) && is_aligned(gemm, gemm->batch.stride[x]) &&
+         is_aligned(gemm, gemm->calls.stride[x]);
 }
 
 /* With the first loop for D's rows, that one for its columns, and the last for the sum. */

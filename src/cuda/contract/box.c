@@ -6,7 +6,6 @@
 #include "cuda/cost.h"
 #include "cuda/launch.h"
 #include "cuda/strategies.h"
-#include "cuda/tune.h"
 
 /* The box is named by the way to grow it. */
 typedef union {

@@ -1,8 +1,7 @@
-/* How blocks share out a box, and how long that takes. The constants are fitted to timings on an H100. */
+/* How blocks share out a box, and how long that takes.  */
 #include "base/arithmetic.h"
 #include "cuda/contract/box.h"
 #include "cuda/cost.h"
-#include "cuda/tune.h"
 
 enum { SYSTEM_SHARED_BYTES = 1024, MOST_SLICES = 16 };
 
@@ -80,7 +79,7 @@ bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic tr
       ((double)s->shared_limit - BOX_STEP_RING * sizeof(BoxStep) - 8 * entries - BOX_ALIGNMENT_BYTES) /
           BOX_PADDING_GROWTH -
       fixed;
-  s->stages = (int)fmin(room / stage, KNOB(64, BOX_MAX_STAGES));
+  s->stages = (int)fmin(room / stage, BOX_MAX_STAGES);
   if (s->stages > 2 && items * s->steps_per_item <= 2 * s->blocks) s->stages = 2;
   return s->stages >= 2;
 }
@@ -111,7 +110,18 @@ double box_least_microseconds(const BoxProblem *context, BoxCore core) {
 
 /* The instructions of a warp that move an operand's box. */
 static double moves_of(const BoxTraffic *traffic) {
-  return traffic->staged_elements / traffic->vector / 32 * (traffic->is_shifted ? TUNE(41, 1.91) : 1);
+  return traffic->staged_elements / traffic->vector / 32 * (traffic->is_shifted ? 1.76 : 1);
+}
+
+/* Each run costs some bytes beyond its own: more if it ends inside a sector, and more the shorter it is. */
+static double memory_microseconds(const BoxProblem *context, const BoxTraffic traffic[OPERAND_COUNT]) {
+  const BoxTraffic *a = &traffic[OPERAND_A], *b = &traffic[OPERAND_B], *d = &traffic[OPERAND_D];
+  const double *bytes = context->operand_bytes;
+  const double a_run = 14.5 + 8.34 * a->is_partial + 192 * a->runs / bytes[OPERAND_A];
+  const double d_run = 7.76 + 76.1 * d->is_partial + (146 + 333 * d->is_partial) * d->runs / bytes[OPERAND_D];
+  const double moved = bytes[OPERAND_A] + bytes[OPERAND_B] + 1.07 * bytes[OPERAND_D] + a_run * a->runs +
+                       14.5 * b->runs + d_run * d->runs;
+  return 0.986 * moved / context->device->bytes_per_microsecond;
 }
 
 double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
@@ -136,43 +146,33 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
             : (2 * s->task_rows + s->task_columns) * (dtype_is_complex(context->stored) ? 1 : 2);
   const bool reads_elements =
       s->core == CORE_HALF && (a->is_shifted || a->vector < 8 || b->is_shifted || b->vector < 8);
-  const double words = s->core == CORE_HALF ? (reads_elements ? TUNE(43, 6.28) : TUNE(44, 2.02))
-                                            : context->stored_bytes / 4.0,
+  const double words = s->core == CORE_HALF ? (reads_elements ? 4.4 : 2.36) : context->stored_bytes / 4.0,
                sum_words = context->sum_bytes / 4.0;
   const double loads = moves_of(a) + (s->b_stays ? 0 : moves_of(b));
-  const double stores =
-      (moves_of(d) + (s->slices > 1 ? TUNE(42, 0.294) * d->elements * s->slices / 32 : 0)) / per_item;
+  const double stores = (moves_of(d) + (s->slices > 1 ? 0.294 * d->elements * s->slices / 32 : 0)) / per_item;
   const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
-  const double per_word = plain ? TUNE(11, 0.378) : TUNE(12, 0.678);
-  const double multiply = depths * (area * instruction_cycles(context, s->core) * TUNE(13, 1.72) +
-                                    (widens ? TUNE(14, 0.49) * reads * words : 0));
+  const double per_word = plain ? 0.33 : 1.08;
+  const double multiply =
+      depths * (area * instruction_cycles(context, s->core) * 1.73 + (widens ? 0.407 * reads * words : 0));
 
-  const double issue = warps * TUNE(15, 71.7) + loads * TUNE(16, 5.32) + stores * TUNE(17, 5.34) +
-                       warp_tasks * (TUNE(18, 14.7) + depths * (TUNE(19, 3) + reads * words * per_word) +
-                                     results * (TUNE(20, 1.59) + sum_words * TUNE(21, 1.11)));
-  const double requests = a->requests + (s->b_stays ? 0 : b->requests) +
-                          (TUNE(30, 0.638) + TUNE(46, 0.564) * d->is_partial) * d->requests / per_item;
+  /* A step is bound by issue, arithmetic, one warp's chain of latencies, memory's latency, or requests. */
+  const double issue =
+      warps * 89.8 + loads * 7.44 + stores * 4.38 +
+      warp_tasks * (17.6 + depths * (2.5 + reads * words * per_word) + results * (1.18 + sum_words * 0.902));
+  const double requests =
+      a->requests + (s->b_stays ? 0 : b->requests) + (0.668 + 0.601 * d->is_partial) * d->requests / per_item;
   const double needed = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B];
-  const double latency = needed > 4e6 ? TUNE(31, 1290) : TUNE(32, 585);
+  const double latency = needed > 4e6 ? 1320 : 590;
   const bool waits = context->converts[OPERAND_A] || a->vector * context->stored_bytes < 4;
-  const double chain =
-      TUNE(22, 1430) +
-      (loads * (TUNE(23, 71.4) + waits * TUNE(45, 0.128) * latency) + stores * TUNE(24, 52.5)) / warps +
-      TUNE(90, 2.01) * requests + TUNE(91, 0.0188) * d->elements * context->stored_bytes / per_item +
-      turns * (TUNE(25, 651) + depths * (TUNE(26, 28.5) + reads * TUNE(27, 2.15)) +
-               TUNE(28, 3.66) * multiply + results * TUNE(29, 17.1));
+  const double chain = 454 + (loads * (64 + waits * 0.126 * latency) + stores * 39.6) / warps +
+                       2.15 * requests + 0.0227 * d->elements * context->stored_bytes / per_item +
+                       turns * (420 + depths * (16.5 + reads * 2.13) + 3.25 * multiply + results * 36.1);
   const double step = fourth_root(
       fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) + fourth_power(chain) +
-      fourth_power(latency / (s->stages - 1)) + fourth_power(together * requests * TUNE(33, 1.88)));
+      fourth_power(latency / (s->stages - 1)) + fourth_power(together * requests * 1.6));
 
-  const double bytes = needed + TUNE(92, 1.15) * context->operand_bytes[OPERAND_D] +
-                       TUNE(34, 18.1) * (a->runs + b->runs) +
-                       (TUNE(35, 10.7) + TUNE(93, 67.2) * d->is_partial) * d->runs;
   const double entries = a->elements / a->granule + b->elements / b->granule + d->elements / d->granule;
-  const double start =
-      TUNE(36, 0.445) + TUNE(37, 0.108) * entries / s->threads + TUNE(38, 0.00477) * (double)s->blocks +
-      TUNE(94, 0.00994) * warps +
-      (TUNE(39, 0.18) * chain + s->b_stays * TUNE(95, 1.95) * b->requests) / CYCLES_PER_MICROSECOND;
-  return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND,
-                            TUNE(40, 0.912) * bytes / device->bytes_per_microsecond);
+  const double start = 0.32 + 0.134 * entries / s->threads + 0.00533 * (double)s->blocks + 0.0307 * warps +
+                       (1.15 * chain + s->b_stays * 3.57 * b->requests) / CYCLES_PER_MICROSECOND;
+  return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND, memory_microseconds(context, traffic));
 }

@@ -6,9 +6,11 @@
 #include "cuda/contract/box.h"
 #include "cuda/contract/product.h"
 #include "cuda/cost.h"
-#include "cuda/tune.h"
 
-enum { MOST_ELEMENTS = 1 << 15, MOST_GRANULE = 32 };
+enum { MOST_ELEMENTS = 1 << 15, MOST_GRANULE = 32, LEAST_SHIFTED_VECTORS = 8 };
+
+/* In bytes of memory traffic. */
+enum { REQUEST_COST = 30, STEP_COST = 2500, READ_RUN_COST = 24, WRITTEN_RUN_COST = 32 };
 
 static bool c_is_apart(const Problem *problem) {
   for (int i = 0; i < problem->loop_count && problem->operand[OPERAND_C].present; i++)
@@ -72,8 +74,8 @@ BoxTraffic box_traffic(const BoxProblem *context, const Box *box, OperandIndex o
   const int longest = 16 >> __builtin_ctz((unsigned)(operand == OPERAND_D ? context->sum_bytes : bytes));
   traffic.vector = context->converts[operand] ? 1 : (int)min_i64(traffic.granule, longest);
   traffic.staged_elements = traffic.elements;
-  traffic.is_shifted = !context->converts[operand] && traffic.vector < longest &&
-                       run >= KNOB(57, 8) * longest && traffic.vector * KNOB(56, 2) <= longest;
+  traffic.is_shifted =
+      !context->converts[operand] && traffic.vector < longest && run >= LEAST_SHIFTED_VECTORS * longest;
   if (traffic.is_shifted) {
     traffic.granule = (int)run;
     traffic.vector = longest;
@@ -96,13 +98,13 @@ static double rough_cost(const BoxProblem *context, const Box *box) {
   const double products =
       (double)(round_up(box->size[ROLE_M], 16) * round_up(box->size[ROLE_N], 8) *
                round_up(box->size[ROLE_K], context->stored_bytes == 2 ? 16 : 8) * box->size[ROLE_BATCH]);
-  const double step = KNOB(47, 30) * (a.requests + (b_stays ? 0.1 : 1) * b.requests) +
+  const double step = REQUEST_COST * (a.requests + (b_stays ? 0.1 : 1) * b.requests) +
                       0.004 * context->stored_bytes * products + 0.15 * d.elements * context->sum_bytes +
-                      KNOB(48, 2500);
+                      STEP_COST;
   const double memory = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] +
-                        context->operand_bytes[OPERAND_D] + KNOB(63, 24) * (a.runs + b.runs) +
-                        KNOB(62, 32) * (1 + d.is_partial) * d.runs;
-  return memory + (double)box_tiles(box) * ((double)box->count[ROLE_K] * step + KNOB(47, 30) * d.requests);
+                        context->operand_bytes[OPERAND_D] + READ_RUN_COST * (a.runs + b.runs) +
+                        WRITTEN_RUN_COST * (1 + d.is_partial) * d.runs;
+  return memory + (double)box_tiles(box) * ((double)box->count[ROLE_K] * step + REQUEST_COST * d.requests);
 }
 
 /* Fails if an operand's part would be too large for the tables. */

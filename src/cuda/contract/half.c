@@ -3,14 +3,12 @@
 #include "cuda/contract/tile.h"
 #include "cuda/cost.h"
 #include "cuda/strategies.h"
-#include "cuda/tune.h"
 
 enum { ROWS = 128, STAGE_DEPTH = TILE_LINE_BYTES / 2, VECTOR = 8, VECTOR_BYTES = 16, STORE_COLUMNS = 32 };
 
 /* Where the sum is short, stores take the time: each should then cover whole runs of D. */
 static LineRuns line_runs(const Problem *problem) {
-  return (LineRuns){.padded_output =
-                        problem_extent(problem, ROLE_K) <= KNOB(105, STAGE_DEPTH) ? STORE_COLUMNS : 0,
+  return (LineRuns){.padded_output = problem_extent(problem, ROLE_K) <= STAGE_DEPTH ? STORE_COLUMNS : 0,
                     .keeps_vectors = true};
 }
 
@@ -36,18 +34,19 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
     TileProblem tiles = {.strategy = &gpu_half_strategy, .device = device, .ranking = ranking};
     tile_problem_init(problem, swapped, line_runs(problem), &tiles);
     if (!has_vectors(&tiles.lines, OPERAND_A) || !has_vectors(&tiles.lines, OPERAND_B)) continue;
-    const double store = TUNE(70, 0.02) + TUNE(71, 0.2) / tiles.store_bytes;
+    /* In cycles for each element. */
+    const double store = tiles.store_bytes == 16 ? 0.0291
+                         : tiles.store_bytes     ? 0.493 / tiles.store_bytes
+                                                 : 0.197;
     for (int columns = 128; columns <= 256; columns += 128) {
       const double used = (double)min_i64(columns, tiles.lines.group[ROLE_N].size);
       const double multiply =
           ROWS * columns * STAGE_DEPTH * cycles_per_product(device, device->gpu.half_tensor_rate);
       TileCost cost = tile_cost(&tiles, ROWS, columns, STAGE_DEPTH);
       cost.deepest = DEEPEST_TRUNCATED_SUM;
-      cost.stage_cycles =
-          smooth_max(TUNE(72, 1.04) * multiply,
-                     TUNE(73, 1.21) * tile_load_requests(&tiles, ROWS, columns) + TUNE(74, 177));
-      cost.tile_cycles = ROWS * used * (store + TUNE(77, 0.03) * tiles.requests[OPERAND_D]) + TUNE(75, 1800);
-      cost.fixed_microseconds = TUNE(76, 5.8);
+      cost.stage_cycles = smooth_max(1.06 * multiply, 1.18 * tile_load_requests(&tiles, ROWS, columns) + 214);
+      cost.tile_cycles = ROWS * used * (store + 0.011 * tiles.requests[OPERAND_D]) + 2480;
+      cost.fixed_microseconds = 8.31;
       tile_offer(&tiles, &cost);
     }
   }

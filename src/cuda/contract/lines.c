@@ -92,6 +92,7 @@ static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, 
         take_run(arranger, second, run);
       }
     } else {
+      lines->interleaves = true;
       take_run(arranger, second, runs.output);
       take_run(arranger, first, runs.factor);
       take_run(arranger, second, LONGEST_RUN);
@@ -112,6 +113,7 @@ static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, 
 
 void lines_arrange(const Problem *problem, const Problem *strides, LineRuns runs, Lines *lines) {
   Arranger arranger = {.problem = problem, .strides = strides, .lines = lines};
+  lines->interleaves = false;
   for (int i = 0; i < problem->loop_count; i++) arranger.taken[i] = 1;
   for (int x = 0; x < OPERAND_COUNT; x++)
     arranger.order_count[x] = loops_in_memory_order(problem, (OperandIndex)x, arranger.order[x]);

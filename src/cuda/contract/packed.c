@@ -8,7 +8,6 @@
 #include "cuda/contract/tile.h"
 #include "cuda/cost.h"
 #include "cuda/strategies.h"
-#include "cuda/tune.h"
 
 /* Shorter sums are more accurate in plain arithmetic than split. In real steps. */
 enum { LEAST_SPLIT_DEPTH = 128 };
@@ -31,7 +30,7 @@ typedef struct {
   Offsets offsets;
   GpuKernel pack, redo;
   GpuGrid pack_grid, redo_grid;
-  int redo_stages, redo_stage_bytes;
+  int redo_stages;
 } State;
 
 static Format format_of(const Problem *problem) {
@@ -43,8 +42,7 @@ static Format format_of(const Problem *problem) {
 
 /* A panel is gathered whole, so the order within it matters only to the stores. */
 static LineRuns line_runs(Format format) {
-  return (LineRuns){(int)KNOB(69, 16) / format.parts, (int)KNOB(108, 8) / format.parts, 8 / format.parts, 0,
-                    false};
+  return (LineRuns){16 / format.parts, 8 / format.parts, 8 / format.parts, 0, false};
 }
 
 static Offsets offsets_of(const Lines *lines, Format format, int columns) {
@@ -66,19 +64,17 @@ static void offer_width(const TileProblem *tiles, Format format, int real_column
                packed = (double)offsets.end / device->bytes_per_microsecond;
   const double multiply =
       area * format.depth * format.parts *
-      (format.is_split ? TUNE(80, 3.78) * cycles_per_product(device, device->gpu.half_tensor_rate)
-                       : TUNE(81, 0.68) * cycles_per_product(device, device->gpu.tf32_tensor_rate));
+      (format.is_split ? 3.71 * cycles_per_product(device, device->gpu.half_tensor_rate)
+                       : 0.633 * cycles_per_product(device, device->gpu.tf32_tensor_rate));
   const double *memory = tiles->memory_microseconds;
   double reading = 0;
-  for (int x = OPERAND_A; x <= OPERAND_B; x++)
-    reading += memory[x] * (TUNE(86, 0.8) + TUNE(88, 0.0647) * tiles->requests[x]);
+  for (int x = OPERAND_A; x <= OPERAND_B; x++) reading += memory[x] * (0.912 + 0.0847 * tiles->requests[x]);
   TileCost cost = tile_cost(tiles, PANEL_LINES, real_columns / format.parts, format.depth);
   cost.deepest = format.is_split ? 0 : DEEPEST_TRUNCATED_SUM / format.parts;
-  cost.stage_cycles = smooth_max(multiply, TUNE(82, 2.41) * (PANEL_LINES + real_columns));
-  cost.tile_cycles =
-      area * (TUNE(83, 0.0514) + TUNE(89, 0.0263) * tiles->requests[OPERAND_D]) + TUNE(84, 509);
-  cost.tile_cycles += TUNE(103, 0.2) * area / tiles->store_bytes;
-  cost.fixed_microseconds = TUNE(85, 8.07) + reading + TUNE(87, 1.43) * packed;
+  cost.stage_cycles = smooth_max(multiply, 2.69 * (PANEL_LINES + real_columns));
+  cost.tile_cycles = area * (0.055 + 0.0239 * tiles->requests[OPERAND_D]) + 532;
+  if (tiles->store_bytes) cost.tile_cycles += 0.406 * area / tiles->store_bytes;
+  cost.fixed_microseconds = 11.7 + reading + 1.36 * packed;
   cost.memory_microseconds = packed + memory[OPERAND_D];
   cost.workspace_bytes = offsets.end;
   tile_offer(tiles, &cost);
@@ -114,7 +110,6 @@ static Status build(const Problem *problem, const Device *device, const Candidat
     TRY(tiled_kernel(device, problem->arithmetic, choice.rows, &plan->parameters, &state->redo,
                      &state->redo_grid));
     state->redo_stages = plan->parameters.stages;
-    state->redo_stage_bytes = plan->parameters.stage_bytes;
   }
   tile_set_stages(device->gpu.shared_bytes_per_block,
                   (1 + b_panels) * (format.is_split ? SPLIT_PANEL_SHARED_BYTES : PANEL_PART_BYTES),
@@ -146,7 +141,7 @@ static Status launch(const void *opaque, const Invocation *call) {
 
   TRY(gpu_launch(&state->plan.kernel, state->plan.grid, &p, call->stream));
   p.stages = state->redo_stages;
-  p.stage_bytes = state->redo_stage_bytes;
+
   if (state->is_split) TRY(gpu_launch(&state->redo, state->redo_grid, &p, call->stream));
   return CUTENSOR_STATUS_SUCCESS;
 }

@@ -6,7 +6,6 @@
 #include "cuda/contract/product.h"
 #include "cuda/cost.h"
 #include "cuda/strategies.h"
-#include "cuda/tune.h"
 
 enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 21 };
 
@@ -126,16 +125,15 @@ static void offer(const Problem *problem, const Device *device, int64_t copied, 
     if (!is_copied(copied, x) || x == OPERAND_C) continue;
     derive_copy(problem, &inner, x, &copy);
     if (!step_best_candidate(&copy, device, 0, &pass)) return;
-    microseconds += TUNE(97, 0.3) * pass.microseconds + TUNE(98, 1.48) +
-                    TUNE(99, 1.62) * (double)problem_elements(problem, x) * dtype_bytes(type) /
-                        device->bytes_per_microsecond;
+    microseconds +=
+        0.299 * pass.microseconds + 1.63 +
+        1.49 * (double)problem_elements(problem, x) * dtype_bytes(type) / device->bytes_per_microsecond;
   }
   problem_simplify(&inner);
   for (int64_t i = 0; i < COUNT_OF(product_strategies); i++)
     if (best_of(product_strategies[i], &inner, device, limit - copies, &pass))
       ranking_offer(ranking, (Candidate){&gpu_repack_strategy, copied | i << STRATEGY_SHIFT,
-                                         microseconds + TUNE(100, 1) * pass.microseconds,
-                                         copies + pass.workspace_bytes});
+                                         microseconds + pass.microseconds, copies + pass.workspace_bytes});
 }
 
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {

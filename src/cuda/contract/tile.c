@@ -3,7 +3,6 @@
 #include "base/arithmetic.h"
 #include "cuda/cost.h"
 #include "cuda/strategies.h"
-#include "cuda/tune.h"
 
 enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17, LEAST_SPLIT_STAGES = 4, BAND = 14, MOST_PIECES = 4 };
 
@@ -33,38 +32,36 @@ typedef struct {
   int bytes, rows, columns;
 } Stores;
 
-static Stores patch_stores(const Lines *lines, int element_bytes) {
+static Stores column_stores(const Lines *lines, int element_bytes) {
   const int across = TILE_LINE_BYTES / element_bytes;
   if (!lines_form_vectors(lines, ROLE_N, OPERAND_D, 16 / element_bytes)) {
     const bool in_pairs = element_bytes == 2 && lines_form_vectors(lines, ROLE_N, OPERAND_D, 2);
     const int columns = in_pairs ? across : (int)min_i64(across, 32);
     return (Stores){element_bytes << in_pairs, (int)max_i64(1, 32 / columns), columns};
   }
-  const bool is_short =
-      2 * lines_patch(lines, OPERAND_D, (int[ROLE_COUNT]){1, across}).run <= KNOB(106, 1) * across;
-  return is_short ? (Stores){16, 8, across / 2} : (Stores){16, 4, across};
+  return element_bytes == 2 ? (Stores){16, 8, 32} : (Stores){16, 4, across};
 }
 
 static double store_requests(const Lines *lines, Stores stores, int element_bytes) {
   const Patch patch = lines_patch(lines, OPERAND_D, (int[ROLE_COUNT]){stores.rows, stores.columns});
   return requests_per_line(patch, element_bytes) *
-         (1 + TUNE(54, 0.553) * (patch.alignment * element_bytes < SECTOR_BYTES));
+         (1 + (stores.bytes ? 0.439 : 0.732) * (patch.alignment * element_bytes < SECTOR_BYTES));
 }
 
-/* Warpgroups always store in patches; the tiled kernel does where that saves requests. */
+/* Warpgroups can store along the columns, which takes more instructions and may take fewer requests. */
 static Stores choose_stores(const Strategy *strategy, const Lines *lines, int element_bytes) {
-  const Stores in_patches = patch_stores(lines, element_bytes), straight = {0, 8, 4};
-  if (strategy != &gpu_tiled_strategy) return in_patches;
-  const bool saves = KNOB(109, 1.5) * store_requests(lines, in_patches, element_bytes) <
-                     store_requests(lines, straight, element_bytes);
-  return saves && element_bytes < 16 ? in_patches : straight;
+  const Stores straight = {0, 8, 4};
+  if (strategy == &gpu_tiled_strategy) return straight;
+  const Stores along = column_stores(lines, element_bytes);
+  return store_requests(lines, along, element_bytes) < store_requests(lines, straight, element_bytes)
+             ? along
+             : straight;
 }
 
 /* Short runs waste memory's bursts, and more so where they end inside sectors. */
 static double memory_growth(OperandIndex operand, Patch patch, int bytes) {
   const double partial = patch.alignment * bytes < SECTOR_BYTES;
-  const double charge = operand == OPERAND_D ? TUNE(50, 9.29) + TUNE(51, 91.7) * partial
-                                             : TUNE(52, 18.4) + TUNE(53, 4.64) * partial;
+  const double charge = operand == OPERAND_D ? 24.2 + 107 * partial : 18.1 + 3.91 * partial;
   return 1 + charge / fmin((double)(patch.run * bytes), 1024);
 }
 
@@ -84,9 +81,8 @@ void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, Tile
     if (x == OPERAND_C) continue;
     if (x != OPERAND_D) {
       const Patch gathered = patch_of(lines, x, bytes);
-      tiles->requests[x] =
-          requests_per_line(gathered, bytes) * (1 + (bytes == 2 ? TUNE(129, 0.906) : TUNE(107, 0.0833)) *
-                                                        (gathered.alignment * bytes < SECTOR_BYTES));
+      tiles->requests[x] = requests_per_line(gathered, bytes) *
+                           (1 + (bytes == 2 ? 0.792 : 0.0513) * (gathered.alignment * bytes < SECTOR_BYTES));
     }
     const int most[ROLE_COUNT] = {x == OPERAND_B ? 1 : 128, x == OPERAND_A ? 1 : 64,
                                   x == OPERAND_D ? 1 : 4 * TILE_LINE_BYTES / bytes};
@@ -112,7 +108,7 @@ double tile_load_requests(const TileProblem *tiles, int rows, int columns) {
                   tile = x == OPERAND_A ? rows : columns;
     /* A request that misses the cache holds its place for longer. */
     const double from_memory = tiles->operand_bytes[x] > (double)tiles->device->gpu.l2_bytes / 4;
-    requests += (double)min_i64(tile, size) * tiles->requests[x] * (1 + TUNE(102, 0.0486) * from_memory);
+    requests += (double)min_i64(tile, size) * tiles->requests[x] * (1 + 0.0487 * from_memory);
   }
   return requests;
 }
@@ -139,17 +135,16 @@ static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t 
   splits = ceil_div(depth, each);
   if (count * splits > INT32_MAX / 2) return;
   TileChoice choice = {0};
-  choice.swapped = tiles->swapped, choice.splits = (int32_t)splits;
+  choice.swapped = tiles->swapped, choice.long_runs = tiles->long_runs, choice.splits = (int32_t)splits;
   choice.rows = (uint8_t)cost->rows, choice.columns = (uint16_t)cost->columns;
-  const double stages = (double)ceil_div(4 * min_i64(each, depth), cost->stage_depth) / 4;
+  const double stages = (double)ceil_div(2 * min_i64(each, depth), cost->stage_depth) / 2;
   double waves = (double)ceil_div(count * splits, tiles->device->gpu.multiprocessors);
   if (cost->cuts_last_wave)
-    waves -= TUNE(104, 0.554) *
-             (1 - (double)piece_columns(tiles->device, count * splits, cost->columns) / cost->columns);
+    waves -=
+        0.599 * (1 - (double)piece_columns(tiles->device, count * splits, cost->columns) / cost->columns);
   const double computing = waves * (stages * cost->stage_cycles + cost->tile_cycles) / CYCLES_PER_MICROSECOND;
   Candidate candidate = {tiles->strategy, choice.variant,
-                         cost->fixed_microseconds +
-                             smooth_max(computing, TUNE(8, 1.06) * cost->memory_microseconds),
+                         cost->fixed_microseconds + smooth_max(computing, 0.99 * cost->memory_microseconds),
                          cost->workspace_bytes};
   split_charge(&candidate, tiles->problem, tiles->device, splits);
   ranking_offer(tiles->ranking, candidate);
@@ -174,7 +169,7 @@ static void set_order(const Device *device, int rows, int columns, TileParameter
   p->columns = columns;
   order->row_tiles = (uint32_t)ceil_div(p->lines.group[ROLE_M].size, rows);
   order->column_tiles = (uint32_t)ceil_div(p->lines.group[ROLE_N].size, columns);
-  order->band = (uint32_t)ceil_div(order->column_tiles, ceil_div(order->column_tiles, (int)KNOB(65, BAND)));
+  order->band = (uint32_t)ceil_div(order->column_tiles, ceil_div(order->column_tiles, BAND));
   order->whole_tiles = order->count = (uint32_t)tile_count(&p->lines, rows, columns) * order->splits;
   *grid = (GpuGrid){(uint32_t)min_i64(order->count, device->gpu.multiprocessors), TILE_THREADS, 0, true};
 }
@@ -221,10 +216,9 @@ Status tile_build(const Problem *problem, const Device *device, const Candidate 
     const Patch patch = patch_of(&p->lines, x, dtype_bytes(problem->operand[x].type));
     p->depth_lanes_log2[x] = (int)divisor_of((uint32_t)patch.depth).shift;
   }
-  const Stores stores =
-      choose_stores(candidate->strategy, &p->lines, dtype_bytes(kernel_problem.operand[OPERAND_D].type));
-  p->store_bytes = stores.bytes;
-  p->stores_all_rows = stores.rows == 8;
+  p->store_bytes =
+      choose_stores(candidate->strategy, &p->lines, dtype_bytes(kernel_problem.operand[OPERAND_D].type))
+          .bytes;
   return CUTENSOR_STATUS_SUCCESS;
 }
 

@@ -10,7 +10,7 @@
 typedef union {
   int64_t variant;
   struct {
-    bool swapped;
+    bool swapped : 1, long_runs : 1;
     uint8_t rows;
     uint16_t columns;
     int32_t splits;
@@ -22,6 +22,7 @@ typedef struct {
   const Strategy *strategy;
   const Device *device;
   Ranking *ranking;
+  bool long_runs; /* the strategy's own name for its LineRuns */
 
   bool swapped;
   Lines lines;
@@ -51,7 +52,7 @@ typedef struct {
  * busy. */
 bool tile_applies(const Problem *problem, const Device *device, Dtype type);
 
-/* Fills in all but the first three members. */
+/* Fills in all but the first four members. */
 void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, TileProblem *tiles);
 /* A cost with the operands' memory time and nothing else. */
 TileCost tile_cost(const TileProblem *tiles, int rows, int columns, int stage_depth);

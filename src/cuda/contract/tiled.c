@@ -3,16 +3,15 @@
 #include "cuda/contract/tile.h"
 #include "cuda/cost.h"
 #include "cuda/strategies.h"
-#include "cuda/tune.h"
 
 /* Copies pass through the L1 cache, which gets what the stages leave. */
 enum { MOST_SHARED_BYTES = 195 * 1024 };
 
 static int stage_depth(Dtype type) { return TILE_LINE_BYTES / dtype_bytes(type); }
 
-static LineRuns line_runs(const Problem *problem) {
-  const int sector = 32 / dtype_bytes(problem->arithmetic);
-  return (LineRuns){(int)KNOB(61, 1) * sector, (int)KNOB(67, 1) * sector, sector, 0, false};
+static LineRuns line_runs(const Problem *problem, bool long_runs) {
+  const int sector = SECTOR_BYTES / dtype_bytes(problem->arithmetic);
+  return (LineRuns){.factor = sector << long_runs, .output = sector << long_runs, .depth = sector};
 }
 
 static void offer_tile(const TileProblem *tiles, Dtype type, int rows, int columns) {
@@ -20,19 +19,16 @@ static void offer_tile(const TileProblem *tiles, Dtype type, int rows, int colum
   const double depth = stage_depth(type), area = rows * columns;
   const double multiply = area * depth * (dtype_is_complex(type) ? 4 : 1) *
                           cycles_per_product(device, device->gpu.f64_tensor_rate);
-  const double convert = type == DTYPE_F32 || type == DTYPE_C32 ? TUNE(9, 3.21) * (rows + 2 * columns) : 0;
-  const double gather = tile_load_requests(tiles, rows, columns) * TUNE(0, 1.38) +
-                        (rows + columns) * TUNE(1, 0.183) * depth + TUNE(2, 182);
+  const double convert = type == DTYPE_F32 || type == DTYPE_C32 ? 1.86 * (rows + 2 * columns) : 0;
+  const double requests = tile_load_requests(tiles, rows, columns);
+  const double gather = requests * 0.761 + (rows + columns) * 0.197 * depth + 348;
   TileCost cost = tile_cost(tiles, rows, columns, stage_depth(type));
-  cost.stage_cycles = smooth_max(
-      TUNE(3, 0.975) * multiply + convert + TUNE(10, 0.682) * (rows + 2 * columns) + TUNE(4, 59.5), gather);
-  cost.tile_cycles =
-      area * (TUNE(5, 0.0702) + TUNE(55, 1.25) * tiles->requests[OPERAND_D] / depth) + TUNE(6, 881);
-  if (tiles->store_bytes)
-    cost.tile_cycles +=
-        area * (TUNE(127, 0.01) + TUNE(128, 0.1) * dtype_bytes(type) / tiles->store_bytes / depth);
+  cost.stage_cycles =
+      smooth_max(0.951 * multiply + convert + 0.54 * (rows + 2 * columns) + 109, gather) + 0.183 * requests;
+  cost.tile_cycles = area * (0.051 + 1.26 * tiles->requests[OPERAND_D] / depth) + 704;
+  /* Some of the memory's time never hides behind the products. */
+  cost.fixed_microseconds = 5.45 + 0.075 * cost.memory_microseconds;
   cost.cuts_last_wave = true;
-  cost.fixed_microseconds = TUNE(7, 10.3);
   tile_offer(tiles, &cost);
 }
 
@@ -51,18 +47,22 @@ static void offer_widths(const TileProblem *tiles, Dtype type, int rows) {
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
   const Dtype type = problem->arithmetic;
   if (dtype_is_integer(type) || !has_fast_doubles(device) || !tile_applies(problem, device, type)) return;
-  for (int swapped = 0; swapped < 2; swapped++) {
-    TileProblem tiles = {.strategy = &gpu_tiled_strategy, .device = device, .ranking = ranking};
-    tile_problem_init(problem, swapped, line_runs(problem), &tiles);
-    for (int rows = 64; rows <= (type == DTYPE_F64 ? 192 : 128); rows += 64) offer_widths(&tiles, type, rows);
-  }
+  for (int swapped = 0; swapped < 2; swapped++)
+    for (int long_runs = 0; long_runs < 2; long_runs++) {
+      TileProblem tiles = {
+          .strategy = &gpu_tiled_strategy, .device = device, .ranking = ranking, .long_runs = long_runs};
+      tile_problem_init(problem, swapped, line_runs(problem, long_runs), &tiles);
+      for (int rows = 64; rows <= (type == DTYPE_F64 ? 192 : 128); rows += 64)
+        offer_widths(&tiles, type, rows);
+      if (!tiles.lines.interleaves) break;
+    }
 }
 
 Status tiled_kernel(const Device *device, Dtype type, int rows, TileParameters *parameters, GpuKernel *kernel,
                     GpuGrid *grid) {
   static const char *const images[] = {[DTYPE_F32] = "tiled_f32", "tiled_f64", "tiled_c32", "tiled_c64"};
 
-  tile_set_stages((int)min_i64(device->gpu.shared_bytes_per_block, (int)KNOB(60, MOST_SHARED_BYTES)),
+  tile_set_stages((int)min_i64(device->gpu.shared_bytes_per_block, MOST_SHARED_BYTES),
                   (rows + (int)round_up(parameters->columns, 16)) * TILE_LINE_BYTES, parameters, grid);
   return gpu_kernel_load(device, images[type],
                          rows == 64    ? "tiled_64"
@@ -74,7 +74,8 @@ Status tiled_kernel(const Device *device, Dtype type, int rows, TileParameters *
 static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
   TilePlan *plan = state;
   const TileChoice choice = {candidate->variant};
-  TRY(tile_build(problem, device, candidate, line_runs(problem), stage_depth(problem->arithmetic), plan));
+  TRY(tile_build(problem, device, candidate, line_runs(problem, choice.long_runs),
+                 stage_depth(problem->arithmetic), plan));
   tile_cut_last_wave(device, &plan->parameters);
   return tiled_kernel(device, problem->arithmetic, choice.rows, &plan->parameters, &plan->kernel,
                       &plan->grid);

@@ -1,7 +1,12 @@
 #include "cuda/stream/box.h"
 
 #include "base/arithmetic.h"
-#include "cuda/stream/knob.h"
+#include "cuda/kernels/memory.h"
+
+/* A short run costs twice as much to write as to read. */
+static const float OUTPUT_WEIGHT = 2;
+/* Of a byte that other tiles use again, beside the cost of starting a run. */
+static const float INPUT_REUSE_COST = 1.F / 64, OUTPUT_REUSE_COST = 1.F / 1024;
 
 typedef struct {
   Box *box;
@@ -10,8 +15,7 @@ typedef struct {
   float weight[OPERAND_COUNT];
   int iterations;
   uint64_t refused; /* a bit for each loop that cannot grow */
-  float output_share, sum, reuse, dreuse;
-  int short_run;
+  float output_share;
 } Growth;
 
 LoopList loops_of(const Problem *problem, OperandIndex operand) {
@@ -87,17 +91,18 @@ static Choice most_wanted_loop(const Growth *growth) {
       float moved =
           i == OPERAND_D ? (float)growth->iterations * growth->output_share * (float)growth->bytes[i] : bytes;
       cost[count++] = growth->weight[i] * moved / run.bytes;
-      if (run.bytes < growth->short_run * growth->weight[i] * (i == OPERAND_D ? growth->output_share : 1))
+      if (run.bytes < CACHE_LINE_BYTES * growth->weight[i] * (i == OPERAND_D ? growth->output_share : 1))
         longest_short = 1;
     }
     loop[count] = reusing_loop(growth, i);
-    if (loop[count] != NO_LOOP) cost[count++] = bytes * (i == OPERAND_D ? growth->dreuse : growth->reuse);
+    if (loop[count] != NO_LOOP)
+      cost[count++] = bytes * (i == OPERAND_D ? OUTPUT_REUSE_COST : INPUT_REUSE_COST);
   }
   Choice choice = {NO_LOOP, longest_short > 0};
   float highest = -1;
   for (int i = 0; i < count; i++) {
     float total = cost[i];
-    for (int j = 0; j < count; j++) total += j != i && loop[j] == loop[i] ? cost[j] * growth->sum : 0;
+    for (int j = 0; j < count; j++) total += j != i && loop[j] == loop[i] ? cost[j] : 0;
     if (total > highest) highest = total, choice.loop = loop[i];
   }
   return choice;
@@ -151,22 +156,15 @@ static void weigh_operands(Growth *growth) {
     if (!problem->operand[i].present || (folds && i == OPERAND_C && !growth->limits.all_terms)) continue;
     float share = (float)problem_elements(problem, i) / iterations;
     growth->bytes[i] = dtype_bytes(problem->operand[i].type);
-    growth->weight[i] = folds && i == OPERAND_D ? 2 : 0.25F + 0.75F * share;
+    growth->weight[i] = i == OPERAND_D ? OUTPUT_WEIGHT : 0.25F + 0.75F * share;
     if (i == OPERAND_D) growth->output_share = share;
     if (folds && i == OPERAND_C) growth->weight[i] = 0;
-    if (i == OPERAND_D) growth->weight[i] *= knob("WD", 100) / 100.F;
   }
 }
 
 void box_choose(const Problem *problem, BoxLimits limits, Box *box) {
   start_box(problem, box);
-  Growth growth = {.box = box,
-                   .limits = limits,
-                   .iterations = 1,
-                   .sum = knob("SUM", 1),
-                   .reuse = 1.F / knob("REUSE", 64),
-                   .dreuse = 1.F / knob("DREUSE", 1024),
-                   .short_run = knob("SHORT", 128)};
+  Growth growth = {.box = box, .limits = limits, .iterations = 1};
   weigh_operands(&growth);
   for (int loop = 0; limits.all_terms && loop < problem->loop_count; loop++)
     if (!is_kept(problem, loop)) try_extent(&growth, loop, (int)problem->loop[loop].extent, INT32_MAX);

@@ -5,9 +5,9 @@
 #include "cuda/split.h"
 #include "cuda/strategies.h"
 #include "cuda/stream/fold_layout.h"
-#include "cuda/stream/knob.h"
 
-#include "cuda/tune.h"
+enum { FULL_PERCENT = 85, MANY_WAVES = 6, LEAST_TILES_A_BLOCK = 4 };
+
 /* One block is held back by the latency of memory. */
 static const double block_bytes_per_microsecond = 12e3;
 
@@ -22,7 +22,7 @@ typedef struct {
 
 static int64_t resident_blocks(const Problem *problem, const Device *device) {
   return (int64_t)device->gpu.multiprocessors *
-         knob("LBLOCKS", needs_general_image(problem) ? FOLD_GENERAL_BLOCKS : FOLD_PLAIN_BLOCKS);
+         (needs_general_image(problem) ? FOLD_GENERAL_BLOCKS : FOLD_PLAIN_BLOCKS);
 }
 
 /* Too few blocks cannot keep memory busy, and nor can the last of a few waves. */
@@ -31,15 +31,15 @@ static double pass_microseconds(const Box *box, const Device *device, int64_t bl
          run = box_leading_run(box, OPERAND_A, 0).bytes;
   double share = waves > 1 ? waves / (waves + 0.15) : 0.7 + 0.3 * waves;
   double rate = fmin(device->bytes_per_microsecond * share, (double)blocks * block_bytes_per_microsecond);
-  return TUNE(124, 2.08) + problem_bytes(box->problem) / rate * (run + 16) / run;
+  return 2.46 + problem_bytes(box->problem) / rate * (run + 16) / run;
 }
 
 /* Either the blocks fill the chip once, or they are so many that the last wave does not matter. */
 static int64_t splits_wanted(const Problem *problem, const Device *device, FoldTiles tiles) {
   int64_t resident = resident_blocks(problem, device), once = resident / tiles.kept;
-  if (100 * once * tiles.kept >= knob("FILL", 85) * resident) return min_i64(tiles.folded, once);
-  return min_i64(tiles.folded, max_i64(once, min_i64(tiles.folded / knob("TPB", 4),
-                                                     knob("WAVES", 6) * resident / tiles.kept)));
+  if (100 * once * tiles.kept >= FULL_PERCENT * resident) return min_i64(tiles.folded, once);
+  return min_i64(tiles.folded, max_i64(once, min_i64(tiles.folded / LEAST_TILES_A_BLOCK,
+                                                     MANY_WAVES * resident / tiles.kept)));
 }
 
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
@@ -47,10 +47,9 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
   Box box;
   FoldTiles tiles = fold_choose_box(problem, device, false, &box);
   double microseconds = pass_microseconds(&box, device, tiles.kept);
-  if (knob("SPLIT", -1) == 1) microseconds += 1e4;
+
   ranking_offer(ranking, (Candidate){&gpu_fold_strategy, 1, microseconds, 0});
-  if (tiles.folded == 1 && knob("SPLIT", -1) != 1) return;
-  if (knob("SPLIT", -1) == 0) return;
+  if (tiles.folded == 1) return;
 
   tiles = fold_choose_box(problem, device, true, &box);
   int64_t splits = splits_wanted(problem, device, tiles);

@@ -2,9 +2,11 @@
 
 #include "base/arithmetic.h"
 #include "cuda/stream/grid.h"
-#include "cuda/stream/knob.h"
 
 enum { TILE_BYTES = 16 << 10, LEAST_TILE_BYTES = 4 << 10, LONG_FOLD_BYTES = 1 << 10 };
+
+/* To aim for where the terms are not split. */
+enum { TILES_A_MULTIPROCESSOR = 16, OUTPUT_TERM_BYTES = 6 << 10 };
 
 enum { LOCATED_BYTES = FOLD_LOCATED_TILES * sizeof(Tile) };
 
@@ -19,8 +21,7 @@ typedef struct {
 
 /* The outputs that have terms in one sector of A. */
 static int64_t outputs_in_sector(const Problem *problem) {
-  int64_t elements = knob("SECTOR", SECTOR_BYTES) / dtype_bytes(problem->operand[OPERAND_A].type),
-          outputs = 1;
+  int64_t elements = SECTOR_BYTES / dtype_bytes(problem->operand[OPERAND_A].type), outputs = 1;
   for (int i = 0; i < problem->loop_count && is_kept(problem, i); i++) {
     int64_t stride = abs_i64(problem->loop[i].stride[OPERAND_A]);
     if (stride > 0 && stride < elements)
@@ -31,26 +32,24 @@ static int64_t outputs_in_sector(const Problem *problem) {
 
 /* A block with one tile needs many terms for each thread to repay its set-up. */
 static int usual_threads(const Problem *problem) {
-  bool is_long = problem_extent(problem, ROLE_K) >=
-                 knob("LONG", LONG_FOLD_BYTES) / dtype_bytes(problem->operand[OPERAND_A].type);
-  return knob("THREADS", is_long ? FOLD_MAX_THREADS : FOLD_MAX_THREADS / 2);
+  bool is_long =
+      problem_extent(problem, ROLE_K) >= LONG_FOLD_BYTES / dtype_bytes(problem->operand[OPERAND_A].type);
+  return is_long ? FOLD_MAX_THREADS : FOLD_MAX_THREADS / 2;
 }
 
 static BoxLimits limits_of(const Problem *problem, const Device *device, bool will_split) {
   int threads = usual_threads(problem), multiprocessors = device->gpu.multiprocessors;
-  int tile = knob("TILE", TILE_BYTES);
-  BoxLimits limits = {tile, tile * knob("MOST", 100) / 100, threads, threads * FOLD_MAX_STEPS, INT32_MAX,
-                      false};
+
+  BoxLimits limits = {TILE_BYTES, TILE_BYTES, threads, threads * FOLD_MAX_STEPS, INT32_MAX, false};
   if (will_split) {
     double share = problem_bytes(problem) / multiprocessors;
-    if (share < tile)
-      limits.bytes = limits.most_bytes = (int)max_i64((int64_t)share, knob("LEAST", LEAST_TILE_BYTES));
-    limits.most_outputs = (int)min_i64(threads, knob("OUTS", 256));
+    if (share < TILE_BYTES) limits.bytes = limits.most_bytes = (int)max_i64((int64_t)share, LEAST_TILE_BYTES);
+
   } else {
-    int64_t share = problem_elements(problem, OPERAND_D) / (knob("SPREAD", 16) * multiprocessors);
+    int64_t share = problem_elements(problem, OPERAND_D) / (TILES_A_MULTIPROCESSOR * multiprocessors);
     limits.most_outputs = (int)min_i64(threads, max_i64(share, outputs_in_sector(problem)));
     /* More outputs in a tile leave fewer partial results to join for each. */
-    limits.most_terms = (int)max_i64(knob("TERMS", 6144), 2 * tile / limits.most_outputs) /
+    limits.most_terms = (int)max_i64(OUTPUT_TERM_BYTES, 2 * TILE_BYTES / limits.most_outputs) /
                         dtype_bytes(problem->operand[OPERAND_A].type);
   }
   return limits;

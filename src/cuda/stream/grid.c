@@ -2,7 +2,8 @@
 
 #include "base/arithmetic.h"
 #include "cuda/stream/common.h"
-#include "cuda/stream/knob.h"
+
+enum { OUTPUT_URGENCY = 4, BANDS_IN_CACHE = 6 };
 
 static void append_tiles(const Box *box, int loop, GridOrder *order) {
   order->turns[order->count++] = (Turns){loop, box_tiles_along(box, loop), box->extent[loop]};
@@ -23,7 +24,7 @@ static bool streams(const Box *box, OperandIndex input) { return box->order[inpu
 /* A line that is written in parts costs the most, so the output's run goes on first; then the shortest. */
 static int most_urgent_loop(const Box *box, uint64_t covered) {
   Run shortest = box_leading_run(box, OPERAND_D, covered);
-  shortest.bytes /= knob("OD", 400) / 100.F;
+  shortest.bytes /= OUTPUT_URGENCY;
   for (OperandIndex i = 0; covered && i < OPERAND_D; i++) {
     if (!streams(box, i)) continue;
     Run run = box_leading_run(box, i, covered);
@@ -57,7 +58,7 @@ void grid_order_for_neighbours(const Box *box, int64_t cache_bytes, GridOrder *o
     if (continuing >> loop & 1) last_continuing = order->count;
     append_tiles(box, loop, order);
   }
-  if (last_continuing > 0) band_before(box, last_continuing, cache_bytes / knob("BAND", 12), order);
+  if (last_continuing > 0) band_before(box, last_continuing, cache_bytes / BANDS_IN_CACHE, order);
 }
 
 /* A field spans a tile, or a band of them. */

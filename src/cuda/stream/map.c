@@ -1,13 +1,10 @@
 /* A map in one pass. Each block stages one tile of every input in shared memory, in that input's order, and
  * writes the output's tile in the output's order. A fold of a few terms runs the same way. */
 #include "cuda/strategies.h"
-#include "cuda/stream/knob.h"
 #include "cuda/stream/map_layout.h"
 
 /* Above this for each output, a thread's outputs make too large a tile. */
 enum { SHORT_FOLD_BYTES = 32 };
-
-#include "cuda/tune.h"
 
 typedef struct {
   Problem problem;
@@ -24,9 +21,9 @@ typedef struct {
 } MapState;
 
 static void offer(const Strategy *strategy, const Problem *problem, const Device *device, Ranking *ranking) {
-  double microseconds = (is_plain_copy(problem) ? TUNE(120, 1.13) : TUNE(121, 1.76)) +
-                        TUNE(122, 0.0291) * problem->loop_count +
-                        problem_bytes(problem) / device->bytes_per_microsecond;
+  double start = (is_plain_copy(problem) ? 1.19 : 2.09) + 0.0277 * problem->loop_count +
+                 0.323 * (map_slot_count(problem) - 1);
+  double microseconds = start + problem_bytes(problem) / device->bytes_per_microsecond;
   ranking_offer(ranking, (Candidate){strategy, 0, microseconds, 0});
 }
 
@@ -37,8 +34,7 @@ static void propose_map(const Problem *problem, const Device *device, Ranking *r
 static void propose_short_fold(const Problem *problem, const Device *device, Ranking *ranking) {
   if (problem->kind != PROBLEM_FOLD) return;
   int64_t terms = problem_extent(problem, ROLE_K);
-  if (terms <= MAX_STEPS &&
-      terms * dtype_bytes(problem->operand[OPERAND_A].type) <= knob("SHORTB", SHORT_FOLD_BYTES))
+  if (terms <= MAX_STEPS && terms * dtype_bytes(problem->operand[OPERAND_A].type) <= SHORT_FOLD_BYTES)
     offer(&gpu_short_fold_strategy, problem, device, ranking);
 }
 
@@ -67,7 +63,7 @@ static Status load_kernels(Map *map) {
 static Status build_map(const Problem *problem, const Device *device, Map *map) {
   map->problem = *problem;
   map->device = device;
-  map->can_copy = is_plain_copy(problem) && !knob("NOCOPY", 0);
+  map->can_copy = is_plain_copy(problem);
   TRY(map_lay_out(&map->problem, device, map->can_copy, full_alignment, &map->box, &map->layout));
   return load_kernels(map);
 }

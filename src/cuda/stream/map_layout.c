@@ -1,7 +1,6 @@
 #include "cuda/stream/map_layout.h"
 
 #include "base/arithmetic.h"
-#include "cuda/stream/knob.h"
 
 /* Tiles and threads are counted in the bytes of all operands. */
 enum { TILE_BYTES = 32 << 10, LEAST_TILE_BYTES = 2 << 10, THREAD_BYTES = 128, LEAST_THREADS = 128 };
@@ -23,8 +22,7 @@ typedef struct {
 bool map_may_use(const Problem *problem, bool copies, Stores stores) {
   int bytes = dtype_bytes(problem->operand[OPERAND_D].type);
   bool has_many_lanes = problem->kind == PROBLEM_MAP && (copies || problem->arithmetic == DTYPE_F32);
-  if (stores == STORES_VECTOR)
-    return has_many_lanes && bytes * MAP_MANY_LANES <= knob("WIDE", MAX_CHUNK_BYTES);
+  if (stores == STORES_VECTOR) return has_many_lanes && bytes * MAP_MANY_LANES <= MAX_CHUNK_BYTES;
   return (stores == STORES_SPREAD) == (has_many_lanes && bytes < LEAST_CHUNK_BYTES);
 }
 
@@ -82,7 +80,7 @@ static const Passes *choose_stores(const Box *box, bool copies, Alignment alignm
   if (!map_may_use(problem, copies, STORES_VECTOR) ||
       !choose_passes(box, alignment, threads, STORES_VECTOR, vector))
     vector = NULL;
-  if (vector && vector->conflicts <= knob("VBEAR", 4)) return vector;
+  if (vector && vector->conflicts <= BEARABLE_CONFLICTS) return vector;
   Stores stores = map_may_use(problem, copies, STORES_SPREAD) ? STORES_SPREAD : STORES_SINGLE;
   if (!choose_passes(box, alignment, threads, stores, other)) return NULL;
   return vector && vector->conflicts <= other->conflicts ? vector : other;
@@ -135,10 +133,7 @@ static bool fill_layout(const Box *box, const Device *device, const Passes *pass
     fill_input(box, passes, &edge, i, layout);
     grid_fill_strides(box, &order, input, map_slot_of(problem, input), &arguments->grid);
   }
-  if (knob("RESIDENT", 0)) {
-    int blocks = (int)max_i64(2, knob("RESIDENT", 0) * 1024 / layout->grid.shared_bytes);
-    layout->grid.shared_bytes = max_i64(layout->grid.shared_bytes, 233472 / (blocks + 1) - 1000);
-  }
+
   return (int)layout->grid.shared_bytes <= device->gpu.shared_bytes_per_block;
 }
 
@@ -147,20 +142,19 @@ static int usual_threads(const Box *box, bool copies, bool few_tiles) {
       per_output = box_bytes(box) / box->elements[OPERAND_D];
   int bytes = !copies && (output_bytes < 4 || per_output < 8) ? 2 * THREAD_BYTES : THREAD_BYTES;
   if (few_tiles) bytes /= 2;
-  int threads = 1 << ceil_log2(3 * box_bytes(box) / (4 * knob("TB", bytes)));
-  return (int)min_i64(max_i64(threads, knob("THREADS", LEAST_THREADS)), MAP_MAX_THREADS);
+  int threads = 1 << ceil_log2(3 * box_bytes(box) / (4 * bytes));
+  return (int)min_i64(max_i64(threads, LEAST_THREADS), MAP_MAX_THREADS);
 }
 
 /* A small problem takes small tiles, to reach every multiprocessor. */
 Status map_lay_out(const Problem *problem, const Device *device, bool copies, Alignment alignment, Box *box,
                    MapLayout *layout) {
   double share = problem_bytes(problem) / device->gpu.multiprocessors;
-  int tile = knob("TILE", TILE_BYTES), least = knob("LEAST", LEAST_TILE_BYTES);
-  for (int bytes = share > tile ? tile : (int)max_i64((int64_t)share, least); bytes > 0; bytes /= 2) {
-    box_choose(problem,
-               (BoxLimits){bytes, bytes * knob("MOST", 200) / 100, INT32_MAX, INT32_MAX, MAX_STEPS, true},
-               box);
-    for (int threads = usual_threads(box, copies, share < 4 * tile); threads <= MAP_MAX_THREADS;
+
+  for (int bytes = share > TILE_BYTES ? TILE_BYTES : (int)max_i64((int64_t)share, LEAST_TILE_BYTES);
+       bytes > 0; bytes /= 2) {
+    box_choose(problem, (BoxLimits){bytes, 2 * bytes, INT32_MAX, INT32_MAX, MAX_STEPS, true}, box);
+    for (int threads = usual_threads(box, copies, share < 4 * TILE_BYTES); threads <= MAP_MAX_THREADS;
          threads *= 2) {
       Passes trials[2];
       const Passes *passes = choose_stores(box, copies, alignment, threads, trials);

@@ -1,7 +1,6 @@
 #include "cuda/stream/stage.h"
 
 #include "base/arithmetic.h"
-#include "cuda/stream/knob.h"
 
 enum { BANK_BYTES = 4, BANKS = 32, ALL_BANKS_BYTES = BANKS * BANK_BYTES };
 
@@ -88,7 +87,7 @@ static void choose_pitches(const Box *box, Reader reader, Staging *staging) {
   int unit = (int)max_i64(max_i64(read_bytes, BANK_BYTES), (int64_t)element_bytes * staging->access.width),
       slack = 0;
   bool bypasses = element_bytes * staging->access.width == MAX_CHUNK_BYTES;
-  int modulus = knob("MOD", SECTOR_BYTES);
+
   Warp warp;
   start_warp(reader, read_bytes, &warp);
   for (int loop = 0; loop < box->all.count; loop++) staging->pitches.of[loop] = 0;
@@ -99,8 +98,9 @@ static void choose_pitches(const Box *box, Reader reader, Staging *staging) {
     /* Padding never cuts an access or a row in two, nor adds more than half in all. */
     bool may_pad = shifted ? i >= staging->row_loops : size % unit == 0;
     if (may_pad && bypasses)
-      size += (int)((box->problem->loop[loop].stride[staging->input] * element_bytes - size) & (modulus - 1));
-    int pitch = spread_over_banks(&warp, loop, size, bypasses ? modulus : unit,
+      size += (int)((box->problem->loop[loop].stride[staging->input] * element_bytes - size) &
+                    (SECTOR_BYTES - 1));
+    int pitch = spread_over_banks(&warp, loop, size, bypasses ? SECTOR_BYTES : unit,
                                   may_pad ? unpadded + unpadded / 2 - size : 0);
     staging->pitches.of[loop] = pitch;
     slack += (partition_reach(reader.partition, loop, extent) - extent) * pitch;
@@ -137,7 +137,7 @@ static bool find_rows(const Box *box, Staging *staging) {
     staging->row_elements *= box->extent[loop];
     whole = box_tiles_along(box, loop) == 1;
   }
-  return staging->row_elements * element_bytes >= knob("ROW", LEAST_SHIFTED_ROW_BYTES);
+  return staging->row_elements * element_bytes >= LEAST_SHIFTED_ROW_BYTES;
 }
 
 /* Returns false if the input does not allow chunks of that size. */
@@ -148,9 +148,9 @@ static bool find_chunks(const Box *box, int chunk_bytes, int alignment, Staging 
   if (chunk_bytes <= alignment &&
       access_of_width(box, staging->input, chunk_bytes / element_bytes, &staging->access))
     return true;
-  return chunk_bytes == MAX_CHUNK_BYTES &&
-         element_bytes <= knob("SHIFT", box->problem->kind == PROBLEM_MAP ? 2 : MOST_SHIFTED_ELEMENT_BYTES) &&
-         find_rows(box, staging);
+  /* A map is as fast with plain 4-byte copies. */
+  int widest_shifted = box->problem->kind == PROBLEM_MAP ? 2 : MOST_SHIFTED_ELEMENT_BYTES;
+  return chunk_bytes == MAX_CHUNK_BYTES && element_bytes <= widest_shifted && find_rows(box, staging);
 }
 
 /* Rows can only be padded by whole chunks, so narrow chunks can avoid conflicts that wide ones cannot. */
@@ -158,16 +158,16 @@ bool staging_choose(const Box *box, OperandIndex input, int alignment, int threa
                     Staging *staging) {
   Staging narrower;
   narrower.input = staging->input = input;
-  int element_bytes = element_bytes_of(box, staging), bearable = knob("BEAR", 4);
+  int element_bytes = element_bytes_of(box, staging);
   bool found = false;
-  for (int chunk_bytes = knob("CHUNK", MAX_CHUNK_BYTES); chunk_bytes >= element_bytes; chunk_bytes /= 2) {
+  for (int chunk_bytes = MAX_CHUNK_BYTES; chunk_bytes >= element_bytes; chunk_bytes /= 2) {
     Staging *trial = found ? &narrower : staging;
     if (found && chunk_bytes < LEAST_CHUNK_BYTES) break;
     if (!find_chunks(box, chunk_bytes, alignment, trial)) continue;
     if (!lay_out(box, threads, reader, trial)) return found;
     if (found && 2 * narrower.conflicts <= staging->conflicts) *staging = narrower;
     found = true;
-    if (staging->conflicts <= bearable) return true;
+    if (staging->conflicts <= BEARABLE_CONFLICTS) return true;
   }
   return found;
 }

@@ -5,6 +5,8 @@
 #include "cuda/stream/common.h"
 #include "cuda/stream/grid.h"
 
+enum { BEARABLE_CONFLICTS = 4 };
+
 /* The sweep that reads a staged tile. Neighbouring threads are `width` lanes apart. */
 typedef struct {
   const Partition *partition;

@@ -90,8 +90,11 @@ DEVICE void load_box(const BoxParameters &p, const BoxStep &step, int stage) {
     return for_each_shifted<LONGEST, sizeof(Stored)>(
         p, WHICH, edges, factor_shift<Stored, WHICH>(p, step),
         [&](int from, uint32_t to, int position, int length) {
-          copy_async_part(shared_pointer(box + to), global_element(start, from),
-                          min(max(length - position, 0), LONGEST) * (int)sizeof(Stored));
+          if (position < length)
+            copy_async_part(shared_pointer(box + to), global_element(start, from),
+                            min(length - position, LONGEST) * (int)sizeof(Stored));
+          else
+            shared_at<uint4>(box + to) = {};
         });
 
   Share share(p, WHICH);

@@ -1,6 +1,6 @@
 /* Compute-bound contraction of 16-bit factors on Hopper's tensor cores. Each factor is gathered where it
  * lies, in vectors of eight along whichever of its directions is contiguous. */
-#include "cuda/kernels/contract/warpgroup_tile.cuh"
+#include "cuda/kernels/contract/warpgroup_store.cuh"
 
 using Element = ELEMENT;
 constexpr Factors FACTORS = std::is_same_v<Element, Half> ? Factors::F16 : Factors::BF16;

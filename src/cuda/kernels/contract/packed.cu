@@ -1,5 +1,5 @@
 /* Products of packed single-precision factors on Hopper's tensor cores. */
-#include "cuda/kernels/contract/warpgroup_tile.cuh"
+#include "cuda/kernels/contract/warpgroup_store.cuh"
 
 using Element = ELEMENT;
 

@@ -10,7 +10,7 @@ struct Patch {
   static constexpr int COLUMNS = TILE_LINE_BYTES / sizeof(Output), OWN = COLUMNS / 4;
   const TileParameters &p;
   const TileTable &table;
-  const int first_row, first_line, columns; /* the line of its first column, and how many columns are there */
+  const int first_row, first_line; /* the line of its first column */
   const int lane = thread_index() % 32;
   char *const memory =
       shared_memory() + TILE_HEADER_BYTES + p.stage_bytes * p.stages + thread_index() / 32 * TILE_PATCH_BYTES;
@@ -24,28 +24,17 @@ struct Patch {
   }
 
   DEVICE int64_t row_offset(int row) const { return table.d[first_row + row]; }
-  DEVICE int64_t column_offset(int column) const {
-    return column < columns ? table.d[first_line + column] : NOWHERE;
-  }
+  DEVICE int64_t column_offset(int column) const { return table.d[first_line + column]; }
 
   template <typename Piece>
   DEVICE void store(int64_t offset, const Piece &piece) const {
     if (offset >= 0) *reinterpret_cast<Piece *>(reinterpret_cast<Output *>(p.arguments.d) + offset) = piece;
   }
 
-  /* A store covers 128 bytes of 4 rows, or 64 bytes of all 8. */
-  DEVICE void drain_vectors() const {
-#pragma unroll
-    for (int i = 0; i < 2; i++) {
-      const int row = p.stores_all_rows ? lane / 4 : lane / 8 + 4 * i;
-      const int column = (p.stores_all_rows ? lane % 4 + 4 * i : lane % 8) * COLUMNS / 8;
-      store(row_offset(row) + column_offset(column), at<uint4>(row, column));
-    }
-  }
-
   template <int LENGTH>
   DEVICE void drain() const {
-    constexpr int LANES = COLUMNS / LENGTH < 32 ? COLUMNS / LENGTH : 32, STEP = 32 / LANES, AT_ONCE = 4;
+    constexpr int LANES = COLUMNS / LENGTH < 32 ? COLUMNS / LENGTH : 32, STEP = 32 / LANES,
+                  AT_ONCE = STEP == 4 ? 2 : 4;
 #pragma unroll 1
     for (int column = lane % LANES * LENGTH; column < COLUMNS; column += LANES * LENGTH) {
       const int64_t offset = column_offset(column);
@@ -64,10 +53,9 @@ struct Patch {
     }
   }
 
-  DEVICE void drain_narrow() const {
-    if constexpr (sizeof(Output) == 2)
-      if (p.store_bytes >= 4) return drain<2>();
-    drain<1>();
+  DEVICE void drain_widest() const {
+    constexpr int WIDEST = sizeof(Output) == 2 ? 2 : 16 / sizeof(Output);
+    p.store_bytes >= WIDEST *(int)sizeof(Output) ? drain<WIDEST>() : drain<1>();
   }
 
   DEVICE int column_of(int own) const { return (own / RUN * 4 + lane % 4) * RUN + own % RUN; }
@@ -79,7 +67,7 @@ struct Patch {
 #pragma unroll
     for (int j = 0; j < OWN; j++) results[0][j] = sum(j);
     Writer<Output, Sum, 1>(p, table, first_row + lane / 4).finish(results, [&](int j) {
-      return first_line + min(column_of(j), columns - 1);
+      return first_line + column_of(j);
     });
 #pragma unroll
     for (int j = 0; j < OWN; j += RUN) {
@@ -89,7 +77,7 @@ struct Patch {
       at<Vector<Output, RUN>>(lane / 4, column_of(j)) = run;
     }
     sync_warp();
-    p.store_bytes == 16 ? drain_vectors() : drain_narrow();
+    drain_widest();
     sync_warp();
   }
 };

@@ -10,7 +10,8 @@ enum {
 
   TILE_LINE_BYTES = 128, /* of one line in one stage */
   TILE_MAX_STAGES = 6,
-  TILE_PATCH_BYTES = 8 * TILE_LINE_BYTES, /* after the stages, for each multiplying warp */
+  TILE_PATCH_BYTES =
+      8 * TILE_LINE_BYTES, /* after the stages, for each multiplying warp of a warpgroup kernel */
   TILE_MULTIPLYING_WARPS = 8,
   TILE_HEADER_BYTES = 19 * 1024 /* of tables and barriers, before the stages */
 };
@@ -33,10 +34,10 @@ typedef struct {
   /* For A and B: how many neighbouring threads gather along the depth. */
   int depth_lanes_log2[2];
   bool transposed[2]; /* 16-bit factors: gathered in vectors across the lines, not along the depth */
-  int store_bytes; /* that a thread stores of a patch at once; 0 if it stores straight from its fragments */
-  bool stores_all_rows; /* runs along the columns are short, and may go on in the next row */
-  char *packed[2];      /* the factors as packed.h lays them out */
-  uint8_t *verdicts;    /* one for each packed panel */
+  int store_bytes; /* of neighbouring columns, that a thread stores at once; 0 to store from the fragments */
+
+  char *packed[2];   /* the factors as packed.h lays them out */
+  uint8_t *verdicts; /* one for each packed panel */
   uint32_t verdict_count;
   uint32_t
       *needs_redo; /* set by a product of split factors that declines; if given, the tiled kernel obeys it */

@@ -1,6 +1,6 @@
 /* Compute-bound contraction on the double-precision tensor cores, for any layout and with no workspace. */
 #include "cuda/kernels/contract/gather.cuh"
-#include "cuda/kernels/contract/patch.cuh"
+#include "cuda/kernels/contract/pipeline.cuh"
 
 using Core = WideCore<ELEMENT, DoubleUnit>;
 using Element = Core::Stored;
@@ -26,23 +26,21 @@ DEVICE void gather(const TileParameters &p, TileShape shape) {
   });
 }
 
-/* Warps w and w + 4 share a tensor core. They take the same rows and half the groups of 8 columns each, so
- * any number of groups keeps the four cores equally busy. */
+/* Warps w and w + 4 share a tensor core. They take the same rows and alternate groups of 8 columns, so any
+ * number of groups keeps the four cores equally busy. */
 template <int LAYERS, int GROUPS>
 struct Multiplier {
   const TileParameters &p;
   StageRing stages;
   const int lane = thread_index() % 32, warp = thread_index() / 32;
-  const int row = warp % 4 * 16 + lane / 4;
-  int first_column = 0; /* as a line */
+  const int row = warp % 4 * 16 + lane / 4, first_column = 64 * LAYERS + warp / 4 * 8;
   Core::Sums sums[LAYERS][GROUPS] = {};
 
   DEVICE Core::Line read(const char *stage, int line, int skipped_lines, int depth) const {
     Core::Line values;
 #pragma unroll
     for (int i = 0; i < Core::STEPS; i++) {
-      const int offset = gathered_offset<Element>(line, lane % 4) ^
-                         gathered_offset<Element>(skipped_lines & 8, depth + 4 * i) % TILE_LINE_BYTES;
+      const int offset = gathered_offset<Element>(line, lane % 4) ^ (depth + 4 * i) * (int)sizeof(Element);
       values.step[i] = *reinterpret_cast<const Element *>(stage + offset + skipped_lines * TILE_LINE_BYTES);
     }
     return values;
@@ -56,7 +54,7 @@ struct Multiplier {
     for (int i = 0; i < LAYERS; i++)
       a[i] = Core::left(read(stage, row, 64 * i, depth), read(stage, row + 8, 64 * i, depth));
 #pragma unroll
-    for (int j = 0; j < USED; j++) b[j] = read(stage, first_column + lane / 4, 8 * j, depth);
+    for (int j = 0; j < USED; j++) b[j] = read(stage, first_column + lane / 4, 16 * j, depth);
 
 #pragma unroll
     for (int j = 0; j < USED; j++) {
@@ -74,43 +72,20 @@ struct Multiplier {
 #pragma unroll 1
     for (; depth_left > 0; depth_left -= STAGE_DEPTH) {
       stages.wait_until_ready();
-      if (depth_left > STAGE_DEPTH - Core::DEPTH) {
 #pragma unroll
-        for (int depth = 0; depth < STAGE_DEPTH; depth += Core::DEPTH)
+      for (int depth = 0; depth < STAGE_DEPTH; depth += Core::DEPTH)
+        if (depth < STAGE_DEPTH / 2 || depth_left > STAGE_DEPTH / 2)
           multiply_slice<USED>(stages.address(), depth);
-      } else {
-#pragma unroll 1
-        for (int depth = 0; depth < depth_left; depth += Core::DEPTH)
-          multiply_slice<USED>(stages.address(), depth);
-      }
       warp_arrive(stages.free());
       stages.next();
     }
   }
 
-  DEVICE void write_patches(const TileTable &table, int used) const {
-    using Part = Patch<Element, Element, 2>;
-#pragma unroll
-    for (int first = 0; first < GROUPS; first += Part::COLUMNS / 8) {
-      if (first >= used) break;
-#pragma unroll
-      for (int i = 0; i < 2 * LAYERS; i++)
-        Part{p, table, i / 2 * 64 + warp % 4 * 16 + i % 2 * 8, first_column + 8 * first, 8 * (used - first)}
-            .write([&](int j) {
-              return first + j / 2 < GROUPS ? Core::result(sums[i / 2][first + j / 2], i % 2 * 2 + j % 2)
-                                            : Element{};
-            });
-    }
-  }
-
   DEVICE void operator()(const TileTable &table) {
-    const int groups = (table.columns + 7) / 8, used = (groups + 1 - warp / 4) / 2;
-    first_column = 64 * LAYERS + warp / 4 * (groups - used) * 8;
+    const int used = ((table.columns + 7) / 8 + 1 - warp / 4) / 2;
 #pragma unroll
     for (int i = 0; i < LAYERS * GROUPS; i++) sums[i / GROUPS][i % GROUPS] = {};
     multiply(used, table.depth);
-    if constexpr (sizeof(Element) < 16)
-      if (p.store_bytes) return write_patches(table, used);
     const Writer<Element, Element, 2 * LAYERS> writer(p, table, row);
 #pragma unroll
     for (int j = 0; j < GROUPS; j++) {
@@ -118,7 +93,7 @@ struct Multiplier {
       Element patch[2 * LAYERS][2];
 #pragma unroll
       for (int i = 0; i < 4 * LAYERS; i++) patch[i / 2][i % 2] = Core::result(sums[i / 4][j], i % 4);
-      writer.write(patch, [&](int half) { return first_column + 8 * j + lane % 4 * 2 + half; });
+      writer.write(patch, [&](int half) { return first_column + 16 * j + lane % 4 * 2 + half; });
     }
   }
 };
@@ -129,8 +104,7 @@ DEVICE void contract(const TileParameters &p) {
     wait_for_earlier_kernels();
     if (!*p.needs_redo) return;
   }
-  const TileShape shape = {64 * LAYERS, 64 * LAYERS + ((p.columns + 15) & ~15), sizeof(Element),
-                           !p.store_bytes};
+  const TileShape shape = {64 * LAYERS, 64 * LAYERS + ((p.columns + 15) & ~15), sizeof(Element), true};
   static_assert(GATHERERS == LOADERS);
   open_pipeline(LOADERS);
   if (loader_index() >= 0) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/contract/packed.cuh"
-#include "cuda/kernels/contract/patch.cuh"
+#include "cuda/kernels/contract/pipeline.cuh"
 #include "warpgroup.cuh"
 
 constexpr int TILE_ROWS = 128, GROUP_BYTES = 64 * TILE_LINE_BYTES;
@@ -55,26 +55,4 @@ DEVICE void multiply_tile(float (&sums)[SUMS], StageRing &stages, int steps) {
   warpgroup_wait<0>();
   pin_sums(sums);
   if (previous) warp_arrive(previous);
-}
-
-/* Each four sums are two real columns of a row, and the same of the row 8 below. */
-template <typename Output, int SUMS>
-DEVICE void write_tile(const TileParameters &p, const TileTable &table, const float (&sums)[SUMS]) {
-  constexpr int RUN = is_complex<Output> ? 1 : 2;
-  using Part = Patch<Output, std::conditional_t<is_complex<Output>, Output, float>, RUN>;
-  const int columns = table.columns;
-#pragma unroll
-  for (int first = 0; first < SUMS * RUN; first += Part::COLUMNS) {
-    if (first >= columns) break;
-#pragma unroll
-    for (int lower = 0; lower < 2; lower++)
-      Part{p, table, thread_index() / 32 * 16 + 8 * lower, TILE_ROWS + first, Part::COLUMNS}.write(
-          [&](int j) {
-            const int at = first / RUN + j / RUN * 4 + 2 * lower;
-            if constexpr (is_complex<Output>)
-              return Output{sums[at], sums[at + 1]};
-            else
-              return sums[at + j % 2];
-          });
-  }
 }

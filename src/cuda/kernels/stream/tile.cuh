@@ -109,9 +109,8 @@ struct Copier {
         const char *chunk = from + sweep.step[k].global;
         uint32_t shift = (uint32_t)(uintptr_t)chunk % MAX_CHUNK_BYTES,
                  place = lane_shared + sweep.step[k].shared;
-        int bytes =
-            min(max(row_bytes + (int)shift - (int)(place >> ROW_POSITION_BIT), 0), (int)MAX_CHUNK_BYTES);
-        if (inside(k))
+        int bytes = min(row_bytes + (int)shift - (int)(place >> ROW_POSITION_BIT), (int)MAX_CHUNK_BYTES);
+        if (inside(k) && bytes > 0)
           copy_async_part(to + (int)(place % (1 << ROW_POSITION_BIT) - shift), chunk - shift, bytes);
       }
     });
