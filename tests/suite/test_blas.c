@@ -16,6 +16,7 @@ static Case product(Type type, const char *modes, const char *extents) {
   Case problem = case_of(CONTRACTION, type, modes, extents);
   problem.scalar[A] = value_rounded(case_scalar_type(&problem), (Value){{1.5, is_complex(type) ? -2 : 0}});
   problem.scalar[C] = value_rounded(case_scalar_type(&problem), (Value){{-0.5, is_complex(type) ? 3 : 0}});
+  problem.few_rows = true;
   return problem;
 }
 
@@ -50,8 +51,8 @@ static void every_transposition_is_one_call(void **state) {
 }
 
 static void narrow_types_take_float_scalars(void **state) {
-  assert_int_equal(calls_of(product(F16, "mk,kn->mn", "m=768 n=512 k=384")), 1);
-  assert_int_equal(calls_of(product(BF16, "km,kn->nm", "m=768 n=512 k=384")), 1);
+  assert_int_equal(calls_of(product(F16, "mk,kn->mn", "m=384 n=512 k=1536")), 1);
+  assert_int_equal(calls_of(product(BF16, "km,kn->nm", "m=384 n=512 k=1536")), 1);
 }
 
 static void floats_need_leave_to_use_tf32(void **state) {
@@ -63,16 +64,17 @@ static void floats_need_leave_to_use_tf32(void **state) {
 }
 
 static void only_a_transposed_factor_is_conjugated(void **state) {
-  Case problem = square(C64, "km,nk->mn");
+  const char *extents = "m=192 n=256 k=384";
+  Case problem = product(C64, "km,nk->mn", extents);
   problem.tensor[A].unary = problem.tensor[B].unary = CUTENSOR_OP_CONJ;
   assert_int_equal(calls_of(problem), 1);
-  problem = square(C64, "mk,nk->mn");
+  problem = product(C64, "mk,nk->mn", extents);
   problem.tensor[A].unary = CUTENSOR_OP_CONJ;
   assert_int_equal(rank_of_blas(&problem), -1);
 }
 
 static void extra_loops_are_a_batch_and_then_calls(void **state) {
-  const char *extents = "m=128 n=128 k=144 b=6 c=2";
+  const char *extents = "m=128 n=256 k=192 b=6 c=2";
   assert_int_equal(calls_of(product(F64, "mbk,kbn->mbn", extents)), 1);
   assert_int_equal(calls_of(product(F64, "mkb,kn->mnb", extents)), 1);
   assert_int_equal(calls_of(product(F64, "mkc,nbkc->mncb", extents)), 2);
