@@ -167,6 +167,7 @@ static Status add_output(Matcher *matcher, uint32_t block) {
         output.addend == NOT_LISTED || loop[m].stride[OPERAND_C] == loop[m].stride[OPERAND_D];
   }
   matcher->product->addends_are_alike &= output.addend_is_alike;
+  matcher->product->addends_are_twins &= output.addend == block;
   TRY(add_pairs(matcher, &output));
   return list_append(&matcher->outputs, &output, 1, sizeof output);
 }
@@ -182,6 +183,7 @@ static Status match(Matcher *matcher) {
 
 Status match_blocks(SparseProduct *product) {
   Matcher matcher = {.product = product};
+  product->addends_are_twins = true;
   product->addends_are_alike = product->tensor[OPERAND_C]->type == product->tensor[OPERAND_D]->type;
   const Status status = match(&matcher);
   product->output = matcher.outputs.items;

@@ -46,6 +46,7 @@ typedef struct {
   OutputBlock *output;
   BlockPair *pair;
   bool addends_are_alike; /* all have the strides and the type of their outputs */
+  bool addends_are_twins; /* all have the numbers of their outputs */
   double flops;
 } SparseProduct;
 

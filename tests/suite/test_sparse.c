@@ -31,6 +31,11 @@ static void deep_blocks_wrap_the_stages(void **state) {
   assert_right_in_every_type("kil,ljk->ji", "i=40+3 j=21 k=67+1 l=5+2", 1);
 }
 
+static void long_sums_are_shared(void **state) {
+  assert_right_in_every_type("ab,ba->", "a=70+31+9 b=50+3+40", 0.9);
+  assert_right_in_every_type("ikb,kjb->jib", "i=66+2 j=3 k=1500+600+1 b=2", 1);
+}
+
 static void tall_blocks_meet_small_ones(void **state) {
   assert_right_in_every_type("awc,wv->avc", "a=97+5 c=61+2 w=3+6 v=6+3", 0.8);
   assert_right_in_every_type("vw,wac->cva", "a=70+5 c=61+2 w=3+6 v=2+3", 0.8);
@@ -45,7 +50,7 @@ static void single_precision_keeps_its_accuracy(void **state) {
                 {DATA_ORDINARY, {-122, 120}}, {DATA_ORDINARY, {120, -130}}, {DATA_ORDINARY, {127, -20}}};
   for (int i = 0; i < 2 * COUNT_OF(trials); i++) {
     SparseCase problem =
-        sparse_case_of(i % 2 ? C32 : F32, "ik,kj->ij", i < 2 ? "i=40 j=30 k=3000+30" : "i=40 j=30 k=70+9");
+        sparse_case_of(i % 2 ? C32 : F32, "ik,kj->ij", i < 2 ? "i=40 j=30 k=2000+30" : "i=40 j=30 k=70+9");
     problem.dense.data = trials[i / 2].data;
     memcpy(problem.exponent, trials[i / 2].exponent, sizeof trials->exponent);
     assert_sparse_case_right(&problem);
@@ -215,6 +220,35 @@ static void infinities_reach_only_their_own_sums(void **state) {
   cutensorDestroyBlockSparseTensorDescriptor(blocks);
 }
 
+/* One descriptor serves both, so C's block (i, j) is not the one with the number of D's. */
+static void a_transposed_addend_brings_its_own_blocks(void **state) {
+  const int32_t ji[] = {'j', 'i'};
+  const cutensorOperator_t identity = CUTENSOR_OP_IDENTITY;
+  Sparse desc = NULL;
+  cutensorOperationDescriptor_t product = NULL;
+  cutensorPlan_t plan = NULL;
+  assert_success(describe_matrix(&desc, 2, (int64_t[]){1, 1, 1, 1}, (int32_t[]){0, 1, 1, 0}, NULL));
+  assert_success(cutensorCreateBlockSparseContraction(handle, &product, desc, ik, identity, desc, kj,
+                                                      identity, desc, ji, identity, desc, ij, NULL));
+  assert_success(cutensorCreatePlan(handle, &plan, product, NULL, 0));
+  float data[] = {1, 2, 0, 0}, *at = NULL;
+  const float one = 1, zero = 0;
+  assert_success(ricciAllocate(handle, sizeof data, (void **)&at));
+  assert_success(ricciCopy(handle, at, data, sizeof data));
+  void *d[] = {at + 2, at + 3};
+  assert_refused(
+      cutensorBlockSparseContract(handle, plan, &zero, NULL, NULL, &one, (const void **)d, d, NULL, 0, NULL),
+      INVALID_VALUE, "C is at the output's address");
+  assert_success(cutensorBlockSparseContract(handle, plan, &zero, NULL, NULL, &one,
+                                             (const void *[]){at, at + 1}, d, NULL, 0, NULL));
+  assert_success(ricciCopy(handle, data, at, sizeof data));
+  assert_true(data[2] == 2 && data[3] == 1);
+  ricciFree(handle, at);
+  cutensorDestroyPlan(plan);
+  cutensorDestroyOperationDescriptor(product);
+  cutensorDestroyBlockSparseTensorDescriptor(desc);
+}
+
 static void attributes_count_the_blocks_that_are_there(void **state) {
   Sparse desc = NULL;
   cutensorOperationDescriptor_t product = NULL;
@@ -330,6 +364,7 @@ int run_sparse(void) {
   const struct CMUnitTest sparse[] = {
       cmocka_unit_test(large_blocks_take_whole_tiles),
       cmocka_unit_test(deep_blocks_wrap_the_stages),
+      cmocka_unit_test(long_sums_are_shared),
       cmocka_unit_test(tall_blocks_meet_small_ones),
       cmocka_unit_test(single_precision_keeps_its_accuracy),
       cmocka_unit_test(thousands_of_pointers_arrive),
@@ -338,6 +373,7 @@ int run_sparse(void) {
       cmocka_unit_test(bad_operations_are_refused),
       cmocka_unit_test(bad_executions_write_nothing),
       cmocka_unit_test(infinities_reach_only_their_own_sums),
+      cmocka_unit_test(a_transposed_addend_brings_its_own_blocks),
       cmocka_unit_test(attributes_count_the_blocks_that_are_there),
       cmocka_unit_test(many_blocks_plan_quickly),
       cmocka_unit_test(a_plan_may_go_while_its_work_is_in_flight),

@@ -86,6 +86,14 @@ static void draw_types(Random *random, Case *dense) {
   }
 }
 
+static void exchange_first_and_last(Tensor *tensor) {
+  const Tensor before = *tensor;
+  const int last = tensor->rank - 1;
+  tensor->label[0] = before.label[last], tensor->extent[0] = before.extent[last];
+  tensor->label[last] = before.label[0], tensor->extent[last] = before.extent[0];
+  tensor_pack(tensor, false);
+}
+
 static SparseCase draw_case(long number) {
   static const Type types[] = {F16, BF16, F32, F32, F64, F64, F64, C32, C32, C64, C64};
   Random random = {(uint64_t)options.seed << 32 | (uint64_t)number};
@@ -120,6 +128,7 @@ static SparseCase draw_case(long number) {
     problem.share[x] = random_chance(&random, 0.5) ? 1 : random_real(&random, 0.2, 1);
     if (x == C && tensor[C].in_place) continue;
     problem.whole[x] = random_chance(&random, 0.12);
+    if (x == C && tensor[C].rank > 1 && random_chance(&random, 0.3)) exchange_first_and_last(&tensor[C]);
     if (x == D || tensor[x].rank == 0 || !random_chance(&random, 0.04)) continue;
     tensor[x].extent[random_int(&random, 0, tensor[x].rank - 1)] = 1;
     tensor_pack(&tensor[x], false);

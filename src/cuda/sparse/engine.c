@@ -8,12 +8,13 @@
 #include "base/arithmetic.h"
 #include "cuda/context.h"
 #include "cuda/driver.h"
-#include "cuda/sparse/launch_plan.h"
+#include "cuda/sparse/long_sums.h"
 #include "cuda/strategies.h"
 
 typedef struct {
   LaunchPlan launch;
-  GpuKernel kernel, upload;
+  GpuKernel kernel, upload, add;
+  uint64_t piece_bytes; /* at the start of the workspace; the pointers follow */
   void *tables;
 } GpuSparse;
 
@@ -21,10 +22,14 @@ static uint32_t pointers_of(const SparseProduct *product, OperandIndex operand) 
   return operand < OPERAND_C ? product->tensor[operand]->block_count : product->output_count;
 }
 
-static uint64_t workspace_bytes(const SparseProduct *product) {
+static uint64_t upload_bytes(const SparseProduct *product) {
   uint64_t pointers = 0;
   for (OperandIndex x = 0; x < OPERAND_COUNT; x++) pointers += pointers_of(product, x);
   return pointers > INLINE_POINTERS ? pointers * sizeof(char *) : 0;
+}
+
+static uint64_t workspace_bytes(const SparseProduct *product) {
+  return long_sums_workspace(product) + upload_bytes(product);
 }
 
 static Status copy_on(CUstream stream, const GpuSparse *plan, size_t bytes) {
@@ -58,13 +63,9 @@ static Status call_on_device(Status (*work)(void *), GpuSparse *plan) {
   return status;
 }
 
-static const char *choose_image(LaunchPlan *launch) {
+static const char *choose_image(const LaunchPlan *launch) {
   static const char *const images[] = {[DTYPE_F32] = "sparse_f32", "sparse_f64", "sparse_c32", "sparse_c64"};
-  const Expression *expression = &launch->product->expression;
-  launch->element = expression->arithmetic;
-  for (int x = 0; x < OPERAND_COUNT; x++) launch->converts |= expression->operand[x].type != launch->element;
-  if (!launch->converts) return images[launch->element];
-  launch->element = dtype_is_complex(launch->element) ? DTYPE_C64 : DTYPE_F64;
+  if (!kernel_converts(launch->product)) return images[launch->element];
   return launch->element == DTYPE_C64 ? "sparse_complex" : "sparse_real";
 }
 
@@ -86,6 +87,7 @@ static Status build(const SparseProduct *product, const Device *device, void *st
   LaunchPlan *launch = &plan->launch;
   launch->product = product;
   launch->device = device;
+  launch->element = kernel_element(product);
   const char *image = choose_image(launch);
   bool is_thin = false;
   TRY(plan_thin(launch, &is_thin));
@@ -93,8 +95,9 @@ static Status build(const SparseProduct *product, const Device *device, void *st
   set_operators(launch);
   launch->grid.overlaps_earlier = true;
   TRY(gpu_kernel_load(device, image, launch->kernel, &plan->kernel));
-  if (workspace_bytes(product))
-    TRY(gpu_kernel_load(device, "sparse_upload", "upload_pointers", &plan->upload));
+  plan->piece_bytes = long_sums_workspace(product);
+  if (launch->adding_blocks) TRY(gpu_kernel_load(device, image, "sparse_pieces", &plan->add));
+  if (upload_bytes(product)) TRY(gpu_kernel_load(device, "sparse_upload", "upload_pointers", &plan->upload));
   if (!device_is_absent(device)) TRY(call_on_device(store_tables, plan));
   launch->parameters.tables = plan->tables;
   launch->parameters.table_quads = (uint32_t)launch->tables.count;
@@ -122,16 +125,17 @@ static char *pointer_of(const SparseProduct *product, const SparseCall *call, Op
 /* Mostly, the caller's array is the list already. */
 static void list_pointers(const SparseProduct *product, const SparseCall *call, OperandIndex operand,
                           uint32_t first, uint32_t count, char **list) {
-  const BlockTensor *tensor = product->tensor[operand], *output = product->tensor[OPERAND_D];
-  if (!tensor->origin &&
-      (operand < OPERAND_C || (tensor == output && product->output_count == output->block_count)))
+  const bool goes_by_block =
+      operand < OPERAND_C || (product->output_count == product->tensor[OPERAND_D]->block_count &&
+                              (operand == OPERAND_D || product->addends_are_twins));
+  if (goes_by_block && !product->tensor[operand]->origin)
     memcpy((void *)list, (const void *)((char *const *)call->data[operand] + first), count * sizeof *list);
   else
     for (uint32_t i = 0; i < count; i++) list[i] = pointer_of(product, call, operand, first + i);
 }
 
 static bool addend_is_output(const SparseProduct *product, const SparseCall *call) {
-  if (product->tensor[OPERAND_C] == product->tensor[OPERAND_D] &&
+  if (product->addends_are_twins && product->addends_are_alike &&
       call->data[OPERAND_C] == call->data[OPERAND_D])
     return true;
   for (uint32_t i = 0; i < product->output_count; i++)
@@ -157,7 +161,9 @@ static Status run(const void *state, const SparseCall *call) {
 
   const bool uploads = total > INLINE_POINTERS;
   UploadParameters upload;
-  upload.to = (char **)call->workspace;
+  upload.to = uploads ? (char **)((char *)call->workspace + plan->piece_bytes) : NULL;
+  parameters.uploaded = upload.to;
+  parameters.pieces = call->workspace;
   upload.count = 0;
   char **listed = uploads ? upload.pointer : parameters.pointer;
   for (OperandIndex x = 0; x < OPERAND_COUNT; x++)
@@ -166,18 +172,17 @@ static Status run(const void *state, const SparseCall *call) {
       some = (uint32_t)min_i64(count[x] - done, POINTERS_PER_UPLOAD - upload.count);
       list_pointers(product, call, x, done, some, listed + upload.count);
     }
-  if (uploads) {
-    TRY(flush(plan, &upload, call->stream));
-    parameters.uploaded = (char **)call->workspace;
-  }
-  return gpu_launch(&plan->kernel, plan->launch.grid, &parameters, call->stream);
+  if (uploads) TRY(flush(plan, &upload, call->stream));
+  TRY(gpu_launch(&plan->kernel, plan->launch.grid, &parameters, call->stream));
+  const GpuGrid adding = {plan->launch.adding_blocks, ADDING_THREADS, 0, true};
+  return adding.blocks ? gpu_launch(&plan->add, adding, &parameters, call->stream) : CUTENSOR_STATUS_SUCCESS;
 }
 
 static void describe(const void *state, Text *text) {
   const LaunchPlan *launch = &((const GpuSparse *)state)->launch;
   text_append(text, "%s: %s%s%s; %zu bytes of tables", launch->kernel, launch->description,
-              launch->swapped ? ", factors exchanged" : "", launch->converts ? ", converting" : "",
-              launch->tables.count * sizeof(Quad));
+              launch->swapped ? ", factors exchanged" : "",
+              kernel_converts(launch->product) ? ", converting" : "", launch->tables.count * sizeof(Quad));
 }
 
 static void release(void *state) {

@@ -4,6 +4,17 @@
 
 enum { MOST_QUADS = 1 << 28 };
 
+bool kernel_converts(const SparseProduct *product) {
+  for (int x = 0; x < OPERAND_COUNT; x++)
+    if (product->expression.operand[x].type != product->expression.arithmetic) return true;
+  return false;
+}
+
+Dtype kernel_element(const SparseProduct *product) {
+  const Dtype arithmetic = product->expression.arithmetic;
+  return !kernel_converts(product) ? arithmetic : dtype_is_complex(arithmetic) ? DTYPE_C64 : DTYPE_F64;
+}
+
 void oriented_loops(const LaunchPlan *plan, const OutputBlock *output, const BlockPair *pair, Loop *loop) {
   sparse_loops(plan->product, output, pair, loop);
   for (int m = 0; plan->swapped && m < plan->product->mode_count; m++) {

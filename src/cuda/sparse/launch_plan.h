@@ -11,16 +11,20 @@
 typedef struct {
   const SparseProduct *product;
   const Device *device;
-  Dtype element; /* what the kernel keeps in shared memory */
-  bool converts;
+  Dtype element;
   /* The rest is the planner's to fill in. */
   bool swapped;
   List tables; /* of Quads */
   const char *kernel;
   GpuGrid grid;
+  uint32_t adding_blocks; /* of the kernel that follows if sums are shared; else 0 */
   SparseParameters parameters;
   char description[160];
 } LaunchPlan;
+
+/* What the kernels keep in shared memory: the one type of all the operands, or else the widest. */
+Dtype kernel_element(const SparseProduct *product);
+bool kernel_converts(const SparseProduct *product);
 
 /* The caller's operand that the kernel knows by that index, and the other way round. */
 static inline OperandIndex oriented(const LaunchPlan *plan, OperandIndex operand) {

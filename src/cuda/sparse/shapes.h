@@ -2,6 +2,7 @@
 #ifndef RICCI_CUDA_SPARSE_SHAPES_H
 #define RICCI_CUDA_SPARSE_SHAPES_H
 
+#include "cuda/kernels/sparse/tiles.h"
 #include "cuda/sparse/launch_plan.h"
 
 /* A PairShape in the plan's tables. The sizes count the holes that cut loops leave. */
@@ -21,6 +22,9 @@ typedef struct {
 /* Fills in zeroed shapes, which are to be released after a failure too. */
 Status shapes_arrange(LaunchPlan *plan, Shapes *shapes);
 void shapes_release(Shapes *shapes);
+
+/* Makes the step the whole of one of its output's pairs. */
+void set_pair(const LaunchPlan *plan, const Shapes *shapes, uint32_t pair, TileStep *step);
 
 /* An output takes a step for each pair, and one if it has none. */
 static inline uint32_t steps_of(const OutputBlock *output) {

@@ -9,7 +9,7 @@
 #include "base/arithmetic.h"
 #include "cuda/cost.h"
 #include "cuda/kernels/contract/tile.h"
-#include "cuda/sparse/shapes.h"
+#include "cuda/sparse/long_sums.h"
 
 enum {
   ROW_UNIT = 32,
@@ -18,8 +18,6 @@ enum {
   BAND_TILES = 12,
   SCOUTS = 1, /* more where the stages are too few for the other copiers */
   LAG_STAGES = 2,
-  /* The error allowed for a sum of this many terms covers that of splitting their factors. */
-  SHALLOWEST_SPLIT = 64,
   MOST_STEPS = 1 << 26,
   /* With more tiles than this for each block of threads, the largest tiles balance well enough. */
   PLENTY_OF_TILES = 12,
@@ -67,11 +65,6 @@ typedef struct {
   Load *order, *heap;
   List tiles;
 } Dealer;
-
-static bool may_split(const LaunchPlan *plan, const OutputBlock *output) {
-  const GpuModel *gpu = &plan->device->gpu;
-  return output->extent[ROLE_K] >= SHALLOWEST_SPLIT && gpu->tf32_tensor_rate > 4 * gpu->f32_rate;
-}
 
 /* Counts a complex product as one. */
 static double rate_of(const LaunchPlan *plan) {
@@ -253,22 +246,16 @@ static void choose_orientation(Dealer *dealer) {
 }
 
 static void write_steps(const Dealer *dealer, const Tile *tile, TileStep *step) {
-  const LaunchPlan *plan = dealer->plan;
-  const OutputBlock *output = &plan->product->output[tile->output];
-  for (uint32_t i = 0; i < steps_of(output); i++) {
-    const Shape *shape = shape_of(&dealer->shapes, plan->product, output, i);
+  const uint32_t steps = dealer->job[tile->output].steps;
+  for (uint32_t i = 0; i < steps; i++) {
     step[i] = (TileStep){.output = tile->output,
-                         .shape = shape->first_quad,
                          .first_row = tile->first_row,
                          .first_column = tile->first_column,
                          .batch = tile->batch,
                          .rows = tile->rows,
                          .columns = tile->columns,
-                         .shape_quads = (uint8_t)shape->quads,
-                         .ends_tile = i + 1 == steps_of(output),
-                         .may_split = may_split(plan, output)};
-    for (OperandIndex x = OPERAND_A; x <= OPERAND_B && output->pair_count; x++)
-      step[i].block[x] = plan->product->pair[output->first_pair + i].block[oriented(plan, x)];
+                         .ends_tile = i + 1 == steps};
+    set_pair(dealer->plan, &dealer->shapes, i, &step[i]);
   }
 }
 
@@ -291,13 +278,10 @@ static Status list_steps(const Dealer *dealer) {
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static void set_launch(const Dealer *dealer, double cycles) {
+/* For tiles of up to that size. */
+static void set_launch(const Dealer *dealer, int64_t rows, int64_t columns) {
   LaunchPlan *plan = dealer->plan;
   SparseParameters *parameters = &plan->parameters;
-  const Tile *tiles = dealer->tiles.items;
-  int64_t rows = 1, columns = 1;
-  for (size_t i = 0; i < dealer->tiles.count; i++)
-    rows = max_i64(rows, tiles[i].rows), columns = max_i64(columns, tiles[i].columns);
   const int budget = (int)min_i64(plan->device->gpu.shared_bytes_per_multiprocessor, MOST_SHARED_BYTES) -
                      RESERVED_SHARED_BYTES;
   parameters->table_bytes = (int)(offsetof(StepTable, shape) + dealer->shapes.most_quads * sizeof(Quad));
@@ -310,24 +294,37 @@ static void set_launch(const Dealer *dealer, double cycles) {
   parameters->scouts = (int)max_i64(SCOUTS, TEAM_WARPS - parameters->stages);
   parameters->lag = (int)min_i64(LAG_STAGES, parameters->stages - 1);
   plan->kernel = "sparse_tiles";
-  plan->grid = (GpuGrid){
-      .blocks = (uint32_t)min_i64(dealer->workers, (int64_t)dealer->tiles.count),
-      .threads = (TEAMS + 1) * TEAM_THREADS,
-      .shared_bytes = (uint32_t)(parameters->first_stage + parameters->stages * parameters->stage_bytes)};
+  plan->grid.threads = (TEAMS + 1) * TEAM_THREADS;
+  plan->grid.shared_bytes =
+      (uint32_t)(parameters->first_stage + parameters->stages * parameters->stage_bytes);
+}
+
+static Status plan_whole_sums(Dealer *dealer) {
+  LaunchPlan *plan = dealer->plan;
+  for (uint32_t i = 0; i < plan->product->output_count; i++) dealer->job[i] = make_job(dealer, i);
+  double cycles = 0;
+  TRY(deal_best(dealer, &cycles));
+  const Tile *tiles = dealer->tiles.items;
+  int64_t rows = 1, columns = 1;
+  for (size_t i = 0; i < dealer->tiles.count; i++)
+    rows = max_i64(rows, tiles[i].rows), columns = max_i64(columns, tiles[i].columns);
+  set_launch(dealer, rows, columns);
+  plan->grid.blocks = (uint32_t)min_i64(dealer->workers, (int64_t)dealer->tiles.count);
   text_append(&(Text){plan->description, sizeof plan->description, 0},
-              "%zu tiles of up to %d x %d, %d stages, predicted %.1f us", dealer->tiles.count, (int)rows,
-              (int)columns, parameters->stages, cycles / CYCLES_PER_MICROSECOND);
+              "%zu tiles of up to %d x %d, predicted %.1f us", dealer->tiles.count, (int)rows, (int)columns,
+              cycles / CYCLES_PER_MICROSECOND);
+  return list_steps(dealer);
 }
 
 static Status fill_plan(Dealer *dealer) {
   if (!dealer->job || !dealer->order || !dealer->heap) return fail_to_allocate("a plan");
   choose_orientation(dealer);
   TRY(shapes_arrange(dealer->plan, &dealer->shapes));
-  for (uint32_t i = 0; i < dealer->plan->product->output_count; i++) dealer->job[i] = make_job(dealer, i);
-  double cycles = 0;
-  TRY(deal_best(dealer, &cycles));
-  set_launch(dealer, cycles);
-  return list_steps(dealer);
+  bool shares_sums = false;
+  TRY(plan_long_sums(dealer->plan, &dealer->shapes, &shares_sums));
+  if (!shares_sums) return plan_whole_sums(dealer);
+  set_launch(dealer, PIECE_LINES, PIECE_LINES);
+  return CUTENSOR_STATUS_SUCCESS;
 }
 
 Status plan_tiles(LaunchPlan *plan) {

@@ -32,7 +32,9 @@ typedef struct {
   bool conjugate_b, conjugate_sum, conjugate_c;
   /* Of the tile kernel. */
   int scouts, table_bytes, first_stage, stages, stage_bytes, row_lines, lag;
-  uint32_t first_steps; /* the quad at which each block's first step is listed */
+  uint32_t first_steps;  /* the quad at which each block's first step is listed */
+  uint32_t shared_tiles; /* and the tiles that are summed in pieces */
+  void *pieces;
   char *pointer[INLINE_POINTERS];
 } SparseParameters;
 

@@ -1,4 +1,5 @@
 /* Block-sparse contraction on the tensor cores: all blocks in one launch. */
+#include "cuda/kernels/sparse/pieces.cuh"
 #include "cuda/kernels/sparse/thin.cuh"
 #include "cuda/kernels/sparse/tile_copier.cuh"
 #include "cuda/kernels/sparse/tile_multiplier.cuh"
@@ -21,6 +22,8 @@ KERNEL(sparse_tiles, SparseParameters, (TEAMS + 1) * TEAM_THREADS, 1) {
     TileMultiplier{p, end - begin}.run();
   }
 }
+
+KERNEL(sparse_pieces, SparseParameters, ADDING_THREADS, 1) { add_pieces(p); }
 
 KERNEL(sparse_thin, SparseParameters, THIN_THREADS, 4) {
   const ThinTask task = reinterpret_cast<const ThinTask *>(p.tables + p.list)[block_index()];

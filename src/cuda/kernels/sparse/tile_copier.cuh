@@ -60,7 +60,7 @@ DEVICE void gather_along_depth(const Gather &g, int lane) {
 DEVICE void copy_stage(const SparseParameters &p, const StepTable &table, int first_step, RingCursor stage) {
   constexpr int HALF = STAGE_DEPTH / 2;
   const int lane = thread_index() % 32;
-  const Place step = locate(table.shape.lines, ROLE_K, first_step + lane % STAGE_DEPTH);
+  const Place step = locate(table.shape.lines, ROLE_K, table.first_term + first_step + lane % STAGE_DEPTH);
   const uint32_t exist = warp_ballot(step.exists);
   const int steps = min(STAGE_DEPTH, (table.depth - first_step + HALF - 1) & -HALF);
   barrier_wait(&rings().stage_free[stage.slot], stage.parity ^ 1);

@@ -101,6 +101,18 @@ struct TileMultiplier {
     }
   }
 
+  /* It has room for every line of the tile, and rows lie in the first layer. */
+  DEVICE void write_piece(const StepTable &table, int groups) {
+#pragma unroll
+    for (int j = 0; j < PIECE_LINES / 8 / TEAMS; j++)
+#pragma unroll
+      for (int i = 0; i < 4 && j < groups; i++) {
+        const int column = 8 * (TEAMS * j + team) + lane % 4 * 2 + i % 2;
+        at_address<Element>(table.d[OPERAND_A][row(i / 2)] + table.d[OPERAND_B][column]) =
+            patch.result(0, j, i);
+      }
+  }
+
   DEVICE void run() {
     wait_for_earlier_kernels();
 #pragma unroll 1
@@ -111,7 +123,10 @@ struct TileMultiplier {
       patch = {};
       if (team == 1) lag_behind();
       multiply(layers, groups);
-      write(table(), layers > 0 ? groups : 0);
+      if (table().is_piece)
+        write_piece(table(), layers > 0 ? groups : 0);
+      else
+        write(table(), layers > 0 ? groups : 0);
       free_table();
     }
   }

@@ -34,10 +34,11 @@ DEVICE void locate_lines(const Lines &lines, LoopRole role, OperandIndex factor,
 }
 
 /* Columns are dealt so that a store covers four neighbouring ones. */
+DEVICE int dealt_column(int line) { return (line & ~7) | (line & 7) >> 1 | (line & 1) << 2; }
+
 DEVICE void tabulate_lines(StepTable &table, OperandIndex x, uint32_t first, int count) {
   const bool is_row = x == OPERAND_A;
-  const int lane = thread_index() % 32,
-            line = is_row ? lane : (lane & ~7) | (lane & 7) >> 1 | (lane & 1) << 2;
+  const int lane = thread_index() % 32, line = is_row ? lane : dealt_column(lane);
   Place place[LINES_PER_LANE];
   locate_lines(table.shape.lines, is_row ? ROLE_M : ROLE_N, x, first + line, place);
   const Address source = table.block[x], c = is_row ? table.block[OPERAND_C] : 0,
@@ -48,6 +49,16 @@ DEVICE void tabulate_lines(StepTable &table, OperandIndex x, uint32_t first, int
     table.source[x][lane + 32 * j] = source + (exists ? place[j].offset[x] : 0);
     table.d[x][lane + 32 * j] = exists ? d + place[j].offset[OPERAND_D] : NOWHERE;
     table.c[x][lane + 32 * j] = c + place[j].offset[OPERAND_C];
+  }
+}
+
+DEVICE void divert_to_piece(const SparseParameters &p, StepTable &table, int piece) {
+  constexpr Address BYTES = sizeof(Element);
+  const Address first = (Address)p.pieces + BYTES * PIECE_LINES * PIECE_LINES * piece;
+#pragma unroll 1
+  for (int line = thread_index() % 32; line < PIECE_LINES; line += 32) {
+    table.d[OPERAND_A][line] = first + line * BYTES;
+    table.d[OPERAND_B][line] = dealt_column(line) * BYTES * PIECE_LINES;
   }
 }
 
@@ -84,8 +95,10 @@ DEVICE void scout(const SparseParameters &p, uint32_t begin, uint32_t end, int t
     sync_warp();
     tabulate_lines(table, OPERAND_A, step.first_row, step.rows);
     tabulate_lines(table, OPERAND_B, step.first_column, step.columns);
+    if (step.is_piece) divert_to_piece(p, table, step.piece);
     if (lane == 0) {
-      table.depth = p.multiplies ? (int)table.shape.lines.group[ROLE_K].size : 0;
+      table.depth = p.multiplies ? (int)step.depth : 0;
+      table.first_term = (int)step.first_term, table.is_piece = step.is_piece;
       table.count[OPERAND_A] = step.rows, table.count[OPERAND_B] = step.columns;
       table.ends_tile = step.ends_tile, table.may_split = step.may_split;
     }

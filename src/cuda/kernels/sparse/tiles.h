@@ -13,6 +13,8 @@ enum {
   TEAM_COLUMNS = 64, /* half as many complex ones */
   SPARSE_MAX_STAGES = 12,
   STEP_SLOTS = 4,
+  PIECE_LINES = 64, /* rows, and columns */
+  ADDING_THREADS = 256,
   SPARSE_BARRIER_BYTES = 384 /* at the start of shared memory; the tables and the stages follow */
 };
 
@@ -22,12 +24,16 @@ typedef struct __attribute__((aligned(16))) {
   Lines lines;
 } PairShape;
 
-/* One pair's share of one tile. */
+/* One pair's share of one tile. A tile that is summed in pieces also has one of these to itself, whose depth
+ * is the count of its pieces. */
 typedef struct __attribute__((aligned(16))) {
   uint32_t block[2], output;
   uint32_t shape; /* its first quad */
   uint32_t first_row, first_column, batch;
+  uint32_t first_term, depth;
+  uint16_t piece;
   uint8_t rows, columns, shape_quads;
+  bool is_piece : 1; /* the sums go to that piece in the workspace, as they are */
   bool ends_tile : 1;
   bool may_split : 1; /* single precision may come from TF32 halves */
 } TileStep;
@@ -39,8 +45,8 @@ typedef struct {
   /* A row's address and a column's offset. D's are NOWHERE for a line that does not exist. */
   int64_t d[2][SPARSE_ROWS], c[2][SPARSE_ROWS];
   int64_t block[OPERAND_COUNT];
-  int depth, count[2];
-  bool ends_tile, may_split;
+  int first_term, depth, count[2];
+  bool ends_tile, may_split, is_piece;
   PairShape shape;
 } StepTable;
 
