@@ -145,13 +145,12 @@ struct SplitPatch {
     }
   };
 
-  /* The small products go first, while truncation costs nothing. Splitting is checked last, so that it can
-   * overlap the products. */
+  /* The small products go first, while truncation costs nothing. Gives the count of groups that it has done.
+   * The split is checked only after several, so that splitting overlaps the products. */
   template <int USED_LAYERS, int USED_GROUPS>
-  DEVICE bool add_split(const Slice &slice, bool conjugate_b) {
+  DEVICE int add_split(const Slice &slice, bool conjugate_b) {
     Splitter splitter;
     typename Unit::Left a_high[SLICES][LAYERS], a_low[SLICES][LAYERS];
-    typename Unit::Sums part[LAYERS][GROUPS] = {};
 #pragma unroll
     for (int n = 0; n < SLICES * USED_LAYERS; n++) {
       const int s = n / USED_LAYERS, i = n % USED_LAYERS;
@@ -160,8 +159,13 @@ struct SplitPatch {
       a_high[s][i] = Unit::left(upper.high, lower.high);
       a_low[s][i] = Unit::left(upper.low, lower.low);
     }
+    constexpr int AT_ONCE = GROUPS / 2;
+    typename Unit::Sums parts[AT_ONCE][LAYERS];
 #pragma unroll
     for (int j = 0; j < USED_GROUPS; j++) {
+      auto &part = parts[j % AT_ONCE];
+#pragma unroll
+      for (auto &layer : part) layer = {};
       typename Unit::Right b_high[SLICES];
 #pragma unroll
       for (int s = 0; s < SLICES; s++) {
@@ -170,27 +174,30 @@ struct SplitPatch {
         b_high[s] = Unit::right(b.high, conjugate_b);
 #pragma unroll
         for (int i = 0; i < USED_LAYERS; i++) {
-          Unit::multiply(part[i][j], a_low[s][i], b_high[s]);
-          Unit::multiply(part[i][j], a_high[s][i], b_low);
+          Unit::multiply(part[i], a_low[s][i], b_high[s]);
+          Unit::multiply(part[i], a_high[s][i], b_low);
         }
       }
 #pragma unroll
       for (int n = 0; n < SLICES * USED_LAYERS; n++)
-        Unit::multiply(part[n % USED_LAYERS][j], a_high[n / USED_LAYERS][n % USED_LAYERS],
+        Unit::multiply(part[n % USED_LAYERS], a_high[n / USED_LAYERS][n % USED_LAYERS],
                        b_high[n / USED_LAYERS]);
-    }
-    if (splitter.failed()) return false;
+      if ((j + 1) % AT_ONCE != 0 && j + 1 < USED_GROUPS) continue;
+      const int first = j / AT_ONCE * AT_ONCE;
+      if (splitter.failed()) return first;
 #pragma unroll
-    for (int n = 0; n < USED_LAYERS * USED_GROUPS * 4; n++) {
-      const int i = n / 4 / USED_GROUPS, j = n / 4 % USED_GROUPS;
-      sums[i][j][n % 4] += Unit::result(part[i][j], n % 4);
+      for (int group = first; group <= j; group++)
+#pragma unroll
+        for (int n = 0; n < 4 * USED_LAYERS; n++)
+          sums[n / 4][group][n % 4] += Unit::result(parts[group - first][n / 4], n % 4);
     }
-    return true;
+    return USED_GROUPS;
   }
 
   template <int USED_LAYERS, int USED_GROUPS>
   DEVICE void add(const Slice &slice, bool conjugate_b, bool may_split) {
-    if (may_split && add_split<USED_LAYERS, USED_GROUPS>(slice, conjugate_b)) return;
+    const int done = may_split ? add_split<USED_LAYERS, USED_GROUPS>(slice, conjugate_b) : 0;
+    if (done == USED_GROUPS) return;
 #pragma unroll 1
     for (int step = 0; step < DEPTH; step++) {
       Single a[2 * LAYERS];
@@ -203,7 +210,7 @@ struct SplitPatch {
 #pragma unroll
         for (int i = 0; i < 2 * USED_LAYERS; i++) {
           Single &sum = sums[i / 2][j / 2][i % 2 * 2 + j % 2];
-          sum = multiply_add(a[i], b, sum);
+          if (j / 2 >= done) sum = multiply_add(a[i], b, sum);
         }
       }
     }
