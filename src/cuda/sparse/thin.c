@@ -9,12 +9,14 @@ enum {
   MOST_DEPTH = 64,
   MOST_COLUMNS = 64,
   MOST_FACTOR_BYTES = 20 * 1024,
-  TILE_BYTES = 36 * 1024, /* so that four blocks of threads share a multiprocessor */
+  RESIDENT_TILE_BYTES = 144 * 1024, /* on one multiprocessor */
   LONGEST_TASK = 32,
-  TASKS_AT_THE_END = 7, /* of a single tile, for each multiprocessor */
   MOST_ROWS = 1 << 30,
   MOST_TASKS = 1 << 26
 };
+
+/* A task takes its share of this many waves of the tiles that are left. */
+static const double WAVES = 1.75;
 
 typedef struct {
   LaunchPlan *plan;
@@ -24,6 +26,8 @@ typedef struct {
   Catalog layouts;       /* numbered as the records are */
   List records, bundles; /* of BundleSizes */
 } Bundler;
+
+static int residents_of(const LaunchPlan *plan) { return THIN_RESIDENTS(dtype_bytes(plan->element)); }
 
 static bool factor_fits(const LaunchPlan *plan, int64_t depth, int64_t columns) {
   return depth <= MOST_DEPTH && columns <= MOST_COLUMNS &&
@@ -116,7 +120,7 @@ static Status add_bundle(Bundler *bundler, const Members *members) {
   BundleSize size;
   TRY(catalog_add(&bundler->layouts, layout, count + 1, &number));
   if (number == bundler->records.count) {
-    TRY(bundle_write(plan, members, TILE_BYTES, &size));
+    TRY(bundle_write(plan, members, RESIDENT_TILE_BYTES / residents_of(plan), &size));
     TRY(list_append(&bundler->records, &size, 1, sizeof size));
   }
   size = ((const BundleSize *)bundler->records.items)[number];
@@ -167,7 +171,7 @@ static Status list_tasks(Bundler *bundler) {
   text_append(&(Text){plan->description, sizeof plan->description, 0},
               "%zu bundles in %.0f tiles, %u bytes of shared memory", bundler->bundles.count, tiles,
               plan->grid.shared_bytes);
-  const double turns = (double)TASKS_AT_THE_END * plan->device->gpu.multiprocessors;
+  const double turns = WAVES * residents_of(plan) * plan->device->gpu.multiprocessors;
   /* Threads read a list of blocks before they know its length. */
   uint32_t unused = 0;
   TRY(append_table(plan, NULL, (THIN_MAX_PARTS + THIN_MAX_PAIRS) * sizeof(uint32_t), &unused));

@@ -103,7 +103,7 @@ DEVICE void store_result([[maybe_unused]] const SparseParameters &p, Address add
 }
 
 /* Turns sums into results and stores them. An element's address in D is negative if it does not exist. */
-template <int COUNT, typename InD, typename InC>
+template <bool ALL_EXIST = false, int COUNT, typename InD, typename InC>
 DEVICE void write_results(const SparseParameters &p, Element (&sums)[COUNT], bool has_sums, bool adds,
                           InD in_d, InC in_c) {
   const Element alpha = has_sums ? from_scalar<Element>(p.alpha) : Element{};
@@ -113,12 +113,12 @@ DEVICE void write_results(const SparseParameters &p, Element (&sums)[COUNT], boo
     Element old[COUNT] = {};
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
-      if (in_d(i) >= 0) old[i] = load_addend(p, in_c(i));
+      if (ALL_EXIST || in_d(i) >= 0) old[i] = load_addend(p, in_c(i));
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
       sums[i] = multiply_add(from_scalar<Element>(p.beta), conjugate_if(p.conjugate_c, old[i]), sums[i]);
   }
 #pragma unroll
   for (int i = 0; i < COUNT; i++)
-    if (const Address address = in_d(i); address >= 0) store_result(p, address, sums[i]);
+    if (const Address address = in_d(i); ALL_EXIST || address >= 0) store_result(p, address, sums[i]);
 }

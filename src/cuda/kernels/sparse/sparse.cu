@@ -25,7 +25,7 @@ KERNEL(sparse_tiles, SparseParameters, (TEAMS + 1) * TEAM_THREADS, 1) {
 
 KERNEL(sparse_pieces, SparseParameters, ADDING_THREADS, 1) { add_pieces(p); }
 
-KERNEL(sparse_thin, SparseParameters, THIN_THREADS, 4) {
+KERNEL(sparse_thin, SparseParameters, THIN_THREADS, THIN_RESIDENTS(sizeof(Element))) {
   const ThinTask task = reinterpret_cast<const ThinTask *>(p.tables + p.list)[block_index()];
   warm_tables(p, block_index() * thread_count() + thread_index());
   Thin{p, task}.run();

@@ -18,10 +18,10 @@ struct ThinHeader {
 static_assert(sizeof(ThinHeader) <= THIN_HEADER_BYTES);
 
 struct Thin {
-  static constexpr int BATCH = 3, AT_ONCE = 2;
+  static constexpr int BATCH = 3, WARPS = THIN_THREADS / 32;
   const SparseParameters &p;
   const ThinTask task;
-  const int lane = thread_index() % 32, warp = thread_index() / 32, warps = thread_count() / 32;
+  const int lane = thread_index() % 32, warp = thread_index() / 32;
 
   DEVICE static ThinHeader &header() { return *reinterpret_cast<ThinHeader *>(shared_memory()); }
   template <typename T>
@@ -36,7 +36,7 @@ struct Thin {
   DEVICE Element *lines() const { return small_matrix() + bundle().factor_count; }
 
   DEVICE void locate_tile(uint32_t index, ThinTile &tile) const {
-    const int i = thread_count() - 1 - thread_index(); /* the last warps have the least to multiply */
+    const int i = THIN_THREADS - 1 - thread_index(); /* the last warps have the least to multiply */
     if (i >= parts()) return;
     const Address block = header().block[i], addend = header().addend[i];
     Address offset = 0;
@@ -53,48 +53,48 @@ struct Thin {
     tile.addend[i] = addend ? addend + offset : 0;
   }
 
-  /* Calls move(part's number, offset in its block, element in shared memory) for this thread's elements.
-   * Warps take 32 at a time, in turn. */
+  /* Calls move(count, part's number, offset in its block, further offsets, elements in shared memory, how far
+   * apart) for this thread's elements, with a count known when compiling. Warps take 32 elements at a time,
+   * in turn. */
   template <typename Move>
   DEVICE void for_elements(const ThinTile &tile, int begin, int end, Move move) const {
     int turn = warp;
 #pragma unroll 1
     for (int i = begin; i < end; i++) {
-      const ThinPart &share = part(i);
+      const ThinPart share = part(i);
 #pragma unroll 1
-      while (32 * turn < share.elements) {
-        uint32_t index[AT_ONCE];
-        int outside[AT_ONCE] = {}, place[AT_ONCE] = {};
-        Address offset[AT_ONCE] = {};
-#pragma unroll
-        for (int e = 0; e < AT_ONCE; e++) index[e] = 32 * (turn + e * warps) + lane;
+      for (; 32 * turn < share.elements; turn += WARPS) {
+        uint32_t index = 32 * turn + lane;
+        int outside = 0, place = share.place;
+        Address offset = 0;
 #pragma unroll 1
         for (int j = 0; j < share.loop_count; j++) {
           const ThinLoop loop = in_record<ThinLoop>(share.loops)[j];
-          const int last = tile.limit[(int)loop.cut] - 1;
-#pragma unroll
-          for (int e = 0; e < AT_ONCE; e++) {
-            const uint32_t rest = divide(index[e], loop.extent), digit = index[e] - rest * loop.extent.value;
-            outside[e] |= last - (int)digit;
-            offset[e] += digit * loop.stride;
-            place[e] += (int)digit * loop.place;
-            index[e] = rest;
-          }
+          const uint32_t rest = divide(index, loop.extent), digit = index - rest * loop.extent.value;
+          outside |= tile.limit[(int)loop.cut] - 1 - (int)digit;
+          offset += digit * loop.stride;
+          place += (int)digit * loop.place;
+          index = rest;
         }
-#pragma unroll
-        for (int e = 0; e < AT_ONCE; e++) {
-          if (outside[e] >= 0 && index[e] == 0) move(i, offset[e], lines() + share.place + place[e]);
-          if (32 * turn < share.elements) turn += warps;
-        }
+        if (outside < 0 || index != 0) continue;
+        const Address *further = in_record<Address>(share.offsets);
+        Element *element = lines() + place;
+        int left = share.offset_count;
+#pragma unroll 1
+        for (; left >= BATCH; left -= BATCH, further += BATCH, element += BATCH * share.offset_place)
+          move(std::integral_constant<int, BATCH>{}, i, offset, further, element, share.offset_place);
+#pragma unroll 1
+        for (; left > 0; left--, further++, element += share.offset_place)
+          move(std::integral_constant<int, 1>{}, i, offset, further, element, 0);
       }
-      turn -= (share.elements + 31) / 32;
+      turn -= (share.elements + 31) >> 5;
     }
   }
 
   DEVICE void load_small_matrix() const {
     with_operand_type(p, OPERAND_B, [&](auto stored) {
 #pragma unroll 1
-      for (int i = thread_index(); i < bundle().factor_count; i += thread_count()) {
+      for (int i = thread_index(); i < bundle().factor_count; i += THIN_THREADS) {
         const ThinFactor factor = in_record<ThinFactor>(bundle().factors)[i];
         start_copies<decltype(stored), 1>([&](int) {
           return Copy{true, factor.pair < THIN_MAX_PAIRS,
@@ -107,41 +107,33 @@ struct Thin {
 
   DEVICE void load(const ThinTile &tile) const {
     with_operand_type(p, OPERAND_A, [&](auto stored) {
-      for_elements(tile, 0, bundle().inputs, [&](int i, Address offset, Element *to) {
-        const Address from = tile.part[i] + offset, *offsets = in_record<Address>(part(i).offsets);
-        const int count = part(i).offset_count, apart = part(i).offset_place;
-#pragma unroll 1
-        for (int done = 0; done < count; done += BATCH, to += BATCH * apart) {
-          Address further[BATCH];
+      for_elements(tile, 0, bundle().inputs,
+                   [&](auto count, int i, Address offset, const Address *further, Element *to, int apart) {
+                     constexpr int COUNT = decltype(count)::value;
+                     Address from[COUNT];
 #pragma unroll
-          for (int j = 0; j < BATCH; j++) further[j] = offsets[done + j];
-          start_copies<decltype(stored), BATCH>([&](int j) {
-            return Copy{done + j < count, true, from + further[j], reinterpret_cast<char *>(to + j * apart)};
-          });
-        }
-      });
+                     for (int j = 0; j < COUNT; j++) from[j] = tile.part[i] + offset + further[j];
+                     start_copies<decltype(stored), COUNT>([&](int j) {
+                       return Copy{true, true, from[j], reinterpret_cast<char *>(to + j * apart)};
+                     });
+                   });
     });
   }
 
   DEVICE void store(const ThinTile &tile, bool has_sums) const {
-    for_elements(tile, bundle().inputs, parts(), [&](int i, Address offset, const Element *from) {
-      const Address d = tile.part[i] + offset, c = tile.addend[i],
-                    *offsets = in_record<Address>(part(i).offsets);
-      const int count = part(i).offset_count, apart = part(i).offset_place;
-#pragma unroll 1
-      for (int done = 0; done < count; done += BATCH, from += BATCH * apart) {
-        Element sums[BATCH] = {};
-        Address further[BATCH];
+    for_elements(
+        tile, bundle().inputs, parts(),
+        [&](auto count, int i, Address offset, const Address *further, const Element *from, int apart) {
+          constexpr int COUNT = decltype(count)::value;
+          Element sums[COUNT];
+          Address d[COUNT];
 #pragma unroll
-        for (int j = 0; j < BATCH; j++) {
-          further[j] = offsets[done + j];
-          if (done + j < count) sums[j] = from[j * apart];
-        }
-        write_results(
-            p, sums, has_sums, c != 0, [&](int j) { return done + j < count ? d + further[j] : -1; },
-            [&](int j) { return c + offset + further[j]; });
-      }
-    });
+          for (int j = 0; j < COUNT; j++)
+            sums[j] = from[j * apart], d[j] = tile.part[i] + offset + further[j];
+          write_results<true>(
+              p, sums, has_sums, p.adds && tile.addend[i] != 0, [&](int j) { return d[j]; },
+              [&](int j) { return tile.addend[i] + offset + further[j]; });
+        });
   }
 
   /* The small matrix has its columns dealt, so that a thread's two results lie 4 columns apart. */
@@ -153,7 +145,7 @@ struct Thin {
 #pragma unroll 1
     for (int column = 0; column < columns; column += 8, turn -= row_groups) {
 #pragma unroll 1
-      for (; turn < row_groups; turn += warps) {
+      for (; turn < row_groups; turn += WARPS) {
         const Element *a = own + 16 * turn;
         const Core::Line *b =
             reinterpret_cast<const Core::Line *>(small_matrix()) + column / 8 * slices * 32 + lane;
@@ -180,12 +172,12 @@ struct Thin {
   }
 
   DEVICE void run() const {
-    const int own = thread_count() - 1 - thread_index();
+    const int own = THIN_THREADS - 1 - thread_index();
     uint32_t block = 0;
     if (own < THIN_MAX_PARTS + THIN_MAX_PAIRS)
       block = reinterpret_cast<const uint32_t *>(p.tables + task.blocks)[own];
 #pragma unroll 1
-    for (uint32_t i = thread_index(); i < task.record_quads; i += thread_count())
+    for (uint32_t i = thread_index(); i < task.record_quads; i += THIN_THREADS)
       in_record<Quad>(0)[i] = p.tables[task.record + i];
     sync_block();
     wait_for_earlier_kernels();

@@ -15,6 +15,9 @@ enum {
   THIN_HEADER_BYTES = 3584 /* before the bundle's record */
 };
 
+/* The blocks of threads that share a multiprocessor. Complex doubles need more registers. */
+#define THIN_RESIDENTS(element_bytes) ((element_bytes) > 8 ? 3 : 4)
+
 /* Consecutive tiles of one bundle: the work of one block of threads. */
 typedef struct __attribute__((aligned(16))) {
   uint32_t record; /* bundles of the same layouts share one */
