@@ -13,13 +13,13 @@ import torch
 
 from binding import PREFERENCES, Library, Plan, RefusedError
 from cases import Case, read_cases
-from operands import BlockSparse, Dense, Operands, row_major
+from operands import BlockSparse, Dense, Operands
+from peers import PEERS, Run
 
 GPU = torch.cuda.is_available()
 torch.set_default_device("cuda" if GPU else "cpu")
 CACHE_SWEEP = torch.ones(2**25)
 
-Run = Callable[[], object]
 # Microseconds; then the error, the microseconds of planning and the workspace, as they are printed.
 Result = tuple[float, str, str, str]
 
@@ -64,24 +64,7 @@ def microseconds(case: Case, run: Run) -> float:
     return statistics.median(once(run) for _ in range(repeats)) / calls
 
 
-def with_torch(case: Case, data: Operands) -> Result:
-    """The case as a PyTorch user would write it, result in the layout asked for."""
-    plain = (
-        case.op in ("contract", "contract3", "permute", "reduce")
-        and not {"red", "unary", "out"} & case.options.keys()
-    )
-    if not plain or not isinstance(data, Dense):
-        raise RefusedError("no such einsum")
-    torch.backends.cuda.matmul.allow_tf32 = case.compute == "TF32"
-    views, out = data.views(), data.view(data.output, case.output)
-
-    def run() -> None:
-        result = torch.einsum(row_major(case), *views)
-        if case.beta:
-            out.add_(result)
-        elif case.op == "permute" or not result.is_contiguous():
-            out.copy_(result)
-
+def with_peer(case: Case, run: Run) -> Result:
     run()
     return microseconds(case, run), "", "", ""
 
@@ -110,11 +93,13 @@ def with_library(case: Case, data: Operands, plan: Plan) -> Result:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases")
-    parser.add_argument("libraries", nargs="+", metavar="NAME=PATH", help="or the word torch")
+    parser.add_argument("libraries", nargs="+", metavar="NAME=PATH", help=f"or one of {', '.join(PEERS)}")
     parser.add_argument("--only", default="", help="a regular expression for the case ids")
     parser.add_argument("--prefer", choices=PREFERENCES, default="default")
     args = parser.parse_args()
     named = dict(text.partition("=")[::2] for text in args.libraries)
+    if unknown := [name for name, path in named.items() if not path and name not in PEERS]:
+        parser.error(f"{unknown[0]} needs a path: NAME=PATH")
     libraries = {name: Library(path) for name, path in named.items() if path}
     cases = [case for case in read_cases(args.cases) if re.search(args.only, case.id)]
     jit = args.prefer == "jit"  # compiling takes seconds a plan, so do it side by side
@@ -136,7 +121,7 @@ def main() -> None:
                     plan = ready.result() if ready else Plan(libraries[name], case, args.prefer)
                     took, *rest = with_library(case, data, plan)
                 else:
-                    took, *rest = with_torch(case, data)
+                    took, *rest = with_peer(case, PEERS[name](case, data))
                 print(case.id, name, f"{took:.2f}", *rest, "", sep="\t", flush=True)
             except (RefusedError, RuntimeError) as why:
                 print(case.id, name, *[""] * 4, str(why).splitlines()[0][:60], sep="\t", flush=True)
