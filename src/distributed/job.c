@@ -21,7 +21,8 @@ static Status check_whole(Job *job, cutensorHandle_t handle) {
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++) {
     const Layout *layout = &job->operand[i].layout;
     view[i] = (View){.tensor = {layout->type, .packed = true, .rank = layout->rank},
-                     .labels = job->operand[i].label};
+                     .labels = job->operand[i].label,
+                     .unary = job->operand[i].unary};
     for (int m = 0; m < layout->rank; m++) view[i].tensor.axis[m].extent = layout->mode[m].extent;
   }
   cutensorOperationDescriptor_t operation = NULL;
@@ -31,17 +32,22 @@ static Status check_whole(Job *job, cutensorHandle_t handle) {
   return status;
 }
 
-Status job_complete(Job *job, const Places *places) {
+Status job_check_modes(Job *job, cutensorHandle_t handle) {
   const JobOperand *source = &job->operand[OPERAND_A];
-  const Layout *output = &job->operand[OPERAND_D].layout;
-  TRY(check_whole(job, places->handle[0]));
-  if (job->contracts && output->shard_count > output->grid)
-    return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "D has %d replicas; a contraction's output may have only one",
-                output->shard_count / output->grid);
+  TRY(check_whole(job, handle));
   for (int i = 0; !job->contracts && i < source->layout.rank; i++)
     if (source->layout.mode[i].extent != 1 && operand_find_mode(source, source->label[i], i + 1) >= 0)
       return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "mode %" PRId32 " is repeated in the source of a copy",
                   source->label[i]);
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+Status job_complete(Job *job, const Places *places) {
+  const Layout *output = &job->operand[OPERAND_D].layout;
+  TRY(job_check_modes(job, places->handle[0]));
+  if (job->contracts && output->shard_count > output->grid)
+    return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "D has %d replicas; a contraction's output may have only one",
+                output->shard_count / output->grid);
   return layout_check_writable(output);
 }
 

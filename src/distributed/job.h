@@ -8,6 +8,7 @@
 typedef struct {
   Layout layout;
   int32_t label[MAX_MODES];
+  cutensorOperator_t unary; /* or 0 for none */
 } JobOperand;
 
 /* A copy goes from A to D. */
@@ -25,7 +26,9 @@ static inline bool job_has(const Job *job, OperandIndex operand) {
 /* The first mode from `start` on that has the label and is not broadcast, or -1. */
 int operand_find_mode(const JobOperand *operand, int32_t label, int start);
 
-/* Checks the operands, and sets the scalar type. */
+/* Checks the modes and types, and sets the scalar type. */
+Status job_check_modes(Job *job, cutensorHandle_t handle);
+/* That, and checks the output's layout. */
 Status job_complete(Job *job, const Places *places);
 
 /* The workspace to advise for each place. */

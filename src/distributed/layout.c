@@ -10,6 +10,7 @@ Spread spread_whole(int64_t extent, int64_t stride) {
 }
 
 int64_t spread_count(const Spread *spread, int coordinate) {
+  if (spread->full_blocks) return spread->block - (coordinate >= spread->full_blocks);
   int64_t whole_blocks = spread->extent / spread->block, last = whole_blocks % spread->ways;
   int64_t count = (whole_blocks / spread->ways + (coordinate < last)) * spread->block;
   return count + (coordinate == last ? spread->extent % spread->block : 0);

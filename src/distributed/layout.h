@@ -11,6 +11,7 @@ enum { MAX_SHARDS = 4096 };
 typedef struct {
   int64_t extent, block, element_stride, block_stride;
   int ways;
+  int full_blocks; /* unless 0, each coordinate has one block, and all but this many are one element short */
 } Spread;
 
 typedef struct {

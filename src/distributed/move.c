@@ -64,16 +64,6 @@ static Status append_postponed(Move *move) {
   return script_append(move->script, &move->postponed);
 }
 
-static void sort_loops(Patch *patch, Side side) {
-  for (int i = 1; i < patch->loop_count; i++) {
-    PatchLoop loop = patch->loop[i];
-    int j = i;
-    for (; j > 0 && abs_i64(patch->loop[j - 1].stride[side]) > abs_i64(loop.stride[side]); j--)
-      patch->loop[j] = patch->loop[j - 1];
-    patch->loop[j] = loop;
-  }
-}
-
 /* Whether that end needs no packing: it has the patch just as a message would, or, on the host, as evenly
  * spaced rows, which are then noted. */
 static bool is_message(const Move *move, const Patch *patch, Side side, Rows *rows) {
@@ -148,9 +138,9 @@ static Status move_patch(void *visitor, const Patch *patch) {
   /* A message has the order of an end. The host's comes first, as workers transpose faster. */
   int host = host_place(&move->script->places);
   Patch sorted = *patch;
-  sort_loops(&sorted, move->from);
+  patch_sort_loops(&sorted, move->from);
   if (to == host || (from != host && !is_message(move, &sorted, move->from, &(Rows){0})))
-    sort_loops(&sorted, move->to);
+    patch_sort_loops(&sorted, move->to);
   return send_in_pieces(move, &sorted);
 }
 

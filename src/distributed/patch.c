@@ -8,7 +8,7 @@
 /* The elements of a stretch; like stretches within a period; and the periods. */
 enum { WITHIN_STRETCH, STRETCHES, PERIODS, RUN_LOOPS };
 
-enum { MAX_RUNS = 1 << 20 };
+enum { MAX_RUNS = 1 << 20, ANY_SHARD = -1 };
 
 typedef struct {
   int coordinate; /* on the far side */
@@ -19,6 +19,8 @@ typedef struct {
 typedef struct {
   Run *run;
   int count, capacity;
+  bool is_choosy; /* it keeps only the runs of one far coordinate */
+  int coordinate;
 } Runs;
 
 static Status append_run(Runs *runs, const Run *run) {
@@ -29,7 +31,8 @@ static Status append_run(Runs *runs, const Run *run) {
     int capacity = 2 * runs->capacity + 4;
     Run *grown = realloc(runs->run, (size_t)capacity * sizeof *grown);
     if (!grown) return fail_to_allocate("the pieces of a mode");
-    *runs = (Runs){grown, runs->count, capacity};
+    runs->run = grown;
+    runs->capacity = capacity;
   }
   runs->run[runs->count++] = *run;
   return CUTENSOR_STATUS_SUCCESS;
@@ -50,14 +53,32 @@ static bool extend_run(Run *run, const Run *stretch) {
   return true;
 }
 
+static int64_t global_index(const Spread *spread, int coordinate, int64_t local) {
+  int64_t block = local / spread->block * spread->ways + coordinate;
+  int64_t short_blocks = spread->full_blocks ? max_i64(block - spread->full_blocks, 0) : 0;
+  return block * spread->block - short_blocks + local % spread->block;
+}
+
+typedef struct {
+  int64_t number, before, left; /* the block, and its elements before and from the index */
+} InBlock;
+
+static InBlock find_block(const Spread *spread, int64_t global) {
+  int64_t size = spread->block, skipped = 0;
+  if (spread->full_blocks && global >= spread->full_blocks * size) {
+    skipped = spread->full_blocks;
+    global -= skipped * size--;
+  }
+  return (InBlock){skipped + global / size, global % size, size - global % size};
+}
+
 /* A stretch ends where a block does, on either side. */
 static Run stretch_at(const WindowMode *mode, int64_t local, int64_t end) {
   const Spread *near = &mode->spread[NEAR], *far = &mode->spread[FAR];
-  int64_t global = (local / near->block * near->ways + mode->coordinate) * near->block + local % near->block;
-  int64_t far_block = global / far->block,
-          far_local = far_block / far->ways * far->block + global % far->block;
-  int64_t length = min_i64(near->block - local % near->block, far->block - global % far->block);
-  bool alike = near->block == far->block && near->ways == far->ways;
+  InBlock in = find_block(far, global_index(near, mode->coordinate, local));
+  int64_t far_block = in.number, far_local = far_block / far->ways * far->block + in.before;
+  int64_t length = min_i64(near->block - local % near->block, in.left);
+  bool alike = near->block == far->block && near->ways == far->ways && near->full_blocks == far->full_blocks;
   if (alike && spread_is_even(near) && spread_is_even(far)) length = end - local;
   return (Run){(int)(far_block % far->ways),
                {spread_offset(near, local) - spread_offset(near, mode->first), spread_offset(far, far_local)},
@@ -72,6 +93,7 @@ static Status add_runs(const WindowMode *mode, int64_t local, int64_t end, Patch
     Run stretch = stretch_at(mode, local, end);
     stretch.loop[PERIODS] = periods;
     local += stretch.loop[WITHIN_STRETCH].extent;
+    if (runs->is_choosy && stretch.coordinate != runs->coordinate) continue;
     int last = runs->count - 1;
     while (last >= first_run && runs->run[last].coordinate != stretch.coordinate) last--;
     if (last < first_run || !extend_run(&runs->run[last], &stretch)) TRY(append_run(runs, &stretch));
@@ -140,17 +162,35 @@ static Status visit_all(const Window *window, const Runs *runs, Status (*visit)(
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-Status window_for_each_patch(const Window *window, Status (*visit)(void *, const Patch *), void *visitor) {
+Status window_for_each_patch_in(const Window *window, int shard, Status (*visit)(void *, const Patch *),
+                                void *visitor) {
   Runs runs[MAX_MODES] = {0};
   Status status = CUTENSOR_STATUS_SUCCESS;
   bool empty = false;
-  for (int i = 0; i < window->rank && !status; i++) {
-    status = find_runs(&window->mode[i], &runs[i]);
+  for (int i = 0; i < window->rank && !status && !empty; i++) {
+    const WindowMode *mode = &window->mode[i];
+    runs[i].is_choosy = shard != ANY_SHARD;
+    runs[i].coordinate = shard / mode->shard_step % mode->spread[FAR].ways;
+    status = find_runs(mode, &runs[i]);
     empty |= runs[i].count == 0;
   }
   if (!status && !empty) status = visit_all(window, runs, visit, visitor);
   for (int i = 0; i < window->rank; i++) free(runs[i].run);
   return status;
+}
+
+Status window_for_each_patch(const Window *window, Status (*visit)(void *, const Patch *), void *visitor) {
+  return window_for_each_patch_in(window, ANY_SHARD, visit, visitor);
+}
+
+void patch_sort_loops(Patch *patch, Side side) {
+  for (int i = 1; i < patch->loop_count; i++) {
+    PatchLoop loop = patch->loop[i];
+    int j = i;
+    for (; j > 0 && abs_i64(patch->loop[j - 1].stride[side]) > abs_i64(loop.stride[side]); j--)
+      patch->loop[j] = patch->loop[j - 1];
+    patch->loop[j] = loop;
+  }
 }
 
 Status window_find_view(const Window *window, bool *found, Patch *view) {

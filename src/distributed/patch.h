@@ -34,6 +34,13 @@ typedef struct {
 /* Visits patches that hold each element of the window once. */
 Status window_for_each_patch(const Window *window, Status (*visit)(void *, const Patch *), void *visitor);
 
+/* The same, for the elements in one far shard or in any replica of it. */
+Status window_for_each_patch_in(const Window *window, int shard, Status (*visit)(void *, const Patch *),
+                                void *visitor);
+
+/* Puts the loops in the order of that side's strides. */
+void patch_sort_loops(Patch *patch, Side side);
+
 /* Whether the window is an ordinary strided tensor within one far shard. If so, the patch has a loop for each
  * mode. */
 Status window_find_view(const Window *window, bool *found, Patch *view);

@@ -59,16 +59,23 @@ static Status describe_operation(cutensorHandle_t handle, ActionKind kind, const
                                  cutensorComputeDescriptor_t compute,
                                  cutensorTensorDescriptor_t desc[OPERAND_COUNT],
                                  cutensorOperationDescriptor_t *operation) {
-  const cutensorOperator_t as_is = CUTENSOR_OP_IDENTITY;
+  cutensorOperator_t op[OPERAND_COUNT];
+  for (OperandIndex i = 0; i < OPERAND_COUNT; i++)
+    op[i] = view[i].unary ? view[i].unary : CUTENSOR_OP_IDENTITY;
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++)
     if (action_uses(&(Action){.kind = kind}, i)) TRY(describe_tensor(handle, &view[i].tensor, &desc[i]));
   if (kind == ACTION_PERMUTE)
-    return cutensorCreatePermutation(handle, operation, desc[OPERAND_A], view[OPERAND_A].labels, as_is,
-                                     desc[OPERAND_D], view[OPERAND_D].labels, NULL);
-  return cutensorCreateContraction(handle, operation, desc[OPERAND_A], view[OPERAND_A].labels, as_is,
-                                   desc[OPERAND_B], view[OPERAND_B].labels, as_is, desc[OPERAND_C],
-                                   view[OPERAND_C].labels, as_is, desc[OPERAND_D], view[OPERAND_D].labels,
-                                   compute);
+    return cutensorCreatePermutation(handle, operation, desc[OPERAND_A], view[OPERAND_A].labels,
+                                     op[OPERAND_A], desc[OPERAND_D], view[OPERAND_D].labels, NULL);
+  if (kind == ACTION_ADD)
+    return cutensorCreateElementwiseBinary(handle, operation, desc[OPERAND_A], view[OPERAND_A].labels,
+                                           op[OPERAND_A], desc[OPERAND_D], view[OPERAND_D].labels,
+                                           op[OPERAND_D], desc[OPERAND_D], view[OPERAND_D].labels,
+                                           CUTENSOR_OP_ADD, NULL);
+  return cutensorCreateContraction(handle, operation, desc[OPERAND_A], view[OPERAND_A].labels, op[OPERAND_A],
+                                   desc[OPERAND_B], view[OPERAND_B].labels, op[OPERAND_B], desc[OPERAND_C],
+                                   view[OPERAND_C].labels, op[OPERAND_C], desc[OPERAND_D],
+                                   view[OPERAND_D].labels, compute);
 }
 
 Status describe_views(cutensorHandle_t handle, ActionKind kind, const View view[OPERAND_COUNT],
@@ -158,11 +165,15 @@ static ScalarBytes scalar_bytes(Dtype type, Scalar value) {
 Status action_run(const Action *action, cutensorHandle_t handle, void *const memory[OPERAND_COUNT],
                   Scalar alpha, Scalar beta, void *scratch, cudaStream_t stream) {
   Dtype type = action->scalar_type;
-  ScalarBytes one = scalar_bytes(type, scalar_one(type));
-  if (action->kind == ACTION_PERMUTE)
-    return cutensorPermute(handle, action->plan, &one, memory[OPERAND_A], memory[OPERAND_D], stream);
-  ScalarBytes of_product = scalar_bytes(type, alpha),
+  ScalarBytes one = scalar_bytes(type, scalar_one(type)),
               of_c = action->accumulates ? one : scalar_bytes(type, beta);
+  if (action->kind == ACTION_PERMUTE)
+    return cutensorPermute(handle, action->plan, action->scales ? &of_c : &one, memory[OPERAND_A],
+                           memory[OPERAND_D], stream);
+  if (action->kind == ACTION_ADD)
+    return cutensorElementwiseBinaryExecute(handle, action->plan, &one, memory[OPERAND_A], &one,
+                                            memory[OPERAND_D], memory[OPERAND_D], stream);
+  ScalarBytes of_product = scalar_bytes(type, alpha);
   return cutensorContract(handle, action->plan, &of_product, memory[OPERAND_A], memory[OPERAND_B], &of_c,
                           memory[OPERAND_C], memory[OPERAND_D], scratch, (uint64_t)action->bytes, stream);
 }

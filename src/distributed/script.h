@@ -46,26 +46,35 @@ typedef struct {
   Address address;
   Tensor tensor;
   const int32_t *labels;
+  cutensorOperator_t unary; /* or 0 for none */
 } View;
 
-typedef enum { ACTION_SEND, ACTION_PERMUTE, ACTION_CONTRACT } ActionKind;
+typedef enum { ACTION_SEND, ACTION_PERMUTE, ACTION_CONTRACT, ACTION_ADD } ActionKind;
 
 /* How a message lies at the host's end. With a pitch of 0 it is contiguous. */
 typedef struct {
   int64_t bytes, pitch_bytes;
 } Rows;
 
-/* A send or a permutation goes from address A to address D. */
+/* Between processes, a send is an exchange: address A goes to one peer while address D comes from another. */
+typedef struct {
+  int peer;
+  int64_t bytes;
+} Transfer;
+
+/* A send, a permutation or an addition goes from address A to address D. */
 typedef struct {
   ActionKind kind;
   int place;
   Lane lane;
   OperandIndex serves; /* it is left out if this is an input whose scalar is zero */
   bool accumulates;    /* beta is 1 */
+  bool scales;         /* a permutation multiplies by beta */
   Dtype scalar_type;
   Address address[OPERAND_COUNT];
   int64_t bytes; /* of a send, or of a contraction's scratch */
   Rows rows;
+  Transfer out, in;
   cutensorPlan_t plan;
 } Action;
 
@@ -106,7 +115,7 @@ int64_t script_workspace_bytes(const Script *script, int place);
 /* Makes room in a slot, or in the next of the pair that it starts. */
 Address script_take_slot(Script *script, int place, Slot slot, int64_t bytes);
 
-/* Describes the views to the core library: a permutation of A into D, or a contraction. */
+/* Describes the views to the core library: a permutation or addition of A into D, or a contraction. */
 Status describe_views(cutensorHandle_t handle, ActionKind kind, const View view[OPERAND_COUNT],
                       cutensorComputeDescriptor_t compute, cutensorOperationDescriptor_t *operation,
                       Dtype *scalar_type);

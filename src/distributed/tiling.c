@@ -11,27 +11,47 @@ static int find_cut(const Tiling *tiling, int32_t label) {
   return i;
 }
 
+static Cut make_cut(const Tiling *tiling, int32_t label, int64_t extent) {
+  const JobOperand *anchor = &tiling->job->operand[tiling->anchor];
+  int mode = operand_find_mode(anchor, label, 0);
+  if (mode >= 0 && anchor->layout.mode[mode].ways == 1) mode = -1;
+  Spread spread = mode < 0 ? spread_whole(extent, 1) : anchor->layout.mode[mode];
+  return (Cut){label, spread, 0, max_i64(spread_count(&spread, 0), 1), mode};
+}
+
 static void add_cuts(Tiling *tiling, OperandIndex index) {
   const JobOperand *operand = &tiling->job->operand[index];
   for (int m = 0; m < operand->layout.rank; m++) {
-    Spread spread = operand->layout.mode[m];
-    if (index != OPERAND_D && spread.extent == 1) continue;
-    if (index != OPERAND_D || spread.ways == 1) spread = spread_whole(spread.extent, 1);
+    int64_t extent = operand->layout.mode[m].extent;
+    if (index != OPERAND_D && extent == 1) continue;
     int i = find_cut(tiling, operand->label[m]);
-    if (i == tiling->count)
-      tiling->cut[tiling->count++] =
-          (Cut){operand->label[m], spread, 0, max_i64(spread_count(&spread, 0), 1)};
+    if (i == tiling->count) tiling->cut[tiling->count++] = make_cut(tiling, operand->label[m], extent);
     tiling->cut[i].operands |= 1U << index;
   }
 }
 
 static int cut_coordinate(const Tiling *tiling, int shard, int cut) {
-  return cut < tiling->output_count ? layout_coordinate(&tiling->job->operand[OPERAND_D].layout, shard, cut)
-                                    : 0;
+  int mode = tiling->cut[cut].anchor_mode;
+  return mode < 0 ? 0 : layout_coordinate(&tiling->job->operand[tiling->anchor].layout, shard, mode);
 }
 
 static int64_t cut_length(const Tiling *tiling, int shard, int cut) {
   return spread_count(&tiling->cut[cut].spread, cut_coordinate(tiling, shard, cut));
+}
+
+int64_t tiling_steps(const Tiling *tiling, int shard, int begin, int end) {
+  int64_t steps = 1;
+  for (int i = begin; i < end; i++)
+    steps *= max_i64(ceil_div(cut_length(tiling, shard, i), tiling->cut[i].step), 1);
+  return steps;
+}
+
+void tiling_seek(const Tiling *tiling, Position *position, int begin, int end, int64_t step) {
+  for (int i = begin; i < end; i++) {
+    int64_t steps = tiling_steps(tiling, position->shard, i, i + 1);
+    position->first[i] = step % steps * tiling->cut[i].step;
+    step /= steps;
+  }
 }
 
 bool tiling_advance(const Tiling *tiling, Position *position, int begin, int end) {
@@ -81,7 +101,7 @@ Status tiling_find_view(const Tiling *tiling, const Window *window, OperandIndex
   if (!*found) return CUTENSOR_STATUS_SUCCESS;
   *view = (View){shard_address(layout, operand, shard, patch.offset[FAR]),
                  {layout->type, .rank = layout->rank},
-                 tiling->job->operand[operand].label};
+                 .labels = tiling->job->operand[operand].label};
   for (int m = 0; m < layout->rank; m++)
     view->tensor.axis[m] = (Axis){patch.loop[m].extent, patch.loop[m].stride[FAR]};
   return CUTENSOR_STATUS_SUCCESS;
@@ -102,7 +122,7 @@ static Status needs_tiles(const Tiling *tiling, const Places *places, OperandInd
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static double tile_elements(const Tiling *tiling, OperandIndex operand) {
+double tiling_tile_elements(const Tiling *tiling, OperandIndex operand) {
   Window window;
   tiling_window(tiling, &(Position){0}, operand, &window);
   double elements = 1;
@@ -157,8 +177,9 @@ static OperandIndex oversized(const Tiling *tiling, const bool tiled[OPERAND_COU
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++) {
     Dtype type = tiling->job->operand[i].layout.type;
     bool has_sum = i == OPERAND_D && tiling->splits_sum && tiling->sum_type != type;
-    double bytes =
-        tiled[i] || has_sum ? tile_elements(tiling, i) * dtype_bytes(has_sum ? tiling->sum_type : type) : 0;
+    double bytes = tiled[i] || has_sum
+                       ? tiling_tile_elements(tiling, i) * dtype_bytes(has_sum ? tiling->sum_type : type)
+                       : 0;
     if (bytes <= limit) continue;
     limit = bytes;
     largest = i;
@@ -173,15 +194,23 @@ static double tile_count(const Tiling *tiling) {
   return count;
 }
 
-Status tiling_init(Tiling *tiling, const Job *job, const Places *places, int64_t tile_bytes) {
-  *tiling =
-      (Tiling){job, .output_count = job->operand[OPERAND_D].layout.rank, .sum_type = choose_sum_type(job)};
+void tiling_start(Tiling *tiling, const Job *job, OperandIndex anchor) {
+  *tiling = (Tiling){job, anchor, .output_count = job->operand[OPERAND_D].layout.rank,
+                     .sum_type = choose_sum_type(job)};
   add_cuts(tiling, OPERAND_D);
   add_cuts(tiling, OPERAND_A);
   add_cuts(tiling, OPERAND_B);
+}
+
+void tiling_fit(Tiling *tiling, const bool tiled[OPERAND_COUNT], int64_t tile_bytes) {
+  for (OperandIndex i; (i = oversized(tiling, tiled, (double)tile_bytes)) < OPERAND_COUNT;) halve(tiling, i);
+}
+
+Status tiling_init(Tiling *tiling, const Job *job, const Places *places, int64_t tile_bytes) {
+  tiling_start(tiling, job, OPERAND_D);
   bool tiled[OPERAND_COUNT];
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++) TRY(needs_tiles(tiling, places, i, &tiled[i]));
-  for (OperandIndex i; (i = oversized(tiling, tiled, (double)tile_bytes)) < OPERAND_COUNT;) halve(tiling, i);
+  tiling_fit(tiling, tiled, tile_bytes);
   bool dealt = job->operand[OPERAND_D].layout.place[0] == host_place(places);
   while (dealt && tile_count(tiling) < places->worker_count) dealt = halve(tiling, OPERAND_D);
   return CUTENSOR_STATUS_SUCCESS;

@@ -7,16 +7,18 @@
 
 enum { MAX_CUTS = 3 * MAX_MODES };
 
-/* One label. The output's come first, spread as there; a summed one is whole. */
+/* One label. The output's come first. It is spread as in the anchor, or else whole. */
 typedef struct {
   int32_t label;
   Spread spread;
   unsigned operands; /* a bit for each of A, B and D that has it */
   int64_t step;      /* local indices in a tile */
+  int anchor_mode;   /* or -1 if it is whole */
 } Cut;
 
 typedef struct {
   const Job *job;
+  OperandIndex anchor; /* the operand whose shards divide the work */
   int count, output_count;
   Cut cut[MAX_CUTS];
   bool splits_sum;
@@ -31,6 +33,16 @@ typedef struct {
 
 /* Cuts until each operand that must be copied fits a tile, and a host's output has a tile for each worker. */
 Status tiling_init(Tiling *tiling, const Job *job, const Places *places, int64_t tile_bytes);
+
+/* Its two halves, for any anchor: one tile for each shard, and then cuts until those operands' tiles fit. */
+void tiling_start(Tiling *tiling, const Job *job, OperandIndex anchor);
+void tiling_fit(Tiling *tiling, const bool tiled[OPERAND_COUNT], int64_t tile_bytes);
+
+double tiling_tile_elements(const Tiling *tiling, OperandIndex operand);
+
+/* How many steps the cuts from `begin` up to `end` have in that shard, and the position at one of them. */
+int64_t tiling_steps(const Tiling *tiling, int shard, int begin, int end);
+void tiling_seek(const Tiling *tiling, Position *position, int begin, int end, int64_t step);
 
 /* Steps the cuts from `begin` up to `end` on. Returns false when they have come round to the start. */
 bool tiling_advance(const Tiling *tiling, Position *position, int begin, int end);
