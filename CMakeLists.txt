@@ -29,13 +29,14 @@ set_target_properties(cutensor PROPERTIES SOVERSION 2 LINK_DEPENDS ${exports})
 add_subdirectory(src/cpu)
 add_subdirectory(src/distributed)
 add_subdirectory(src/mg)
+add_subdirectory(src/mp)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(ricci ${cli_sources})
 target_include_directories(ricci PRIVATE src)
 target_compile_definitions(ricci PRIVATE _GNU_SOURCE)
 target_link_libraries(ricci PRIVATE cutensor m ${CMAKE_DL_LIBS})
-add_dependencies(ricci cutensorMg)
+add_dependencies(ricci cutensorMg cutensorMp)
 # An RPATH, so that NVIDIA's library in LD_LIBRARY_PATH does not come first.
 target_link_options(ricci PRIVATE LINKER:--disable-new-dtags)
 

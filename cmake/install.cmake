@@ -6,7 +6,7 @@ string(REGEX MATCH "[0-9.]+" ricci_version "${version_line}")
 configure_file(cmake/keep-others.cmake.in keep-others.cmake @ONLY)
 install(SCRIPT ${PROJECT_BINARY_DIR}/keep-others.cmake)
 
-install(TARGETS cutensor cutensorMg EXPORT Ricci)
+install(TARGETS cutensor cutensorMg cutensorMp EXPORT Ricci)
 install(TARGETS ricci)
 install(DIRECTORY include/ TYPE INCLUDE)
 

@@ -28,5 +28,5 @@ if(SKBUILD)
   install(TARGETS python_native DESTINATION ricci COMPONENT wheel)
   # A wheel can hold no links, so the libraries go in under their sonames alone.
   install(TARGETS ricci DESTINATION ricci/bin COMPONENT wheel)
-  install(TARGETS cutensor cutensorMg LIBRARY DESTINATION ricci/lib COMPONENT wheel NAMELINK_SKIP)
+  install(TARGETS cutensor cutensorMg cutensorMp LIBRARY DESTINATION ricci/lib COMPONENT wheel NAMELINK_SKIP)
 endif()

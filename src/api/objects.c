@@ -13,6 +13,11 @@ static const char *object_name(ObjectTag tag) {
   case OBJECT_MG_CONTRACTION: return "an Mg contraction descriptor";
   case OBJECT_MG_CONTRACTION_PLAN: return "an Mg contraction plan";
   case OBJECT_MG_FIND: return "an Mg contraction find";
+  case OBJECT_MP_HANDLE: return "an Mp handle";
+  case OBJECT_MP_TENSOR: return "an Mp tensor descriptor";
+  case OBJECT_MP_OPERATION: return "an Mp operation descriptor";
+  case OBJECT_MP_PREFERENCE: return "an Mp plan preference";
+  case OBJECT_MP_PLAN: return "an Mp plan";
   case OBJECT_TENSOR: return "a tensor descriptor";
   case OBJECT_BLOCK_TENSOR: return "a block-sparse tensor descriptor";
   case OBJECT_COMPUTE: return "a compute descriptor";

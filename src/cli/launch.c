@@ -56,6 +56,7 @@ static void point_at_libraries(void) {
                   "would come first\n",
                   folder);
   put_first("LD_LIBRARY_PATH", folder);
+  preload(folder, "libcutensorMp.so.2");
   preload(folder, "libcutensorMg.so.2");
   preload(folder, "libcutensor.so.2");
   free(library);

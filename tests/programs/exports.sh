@@ -15,7 +15,7 @@ versioned=$(printf '%s\n' \
   CUTENSOR_COMPUTE_DESC_{16F,16BF,TF32,3XTF32,32F,64F}@@libcutensor.2.0.0)
 expect 0 '' diff <(sort <<<"$versioned") <(grep @ <<<"$exports" | sort)
 
-declared=$(grep -ohP '\b(cutensor|ricci)[A-Z]\w+(?=\()|CUTENSOR_COMPUTE_DESC_\w+(?=;)' --exclude=cutensorMg.h "$2"/*.h)
+declared=$(grep -ohP '\b(cutensor|ricci)[A-Z]\w+(?=\()|CUTENSOR_COMPUTE_DESC_\w+(?=;)' "$2"/{cutensor,ricci}.h)
 expect 0 '' diff <(sort -u <<<"$declared") <(cut -d @ -f 1 <<<"$exports" | sort)
 
 # The other symbols' nodes are not known, so every release has one.
@@ -27,4 +27,10 @@ mg=$(dirname "$library")/libcutensorMg.so.2
 declared=$(grep -oP '\bcutensorMg[A-Z]\w+(?=\()' "$2/cutensorMg.h" | sed 's/$/@@libcutensorMg.1.4.0/')
 expect 0 '' diff <(sort <<<"$declared") <(nm -D --defined-only "$mg" | awk '$2 != "A" {print $3}' | sort)
 expect 0 'soname: [libcutensorMg.so.2]' readelf --dynamic "$mg"
+
+mp=$(dirname "$library")/libcutensorMp.so.2
+declared=$(grep -oP '\b(cutensor|ricci)Mp[A-Z]\w+(?=\()' "$2/cutensorMp.h")
+expect 0 '' diff <(sort <<<"$declared") <(nm -D --defined-only "$mp" | awk '$2 != "A" {print $3}' | sort)
+expect 0 'soname: [libcutensorMp.so.2]' readelf --dynamic "$mp"
+expect 1 '' grep -E 'NEEDED.*lib(cuda|nccl|mpi)' <(readelf --dynamic "$library" "$mp")
 finish

@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 #endif
 
+#include <cutensorMp.h>
 #include <ricci.h>
 
 #ifdef CUDA_LAST
