@@ -30,9 +30,10 @@ static const struct {
     {"cache", run_cache, true, "the plan cache, its file, and tuning"},
     {"process", run_process, true, "threads, contexts, streams and graphs"},
     {"threads", run_threads, true, "16 threads that share a handle"},
-    {"logger", run_logger, true, "levels, masks, the callback and the file"},
     {"blas", run_blas, true, "what goes to cuBLASLt; needs the emulator"},
     {"jit", run_jit, true, "JIT, and the kernel cache's file"},
+    /* It turns the logger off for good, so it follows the groups that listen. */
+    {"logger", run_logger, true, "levels, masks, the callback and the file"},
     {"large", run_large, false, "tensors of 2.3e9 elements, and a million plans; needs 6 GB"},
     {"fit", run_fit, false, "launches of big problems fit the card; needs RICCI_EMULATOR_MODE=dry"},
 };
