@@ -28,6 +28,18 @@ static inline char *block_address(const SparseProduct *product, const SparseCall
                                                     : NULL;
 }
 
+static inline bool addends_are_outputs(const SparseProduct *product, const SparseCall *call) {
+  if (product->addends_are_twins && product->addends_are_alike &&
+      call->data[OPERAND_C] == call->data[OPERAND_D])
+    return true;
+  for (const OutputBlock *output = product->output; output < product->output + product->output_count;
+       output++)
+    if (block_address(product, call, OPERAND_C, output->addend) !=
+        block_address(product, call, OPERAND_D, output->block))
+      return false;
+  return true;
+}
+
 /* As a Strategy. The product outlives the state, and has at least one output. */
 struct SparseEngine {
   size_t state_bytes;

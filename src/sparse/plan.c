@@ -69,7 +69,8 @@ static Status check_overlap(const SparseProduct *product, const SparseCall *call
     if (call->data[x] && product->output->block < product->tensor[x]->block_count &&
         !block_is_empty(product->tensor[x], product->output->block))
       TRY(check_apart(product, call, product->output, x, product->output->block));
-  if (call->data[OPERAND_C] == call->data[OPERAND_D] && !product->addends_are_twins)
+  if (call->data[OPERAND_C] == call->data[OPERAND_D] && !product->addends_are_twins &&
+      !addends_are_outputs(product, call))
     return fail_for_overlap("C", call->data[OPERAND_D]);
   if (!call->data[OPERAND_C] || product->addends_are_alike) return CUTENSOR_STATUS_SUCCESS;
   const bool types_agree = product->tensor[OPERAND_C]->type == product->tensor[OPERAND_D]->type;

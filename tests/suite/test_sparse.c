@@ -76,6 +76,14 @@ static void any_operand_may_be_dense(void **state) {
   }
 }
 
+/* As an input, C drops its mode of extent 1, so its blocks are numbered unlike those of D. */
+static void a_dense_output_may_be_its_own_addend(void **state) {
+  SparseCase problem = sparse_case_of(F64, "ik,kj->ij", "i=0+1 j=4+3 k=5+2");
+  problem.dense.scalar[C] = (Value){.re = 2};
+  problem.dense.tensor[C].in_place = problem.whole[D] = true;
+  assert_sparse_case_right(&problem);
+}
+
 /* ---- Calls written out ---- */
 
 /* Two sections a mode, of extents 1 and 2. */
@@ -369,6 +377,7 @@ int run_sparse(void) {
       cmocka_unit_test(single_precision_keeps_its_accuracy),
       cmocka_unit_test(thousands_of_pointers_arrive),
       cmocka_unit_test(any_operand_may_be_dense),
+      cmocka_unit_test(a_dense_output_may_be_its_own_addend),
       cmocka_unit_test(bad_descriptors_are_refused),
       cmocka_unit_test(bad_operations_are_refused),
       cmocka_unit_test(bad_executions_write_nothing),

@@ -134,15 +134,6 @@ static void list_pointers(const SparseProduct *product, const SparseCall *call, 
     for (uint32_t i = 0; i < count; i++) list[i] = pointer_of(product, call, operand, first + i);
 }
 
-static bool addend_is_output(const SparseProduct *product, const SparseCall *call) {
-  if (product->addends_are_twins && product->addends_are_alike &&
-      call->data[OPERAND_C] == call->data[OPERAND_D])
-    return true;
-  for (uint32_t i = 0; i < product->output_count; i++)
-    if (pointer_of(product, call, OPERAND_C, i) != pointer_of(product, call, OPERAND_D, i)) return false;
-  return true;
-}
-
 static Status run(const void *state, const SparseCall *call) {
   const GpuSparse *plan = state;
   const SparseProduct *product = plan->launch.product;
@@ -154,7 +145,7 @@ static Status run(const void *state, const SparseCall *call) {
   /* A C with no pointers of its own shares those of D, which come next. */
   uint32_t count[OPERAND_COUNT], total = 0;
   for (OperandIndex x = 0; x < OPERAND_COUNT; x++) {
-    const bool is_needed = call->data[x] && !(x == OPERAND_C && addend_is_output(product, call));
+    const bool is_needed = call->data[x] && !(x == OPERAND_C && addends_are_outputs(product, call));
     parameters.first_pointer[oriented(&plan->launch, x)] = total;
     total += count[x] = is_needed ? pointers_of(product, x) : 0;
   }
