@@ -13,7 +13,7 @@ set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 add_library(mock_blas SHARED cublaslt.c ../support/element.c)
 target_include_directories(mock_blas PRIVATE .. ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(mock_blas PRIVATE -O2 -fcx-limited-range)
+target_compile_options(mock_blas PRIVATE -O2)
 target_link_libraries(mock_blas PRIVATE mock_driver m)
 set_target_properties(mock_blas PROPERTIES OUTPUT_NAME cublasLt SOVERSION 13)
 

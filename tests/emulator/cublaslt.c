@@ -109,9 +109,10 @@ static bool fit_together(const LtProduct *product, const LtLayout *a, const LtLa
   const bool is_half = d->type == F16 || d->type == BF16;
   const LtCompute compute = is_double(d->type) ? LT_COMPUTE_64F : is_half ? LT_COMPUTE_32F : LT_COMPUTE_TF32;
   bool fit = product->compute == compute && product->scalar_type == (is_half ? F32 : d->type);
-  for (const LtLayout *const *input = (const LtLayout *[]){a, b, c, NULL}; *input; input++)
-    fit &= (*input)->type == d->type &&
-           (*input)->attribute[LT_LAYOUT_BATCH_COUNT] == d->attribute[LT_LAYOUT_BATCH_COUNT];
+  const LtLayout *const inputs[] = {a, b, c};
+  for (int i = 0; i < 3; i++)
+    fit &= inputs[i]->type == d->type &&
+           inputs[i]->attribute[LT_LAYOUT_BATCH_COUNT] == d->attribute[LT_LAYOUT_BATCH_COUNT];
   return fit && rows_of(a, op_a) == d->rows && columns_of(a, op_a) == rows_of(b, op_b) &&
          columns_of(b, op_b) == d->columns && c->rows == d->rows && c->columns == d->columns;
 }
@@ -140,7 +141,7 @@ static char *element_at(const void *base, const LtLayout *layout, int64_t batch,
 
 static double complex load(Type type, const void *element) {
   const Value value = value_load(type, element);
-  return CMPLX(value.re, value.im);
+  return __builtin_complex((double)value.re, (double)value.im);
 }
 
 /* A factor with its sum contiguous. The caller frees it. */
