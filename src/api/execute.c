@@ -13,9 +13,8 @@ static void log_trace(cutensorPlan_t plan, const Arguments *arguments) {
 }
 
 const char *plan_object_name(cutensorPlan_t plan) {
-  if (plan->sparse) return "block-sparse contraction";
-  if (plan->program) return network_kind_name(plan->program->network->is_trinary);
-  return operation_name(plan->plan->task.kind);
+  if (plan->plan) return operation_name(plan->plan->task.kind);
+  return plan->program ? network_kind_name(plan->program->network->is_trinary) : "block-sparse contraction";
 }
 
 Status check_plan_device(cutensorHandle_t handle, const Device *device) {

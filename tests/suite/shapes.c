@@ -142,6 +142,7 @@ static double volume(const Shape *shape, int owners) {
 }
 
 static void shrink_to_fit(Random *random, Shape *shape, double scale) {
+  if (shape->count < 1) return;
   while (volume(shape, BATCH) > fmax(MAX_WORK * scale * sqrt(scale), 1) ||
          fmax(volume(shape, IN_D), fmax(volume(shape, IN_A), volume(shape, IN_B))) >
              fmax(MAX_ELEMENTS * scale, 1)) {
