@@ -37,12 +37,12 @@ static void choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule 
   static const struct { int rows, columns; } shapes[] = {{2, 4}, {1, 4}, {1, 2}, {1, 1}};
   int tasks = 0;
   for (int i = 0; i < COUNT_OF(shapes); i++) {
-    s->column_tasks = (columns + shapes[i].columns - 1) / shapes[i].columns;
-    s->task_columns = (columns + s->column_tasks - 1) / s->column_tasks;
+    s->column_tasks = (int)ceil_div(columns, shapes[i].columns);
+    s->task_columns = (int)ceil_div(columns, s->column_tasks);
     s->task_rows = shapes[i].rows;
     if (s->task_rows * s->task_columns * sum_words > BOX_MAX_TASK_WORDS || (rows % s->task_rows && rows < 5))
       continue;
-    s->row_tasks = (rows + s->task_rows - 1) / s->task_rows;
+    s->row_tasks = (int)ceil_div(rows, s->task_rows);
     tasks = s->row_tasks * s->column_tasks * batch;
     if (4 * tasks * max_i64(1, min_i64(most_slices, 2)) >= 3 * (int64_t)wanted) break;
   }

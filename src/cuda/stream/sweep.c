@@ -49,8 +49,6 @@ void pieces_of_terms(const Box *box, Pieces *terms) {
   }
 }
 
-static int divide_up(int a, int b) { return (a + b - 1) / b; }
-
 void partition_pieces(const Pieces *whole, int threads, Access access, Partition *partition) {
   Pieces *lanes = &partition->lanes, *steps = &partition->steps;
   pieces_clear(lanes);
@@ -64,9 +62,9 @@ void partition_pieces(const Pieces *whole, int threads, Access access, Partition
     } else {
       int granule = piece.loop == access.last_loop ? access.granule : 1;
       int room = threads * access.width / lanes->positions & -granule;
-      int even = (divide_up(piece.count, divide_up(piece.count, room)) + granule - 1) & -granule;
+      int even = (int)round_up(ceil_div(piece.count, ceil_div(piece.count, room)), granule);
       pieces_append(lanes, (Piece){piece.loop, even, 1});
-      pieces_append(steps, (Piece){piece.loop, divide_up(piece.count, even), even});
+      pieces_append(steps, (Piece){piece.loop, (int)ceil_div(piece.count, even), even});
     }
   }
 }
