@@ -14,8 +14,6 @@ ricciDeviceInfo_t device;
 static cutensorHandle_t gpu[MOST_GPUS];
 static int gpu_count;
 
-static bool on_real_gpu(void) { return device.kind == RICCI_DEVICE_GPU && !on_emulator(); }
-
 static void call_driver(const char *name, intptr_t first, intptr_t second) {
   void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
   int (*function)(intptr_t, intptr_t) = NULL;

@@ -45,6 +45,23 @@ void assert_output_is(const Trial *trial, int64_t element, double value) {
   fail_msg(" is output %ld, not %.17g", (long)element, value);
 }
 
+void begin_jobs_on_one_plan(Job *jobs, int count, const Recipe *recipe) {
+  for (int i = 0; i < count; i++) {
+    assert_success(job_begin(&jobs[i], handle, recipe, (uint64_t)i));
+    if (i == 0) assert_success(job_plan(jobs));
+    jobs[i].plan = jobs->plan;
+  }
+}
+
+void verify_and_end_jobs(Job *jobs, int count) {
+  assert_success(cutensorDestroyPlan(jobs->plan));
+  for (int i = 0; i < count; i++) {
+    jobs[i].plan = NULL;
+    assert_true(job_verify(&jobs[i]));
+    job_end(&jobs[i]);
+  }
+}
+
 ScratchFile scratch_file(void) {
   ScratchFile file;
   const char *folder = getenv("TMPDIR");

@@ -28,18 +28,21 @@ static const struct {
     {"arguments", run_arguments, true, "each argument of each function wrong in turn"},
     {"objects", run_objects, true, "attributes, workspace, devices and versions"},
     {"cache", run_cache, true, "the plan cache, its file, and tuning"},
-    {"process", run_process, true, "threads, contexts, streams and graphs"},
+    {"process", run_process, true, "threads, contexts, and the order of destruction"},
+    {"streams", run_streams, true, "every operation on several streams, and in graphs"},
     {"threads", run_threads, true, "16 threads that share a handle"},
     {"blas", run_blas, true, "what goes to cuBLASLt; needs the emulator"},
     {"jit", run_jit, true, "JIT, and the kernel cache's file"},
     /* It turns the logger off for good, so it follows the groups that listen. */
     {"logger", run_logger, true, "levels, masks, the callback and the file"},
-    {"large", run_large, false, "tensors of 2.3e9 elements, and a million plans; needs 6 GB"},
+    {"large", run_large, false, "tensors of over 2^32 elements in 45 GB, or over 2^31 in 7 GB on the CPU"},
+    {"endurance", run_endurance, false, "a million plans take no more memory; needs the GPU to itself"},
+    {"first-call", run_first_call, false, "captures operation number --first; the group 'streams' starts it"},
     {"fit", run_fit, false, "launches of big problems fit the card; needs RICCI_EMULATOR_MODE=dry"},
 };
 
 Options options = {
-    .seed = 1, .count = 300, .ranks = 1, .max_failures = 8, .wishes = {ANY, ANY, 1, STYLE_USUAL}};
+    .seed = 1, .count = 300, .ranks = 1, .runs = 2, .max_failures = 8, .wishes = {ANY, ANY, 1, STYLE_USUAL}};
 cutensorHandle_t handle;
 ricciDeviceInfo_t device;
 
@@ -49,7 +52,7 @@ static void print_usage(void) {
          "Groups (with none named, those with a star):\n",
          options.program);
   for (int i = 0; i < COUNT_OF(groups); i++)
-    printf("  %c %-9s %s\n", groups[i].by_default ? '*' : ' ', groups[i].name, groups[i].summary);
+    printf("  %c %-13s %s\n", groups[i].by_default ? '*' : ' ', groups[i].name, groups[i].summary);
   puts("\nOptions for random problems:\n"
        "  --seed N          (1)\n"
        "  --first N         the number of the first problem (0)\n"
@@ -58,6 +61,7 @@ static void print_usage(void) {
        "  --operation NAME  permutation, binary, trinary, reduction or contraction\n"
        "  --type NAME       of the output: f16, bf16, f32, f64, c32, c64, i8, u8, i32, u32, i64 or u64\n"
        "  --ranks N         candidates of each strategy to run at random, beside the best (1; 99 for all)\n"
+       "  --runs N          of each candidate, which must all give the same bits (2)\n"
        "  --jit             plan with JIT on\n"
        "  --threads N       problems at a time (1; on a real GPU, one for each core)\n"
        "  --max-failures N  stop after that many (8)\n"
@@ -93,7 +97,7 @@ static void parse_options(int argc, char **argv) {
       {"scale", 1, NULL, 'x'}, {"operation", 1, NULL, 'o'}, {"type", 1, NULL, 't'},
       {"ranks", 1, NULL, 'r'}, {"threads", 1, NULL, 'j'},   {"max-failures", 1, NULL, 'm'},
       {"jit", 0, NULL, 'J'},   {"verbose", 0, NULL, 'v'},   {"help", 0, NULL, 'h'},
-      {NULL, 0, NULL, 0}};
+      {"runs", 1, NULL, 'R'},  {NULL, 0, NULL, 0}};
   options.program = argv[0];
   for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) switch (option) {
     case 's': options.seed = (long)parse_number(optarg, 0); break;
@@ -103,6 +107,7 @@ static void parse_options(int argc, char **argv) {
     case 'o': options.wishes.kind = parse_name(optarg, kind_name, KIND_COUNT, "an operation"); break;
     case 't': options.wishes.type = parse_name(optarg, type_name, TYPE_COUNT, "a type"); break;
     case 'r': options.ranks = (long)fmin(parse_number(optarg, 0), MAX_CANDIDATES); break;
+    case 'R': options.runs = (long)fmin(parse_number(optarg, 1), INT32_MAX); break;
     case 'j': options.threads = (long)parse_number(optarg, 1); break;
     case 'm': options.max_failures = (long)parse_number(optarg, 1); break;
     case 'J': options.jit = true; break;

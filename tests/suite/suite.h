@@ -4,12 +4,11 @@
 
 #include "suite/generate.h"
 #include "support/cmocka.h"
-#include "support/sparse.h"
-#include "support/trial.h"
+#include "support/job.h"
 
 typedef struct {
   const char *program;
-  long seed, first, count, ranks, threads, max_failures;
+  long seed, first, count, ranks, runs, threads, max_failures;
   Wishes wishes;
   bool jit, verbose;
 } Options;
@@ -31,6 +30,7 @@ static inline double heavy_scale(void) {
 }
 
 static inline bool on_emulator(void) { return strstr(device.name, "Emulated") != NULL; }
+static inline bool on_real_gpu(void) { return device.kind == RICCI_DEVICE_GPU && !on_emulator(); }
 
 void check_status(cutensorStatus_t got, cutensorStatus_t wanted, const char *cause, const char *file,
                   int line);
@@ -48,6 +48,10 @@ void assert_sparse_case_right(const SparseCase *problem);
 /* Gives an input's element i the value start + i step, counting the first mode fastest. */
 void fill_with_ramp(const Trial *trial, TensorIndex index, double start, double step);
 void assert_output_is(const Trial *trial, int64_t element, double value);
+/* Each has data and a workspace of its own. */
+void begin_jobs_on_one_plan(Job *jobs, int count, const Recipe *recipe);
+/* The plan goes first, while its work may be in flight. */
+void verify_and_end_jobs(Job *jobs, int count);
 
 #define skip_because(reason) (print_message("Skipped: %s\n", reason), skip(), __builtin_unreachable())
 
@@ -73,11 +77,14 @@ int run_arguments(void);
 int run_objects(void);
 int run_cache(void);
 int run_process(void);
+int run_streams(void);
+int run_first_call(void);
 int run_threads(void);
 int run_logger(void);
 int run_blas(void);
 int run_jit(void);
 int run_large(void);
+int run_endurance(void);
 int run_fit(void);
 
 #endif

@@ -28,11 +28,11 @@ static void write_rerun(const Wishes *wishes, long number) {
   static const char *const groups[] = {"random", "far", "heavy"};
   snprintf(rerun, sizeof rerun,
            "Rerun on this device with: %s %s --seed %ld --first %ld --count 1 --scale %.9g --ranks "
-           "%ld%s%s%s%s%s --verbose\n",
+           "%ld --runs %ld%s%s%s%s%s --verbose\n",
            options.program, groups[wishes->style], options.seed, number, options.wishes.scale, options.ranks,
-           wishes->kind == ANY ? "" : " --operation ", wishes->kind == ANY ? "" : kind_names[wishes->kind],
-           wishes->type == ANY ? "" : " --type ", wishes->type == ANY ? "" : type_facts[wishes->type].name,
-           options.jit ? " --jit" : "");
+           options.runs, wishes->kind == ANY ? "" : " --operation ",
+           wishes->kind == ANY ? "" : kind_names[wishes->kind], wishes->type == ANY ? "" : " --type ",
+           wishes->type == ANY ? "" : type_facts[wishes->type].name, options.jit ? " --jit" : "");
 }
 
 static void say_where(void) {
@@ -84,6 +84,7 @@ static void run_case(Campaign *campaign, long number) {
   }
   Trial trial;
   cutensorStatus_t status = trial_begin(&trial, handle, &problem);
+  trial.runs = (int)options.runs;
   if (status == CUTENSOR_STATUS_ALLOC_FAILED && campaign->wishes.style == STYLE_FAR) {
     campaign->skipped++;
   } else if (!status && run_candidates(campaign, &trial)) {
@@ -108,7 +109,7 @@ static void *work(void *argument) {
 static long worker_count(Style style) {
   if (style == STYLE_FAR) return 1;
   if (options.threads) return options.threads;
-  return device.kind == RICCI_DEVICE_GPU && !on_emulator() ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
+  return on_real_gpu() ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
 }
 
 static void run_campaign(Style style) {

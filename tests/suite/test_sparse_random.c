@@ -140,7 +140,7 @@ void assert_sparse_case_right(const SparseCase *problem) {
   SparseTrial trial;
   cutensorStatus_t status = sparse_trial_begin(&trial, handle, problem);
   bool right = true;
-  for (int run = 0; run < 2 && right && !status; run++) {
+  for (int run = 0; run < options.runs && right && !status; run++) {
     status = sparse_trial_reset(&trial);
     if (!status) status = sparse_trial_execute(&trial, NULL);
     right = status || sparse_trial_verify(&trial);

@@ -4,6 +4,12 @@
 
 #include "support/case.h"
 
+#define TRY(call)                                                                                            \
+  do {                                                                                                       \
+    cutensorStatus_t tried = (call);                                                                         \
+    if (tried) return tried;                                                                                 \
+  } while (0)
+
 cutensorComputeDescriptor_t compute_descriptor(Compute compute);
 
 /* The tensor descriptors are gone by the time it returns. */

@@ -166,8 +166,9 @@ static bool is_poison(const char *bytes, int64_t count, const char *what) {
   return true;
 }
 
-static cutensorStatus_t execute(cutensorHandle_t handle, const NetworkCase *network, cutensorPlan_t plan,
-                                const Buffer *buffer, void *workspace, uint64_t workspace_bytes) {
+cutensorStatus_t network_execute(cutensorHandle_t handle, const NetworkCase *network, cutensorPlan_t plan,
+                                 void *const *tensors, void *workspace, uint64_t workspace_bytes,
+                                 cudaStream_t stream) {
   const int count = network->input_count;
   const Type output = network->tensor[count + 1].type;
   const Type scalar = output == F16 || output == BF16 ? F32 : output == I8 || output == U8 ? I32 : output;
@@ -175,51 +176,70 @@ static cutensorStatus_t execute(cutensorHandle_t handle, const NetworkCase *netw
   store(scalar, alpha, network->alpha);
   store(scalar, beta, network->beta);
   const void *pointer[MOST_TENSORS] = {NULL};
-  void *result = buffer[count + 1].device + buffer[count + 1].origin;
+  void *result = tensors[count + 1];
   for (int i = 0; i <= count; i++)
     if ((i < count ? network->alpha : network->beta) != 0)
-      pointer[i] = network->tensor[i].in_place ? result : buffer[i].device + buffer[i].origin;
+      pointer[i] = network->tensor[i].in_place ? result : tensors[i];
   if (!network->is_trinary)
-    return ricciContractNetwork(handle, plan, alpha, pointer, beta, result, workspace, workspace_bytes, NULL);
+    return ricciContractNetwork(handle, plan, alpha, pointer, beta, result, workspace, workspace_bytes,
+                                stream);
   return cutensorContractTrinary(handle, plan, alpha, pointer[0], pointer[1], pointer[2], beta, pointer[3],
-                                 result, workspace, workspace_bytes, NULL);
+                                 result, workspace, workspace_bytes, stream);
 }
 
-/* The workspace is the last buffer. */
-static cutensorStatus_t prepare(cutensorHandle_t handle, const NetworkCase *network, uint64_t workspace_bytes,
-                                Buffer *buffer) {
+cutensorStatus_t network_data_reset(const NetworkCase *network, const NetworkData *data) {
+  const int addend = network->input_count, output = addend + 1;
+  return buffer_upload(&data->buffer[output],
+                       data->buffer[network->tensor[addend].in_place ? addend : output].host);
+}
+
+cutensorStatus_t network_data_create(cutensorHandle_t handle, const NetworkCase *network, NetworkData *data) {
   const int count = network->input_count;
-  const Tensor workspace = {
-      .type = U8, .rank = 1, .extent = {(int64_t)workspace_bytes}, .stride = {1}, .offset = WORKSPACE_SKEW};
   Random random = {network->seed};
-  cutensorStatus_t status = CUTENSOR_STATUS_SUCCESS;
-  for (int i = 0; i < count + 3 && !status; i++) {
-    const Tensor *tensor = i < count + 2 ? &network->tensor[i] : &workspace;
-    status = buffer_create(handle, tensor, true, &buffer[i]);
-    if (i < count || (i == count && network->beta != 0)) fill(tensor, &buffer[i], &random);
-    const bool shares = i == count + 1 && network->tensor[count].in_place;
-    if (!status) status = buffer_upload(&buffer[i], buffer[shares ? count : i].host);
+  *data = (NetworkData){0};
+  for (int i = 0; i < count + 2; i++) {
+    Buffer *buffer = &data->buffer[i];
+    TRY(buffer_create(handle, &network->tensor[i], true, buffer));
+    data->pointer[i] = buffer->device + buffer->origin;
+    if (i < count || (i == count && network->beta != 0)) fill(&network->tensor[i], buffer, &random);
+    if (i <= count) TRY(buffer_upload(buffer, buffer->host));
   }
-  return status;
+  return network_data_reset(network, data);
+}
+
+void network_data_destroy(NetworkData *data) {
+  for (int i = 0; i < COUNT_OF(data->buffer); i++) buffer_destroy(&data->buffer[i]);
+}
+
+static bool succeeded(cutensorStatus_t status) {
+  if (status) puts(ricciGetLastError());
+  return !status;
+}
+
+bool network_data_verify(const NetworkCase *network, const NetworkData *data) {
+  const Buffer *output = &data->buffer[network->input_count + 1];
+  char *image = allocate(output->bytes, 1);
+  const bool right = succeeded(buffer_download(output, image)) &&
+                     matches_loop(network, data->buffer, image) &&
+                     is_poison(image, output->bytes, "around the output");
+  free(image);
+  return right;
 }
 
 bool network_runs_right(cutensorHandle_t handle, const NetworkCase *network, cutensorPlan_t plan) {
-  Buffer buffer[MOST_TENSORS + 1] = {{0}};
-  Buffer *output = &buffer[network->input_count + 1], *workspace = output + 1;
-  uint64_t bytes = 0;
-  cutensorStatus_t status =
-      cutensorPlanGetAttribute(handle, plan, CUTENSOR_PLAN_REQUIRED_WORKSPACE, &bytes, sizeof bytes);
-  if (!status) status = prepare(handle, network, bytes, buffer);
-  if (!status) status = execute(handle, network, plan, buffer, workspace->device + workspace->origin, bytes);
-  if (!status) status = buffer_download(output, output->host);
-  if (!status) status = buffer_download(workspace, workspace->host);
-  if (status) printf("%s\n", ricciGetLastError());
-  const int64_t end = workspace->origin + (int64_t)bytes;
-  const bool right = !status && output->host && workspace->host &&
-                     matches_loop(network, buffer, output->host) &&
-                     is_poison(output->host, output->bytes, "around the output") &&
-                     is_poison(workspace->host, workspace->origin, "before the workspace") &&
-                     is_poison(workspace->host + end, workspace->bytes - end, "after the workspace");
-  for (int i = 0; i < COUNT_OF(buffer); i++) buffer_destroy(&buffer[i]);
+  const int64_t bytes = (int64_t)plan_workspace(handle, plan);
+  const Tensor layout = {.type = U8, .rank = 1, .extent = {bytes}, .stride = {1}, .offset = WORKSPACE_SKEW};
+  NetworkData data;
+  Buffer work = {0};
+  const bool right =
+      succeeded(network_data_create(handle, network, &data)) &&
+      succeeded(buffer_create(handle, &layout, true, &work)) && succeeded(buffer_upload(&work, work.host)) &&
+      succeeded(network_execute(handle, network, plan, data.pointer, work.device + work.origin,
+                                (uint64_t)bytes, NULL)) &&
+      network_data_verify(network, &data) && succeeded(buffer_download(&work, work.host)) &&
+      is_poison(work.host, work.origin, "before the workspace") &&
+      is_poison(work.host + work.origin + bytes, work.bytes - work.origin - bytes, "after the workspace");
+  buffer_destroy(&work);
+  network_data_destroy(&data);
   return right;
 }

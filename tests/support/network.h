@@ -31,7 +31,26 @@ void network_print(const NetworkCase *network);
 cutensorStatus_t network_describe(cutensorHandle_t handle, const NetworkCase *network,
                                   cutensorOperationDescriptor_t *desc);
 
-/* Runs the plan on poisoned memory, and compares every byte of the output's buffer. Prints what is wrong. */
+/* The pointers are in the order of the case's tensors. */
+cutensorStatus_t network_execute(cutensorHandle_t handle, const NetworkCase *network, cutensorPlan_t plan,
+                                 void *const *tensors, void *workspace, uint64_t workspace_bytes,
+                                 cudaStream_t stream);
+
+/* A case's data, on the host and the device. */
+typedef struct {
+  Buffer buffer[MOST_FACTORS + 2];
+  void *pointer[MOST_FACTORS + 2];
+} NetworkData;
+
+/* It must be destroyed even after a failure. */
+cutensorStatus_t network_data_create(cutensorHandle_t handle, const NetworkCase *network, NetworkData *data);
+void network_data_destroy(NetworkData *data);
+/* Puts the output back as it was before any run. */
+cutensorStatus_t network_data_reset(const NetworkCase *network, const NetworkData *data);
+/* Compares every byte of the output's buffer. Prints what is wrong. */
+bool network_data_verify(const NetworkCase *network, const NetworkData *data);
+
+/* All of that, with a poisoned workspace whose surroundings must not change. */
 bool network_runs_right(cutensorHandle_t handle, const NetworkCase *network, cutensorPlan_t plan);
 
 #endif

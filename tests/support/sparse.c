@@ -6,12 +6,6 @@
 
 #include "support/call.h"
 
-#define TRY(call)                                                                                            \
-  do {                                                                                                       \
-    cutensorStatus_t tried = (call);                                                                         \
-    if (tried) return tried;                                                                                 \
-  } while (0)
-
 SparseCase sparse_case_of(Type type, const char *modes, const char *cuts) {
   SparseCase problem = {.share = {1, 1, 1, 1}};
   char extents[512] = "";
@@ -189,7 +183,7 @@ static cutensorStatus_t describe(const SparseTrial *trial, TensorIndex x,
   return status;
 }
 
-static cutensorStatus_t make_operation(SparseTrial *trial) {
+cutensorStatus_t sparse_trial_describe(const SparseTrial *trial, cutensorOperationDescriptor_t *operation) {
   const Tensor *tensor = trial->problem.dense.tensor;
   cutensorBlockSparseTensorDescriptor_t desc[TENSOR_COUNT] = {NULL};
   cutensorStatus_t status = CUTENSOR_STATUS_SUCCESS;
@@ -197,7 +191,7 @@ static cutensorStatus_t make_operation(SparseTrial *trial) {
     if (!is_in_place(&trial->problem, x)) status = describe(trial, x, &desc[x]);
   if (!status)
     status = cutensorCreateBlockSparseContraction(
-        trial->handle, &trial->operation, desc[A], tensor[A].label, tensor[A].unary, desc[B], tensor[B].label,
+        trial->handle, operation, desc[A], tensor[A].label, tensor[A].unary, desc[B], tensor[B].label,
         tensor[B].unary, desc[C] ? desc[C] : desc[D], tensor[C].label, tensor[C].unary, desc[D],
         tensor[D].label, compute_descriptor(trial->problem.dense.compute));
   for (TensorIndex x = A; x < TENSOR_COUNT; x++)
@@ -208,7 +202,8 @@ static cutensorStatus_t make_operation(SparseTrial *trial) {
   return status;
 }
 
-cutensorStatus_t sparse_trial_begin(SparseTrial *trial, cutensorHandle_t handle, const SparseCase *problem) {
+cutensorStatus_t sparse_trial_prepare(SparseTrial *trial, cutensorHandle_t handle,
+                                      const SparseCase *problem) {
   *trial = (SparseTrial){.handle = handle, .problem = *problem};
   Random random = {problem->dense.seed};
   for (TensorIndex x = A; x < TENSOR_COUNT; x++)
@@ -216,7 +211,12 @@ cutensorStatus_t sparse_trial_begin(SparseTrial *trial, cutensorHandle_t handle,
   char *const origin[] = {trial->operand[A].dense, trial->operand[B].dense,
                           trial->operand[is_in_place(problem, C) ? D : C].dense};
   trial->expected = reference_compute(&problem->dense, origin);
-  TRY(make_operation(trial));
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+cutensorStatus_t sparse_trial_begin(SparseTrial *trial, cutensorHandle_t handle, const SparseCase *problem) {
+  TRY(sparse_trial_prepare(trial, handle, problem));
+  TRY(sparse_trial_describe(trial, &trial->operation));
   TRY(cutensorEstimateWorkspaceSize(handle, trial->operation, NULL, CUTENSOR_WORKSPACE_MIN,
                                     &trial->workspace_bytes));
   TRY(cutensorCreatePlan(handle, &trial->plan, trial->operation, NULL, trial->workspace_bytes));

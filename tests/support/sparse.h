@@ -56,6 +56,9 @@ void sparse_case_print(FILE *file, const SparseCase *problem);
 /* Makes the data and the plan. The trial must be ended even after a failure. */
 cutensorStatus_t sparse_trial_begin(SparseTrial *trial, cutensorHandle_t handle, const SparseCase *problem);
 void sparse_trial_end(SparseTrial *trial);
+/* The first two steps of sparse_trial_begin: the data, and the operation. */
+cutensorStatus_t sparse_trial_prepare(SparseTrial *trial, cutensorHandle_t handle, const SparseCase *problem);
+cutensorStatus_t sparse_trial_describe(const SparseTrial *trial, cutensorOperationDescriptor_t *operation);
 
 /* Puts the output back as it was before any run. */
 cutensorStatus_t sparse_trial_reset(const SparseTrial *trial);

@@ -31,7 +31,7 @@ static int64_t place_of(const Trial *trial, TensorIndex index, int64_t element) 
 }
 
 cutensorStatus_t trial_begin(Trial *trial, cutensorHandle_t handle, const Case *problem) {
-  *trial = (Trial){.handle = handle, .problem = *problem};
+  *trial = (Trial){.handle = handle, .problem = *problem, .runs = 2};
   trial->complaints = open_memstream(&trial->complaint, &trial->complaint_length);
   for (TensorIndex i = A; i <= D; i++) {
     if (!case_has(problem, i)) continue;
@@ -71,14 +71,14 @@ Value trial_output(const Trial *trial, int64_t element) {
   return value_load(trial->problem.tensor[D].type, trial->result + place_of(trial, D, element));
 }
 
-static cutensorStatus_t reset_output(const Trial *trial) {
+cutensorStatus_t trial_reset(const Trial *trial) {
   TensorIndex first = A;
   while (first < D && !trial->problem.tensor[first].in_place) first++;
   return buffer_upload(&trial->buffer[D], trial->buffer[first].host);
 }
 
 cutensorStatus_t trial_upload(Trial *trial, Pointers *pointers) {
-  cutensorStatus_t status = reset_output(trial);
+  cutensorStatus_t status = trial_reset(trial);
   *pointers = (Pointers){0};
   for (TensorIndex i = A; i <= D && !status; i++) {
     if (!case_has(&trial->problem, i)) continue;
@@ -209,9 +209,10 @@ bool trial_run(Trial *trial, int kernel_rank) {
   trial->description = plan_description(plan);
   Pointers pointers;
   bool right = succeeded(trial, trial_upload(trial, &pointers)) && execute(trial, plan, pointers, POISON) &&
-               trial_verify(trial) && succeeded(trial, reset_output(trial)) &&
-               execute(trial, plan, pointers, 0) &&
-               holds(trial, &trial->buffer[D], trial->result, "a second run gives other bits");
+               trial_verify(trial);
+  for (int run = 1; run < trial->runs && right; run++)
+    right = succeeded(trial, trial_reset(trial)) && execute(trial, plan, pointers, run % 2 ? 0 : POISON) &&
+            holds(trial, &trial->buffer[D], trial->result, "a later run gives other bits");
   cutensorDestroyPlan(plan);
   return right;
 }

@@ -9,6 +9,7 @@
 typedef struct {
   cutensorHandle_t handle;
   Case problem;
+  int runs; /* of each candidate: 2, unless it is changed */
   Buffer buffer[TENSOR_COUNT];
   int64_t *offsets[TENSOR_COUNT];
   Expected *expected; /* worked out by the first run */
@@ -29,10 +30,12 @@ Value trial_output(const Trial *trial, int64_t element);
 
 /* Puts the inputs and a poisoned output on the device, for a test that makes its own calls. */
 cutensorStatus_t trial_upload(Trial *trial, Pointers *pointers);
+/* Puts the output back as it was before any run. */
+cutensorStatus_t trial_reset(const Trial *trial);
 /* Whether the device then holds the right output, and nothing else has changed. */
 bool trial_verify(Trial *trial);
 
-/* Runs that candidate twice, and wants the same bits. */
+/* Runs that candidate, and wants the same bits each time. */
 bool trial_run(Trial *trial, int kernel_rank);
 
 /* The problem, its plan, and what went wrong. */
