@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "network/recent.h"
 #include "plan/cache.h"
-#include "sparse/plan.h"
+#include "sparse/cache.h"
 
 /* Every object starts with one, so that a pointer to another kind is refused. */
 typedef enum {
@@ -38,6 +38,7 @@ struct cutensorHandle {
   bool forbids_tf32;
   PlanCache cache;
   RecentPrograms programs;
+  SparseCache sparse_plans;
 };
 
 struct cutensorTensorDescriptor {

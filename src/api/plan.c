@@ -22,7 +22,12 @@ Status plan_object_obtain(cutensorHandle_t handle, cutensorOperationDescriptor_t
   if (operation_is_padded(desc->operation))
     return fail(CUTENSOR_STATUS_NOT_SUPPORTED,
                 "the output of a trinary or block-sparse contraction, or of a network, cannot be padded");
-  if (desc->sparse) return sparse_plan_create(desc->sparse, handle->device, limit, &plan->sparse);
+  if (desc->sparse) {
+    const SparseRequest sparse = {desc->sparse, handle->device, request.workspace_limit};
+    return cached && handle->cache.capacity > 0
+               ? sparse_cache_obtain(&handle->sparse_plans, &sparse, &plan->sparse)
+               : sparse_plan_create(&sparse, &plan->sparse);
+  }
   return cached && handle->cache.capacity > 0
              ? recent_obtain(&handle->programs, desc->network, &request, &plan->program)
              : program_create(desc->network, &request, &plan->program);
@@ -78,8 +83,8 @@ static void log_choice(cutensorPlan_t plan) {
 }
 
 /* On success the new object has taken over what the draft holds. */
-static Status finish_plan(cutensorPlan_t draft, cutensorPlan_t *plan) {
-  TRY(draft->sparse    ? sparse_plan_build(draft->sparse)
+static Status finish_plan(cutensorPlan_t draft, uint64_t limit, cutensorPlan_t *plan) {
+  TRY(draft->sparse    ? sparse_plan_check_limit(draft->sparse, limit)
       : draft->program ? program_choose(draft->program, &draft->choices)
                        : tuning_choose(draft->plan, &draft->choice));
   cutensorPlan_t made = object_create(OBJECT_PLAN, sizeof *made);
@@ -97,7 +102,7 @@ Status cutensorCreatePlan(cutensorHandle_t handle, cutensorPlan_t *plan, cutenso
   TRY(check_not_null(plan, "plan"));
   struct cutensorPlan draft = {.tag = OBJECT_PLAN};
   TRY(plan_object_obtain(handle, desc, pref, workspaceSizeLimit, &draft));
-  Status status = finish_plan(&draft, plan);
+  Status status = finish_plan(&draft, workspaceSizeLimit, plan);
   if (status != CUTENSOR_STATUS_SUCCESS) plan_object_release(&draft);
   return status;
 }

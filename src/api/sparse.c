@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/objects.h"
+#include "sparse/match.h"
 
 Status cutensorCreateBlockSparseTensorDescriptor(cutensorHandle_t handle,
                                                  cutensorBlockSparseTensorDescriptor_t *desc,
@@ -51,6 +52,14 @@ static Status translate_operand(const void *desc, char letter, SparseOperand *op
   return CUTENSOR_STATUS_SUCCESS;
 }
 
+static Status match_or_recall(cutensorHandle_t handle, SparseProduct **product) {
+  SparseProduct *known = sparse_cache_find_product(&handle->sparse_plans, *product);
+  if (!known) return match_blocks(*product);
+  sparse_product_release(*product);
+  *product = known;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
 Status cutensorCreateBlockSparseContraction(
     cutensorHandle_t handle, cutensorOperationDescriptor_t *desc, cutensorBlockSparseTensorDescriptor_t descA,
     const int32_t modeA[], cutensorOperator_t opA, cutensorBlockSparseTensorDescriptor_t descB,
@@ -75,7 +84,10 @@ Status cutensorCreateBlockSparseContraction(
   if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
   *made = (struct cutensorOperationDescriptor){.tag = OBJECT_OPERATION, .device = handle->device};
   Status status = sparse_product_create(operand, compute, &made->sparse, &made->operation);
+  if (status == CUTENSOR_STATUS_SUCCESS) status = match_or_recall(handle, &made->sparse);
   if (status != CUTENSOR_STATUS_SUCCESS) {
+    sparse_product_release(made->sparse);
+    free(made->operation);
     free(made);
     return status;
   }

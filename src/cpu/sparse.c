@@ -286,7 +286,9 @@ static bool prefers_exchange(const CpuSparse *plan, const OutputBlock *output) {
   return sparse_fastest_role(plan->product, output) == ROLE_N;
 }
 
-static Status build(const SparseProduct *product, const Device *device, void *state) {
+static Status build(const SparseRequest *request, void *state) {
+  const SparseProduct *product = request->product;
+  const Device *device = request->device;
   CpuSparse *plan = state;
   const Dtype arithmetic = product->expression.arithmetic;
   *plan = (CpuSparse){.product = product,
@@ -327,11 +329,6 @@ static void describe(const void *state, Text *text) {
               plan->threads == 1 ? "" : "s");
 }
 
-static uint64_t workspace_bytes(const SparseProduct *product) {
-  (void)product;
-  return 0;
-}
-
 static void release(void *state) { free(((CpuSparse *)state)->tiling); }
 
-const SparseEngine cpu_sparse_engine = {sizeof(CpuSparse), workspace_bytes, build, run, describe, release};
+const SparseEngine cpu_sparse_engine = {sizeof(CpuSparse), build, run, describe, release, NULL, NULL};

@@ -27,6 +27,7 @@
   X(cuLaunchKernelEx)                                                                                        \
   X(cuMemAlloc_v2)                                                                                           \
   X(cuMemFree_v2)                                                                                            \
+  X(cuPointerGetAttribute)                                                                                   \
   X(cuMemcpy)                                                                                                \
   X(cuMemcpyAsync)                                                                                           \
   X(cuMemcpy2DAsync_v2)                                                                                      \

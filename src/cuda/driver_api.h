@@ -44,6 +44,7 @@ typedef enum {
 } CUfunction_attribute;
 
 enum { CU_STREAM_CAPTURE_STATUS_NONE = 0, CU_STREAM_CAPTURE_STATUS_ACTIVE = 1 };
+enum { CU_POINTER_ATTRIBUTE_BUFFER_ID = 7 };
 enum { CU_STREAM_CAPTURE_MODE_RELAXED = 2 };
 enum { CU_STREAM_NON_BLOCKING = 1, CU_EVENT_DISABLE_TIMING = 2 };
 enum { CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6 };
@@ -100,6 +101,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
 /* A device address is a 64-bit integer there, which is passed just as a pointer is. */
 CUresult cuMemAlloc_v2(void **memory, size_t bytes);
 CUresult cuMemFree_v2(void *memory);
+CUresult cuPointerGetAttribute(void *value, int attribute, void *memory);
 CUresult cuMemcpy(void *to, const void *from, size_t bytes);
 CUresult cuMemcpyAsync(void *to, const void *from, size_t bytes, CUstream stream);
 CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream);

@@ -23,7 +23,7 @@ static Status start(BlockTensor *tensor, const Sections *sections, size_t blocks
     tensor->sections[i] = (Sections){sections[i].count, next};
     for (uint32_t j = 0; j < sections[i].count; j++) *next++ = sections[i].extent[j];
   }
-  return CUTENSOR_STATUS_SUCCESS;
+  return catalog_reserve(&tensor->coordinates, blocks, tensor->rank);
 }
 
 static Status add_block(BlockTensor *tensor, const int64_t *coordinates, const int64_t *stride) {
@@ -147,6 +147,15 @@ Status blocks_create(const BlockList *given, BlockTensor **tensor) {
 Status blocks_cut(const Tensor *dense, const Sections *sections, BlockTensor **tensor) {
   BlockTensor *made = calloc(1, sizeof *made);
   return made ? hand_over(made, fill_from_dense(made, dense, sections), tensor) : fail_for_memory();
+}
+
+/* The layouts hold the extents of every section that has a block. */
+bool blocks_equal(const BlockTensor *x, const BlockTensor *y) {
+  return x == y || (x->type == y->type && x->rank == y->rank && x->block_count == y->block_count &&
+                    !x->origin == !y->origin && catalogs_equal(&x->layouts, &y->layouts) &&
+                    catalogs_equal(&x->coordinates, &y->coordinates) &&
+                    memcmp(x->layout, y->layout, x->block_count * sizeof *x->layout) == 0 &&
+                    (!x->origin || memcmp(x->origin, y->origin, x->block_count * sizeof *x->origin) == 0));
 }
 
 BlockTensor *blocks_retain(BlockTensor *tensor) {

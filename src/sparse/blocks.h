@@ -48,6 +48,8 @@ Status blocks_create(const BlockList *given, BlockTensor **tensor);
 /* Every block is there. Each mode's sections add up to its extent. */
 Status blocks_cut(const Tensor *dense, const Sections *sections, BlockTensor **tensor);
 
+bool blocks_equal(const BlockTensor *x, const BlockTensor *y);
+
 BlockTensor *blocks_retain(BlockTensor *tensor);
 void blocks_release(BlockTensor *tensor);
 

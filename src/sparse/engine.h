@@ -40,14 +40,22 @@ static inline bool addends_are_outputs(const SparseProduct *product, const Spars
   return true;
 }
 
+typedef struct {
+  SparseProduct *product;
+  const Device *device;
+  uint64_t workspace_limit; /* which a plan exceeds only if it cannot do with less */
+} SparseRequest;
+
 /* As a Strategy. The product outlives the state, and has at least one output. */
 struct SparseEngine {
   size_t state_bytes;
-  uint64_t (*workspace_bytes)(const SparseProduct *product);
-  Status (*build)(const SparseProduct *product, const Device *device, void *state);
+  Status (*build)(const SparseRequest *request, void *state);
   Status (*run)(const void *state, const SparseCall *call);
   void (*describe)(const void *state, Text *text);
   void (*release)(void *state);
+  /* These two are optional. The second says whether the state is as good as one built here and now. */
+  uint64_t (*workspace_bytes)(const void *state);
+  bool (*is_reusable)(const void *state);
 };
 
 #endif

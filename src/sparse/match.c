@@ -22,7 +22,7 @@ typedef struct {
   SparseProduct *product;
   Factor factor[2];
   Catalog steps;
-  List outputs, pairs;
+  List outputs, pairs, spare_members;
 } Matcher;
 
 /* Takes the coordinates along the output's modes that the factor has, from a block of `source`. */
@@ -63,25 +63,29 @@ static Status add_member(Matcher *matcher, OperandIndex x, uint32_t block) {
   return list_append(&matcher->factor[x].members, &member, 1, sizeof member);
 }
 
-static int compare_members(const void *first, const void *second) {
-  const Member *x = first, *y = second;
-  if (x->line != y->line) return x->line < y->line ? -1 : 1;
-  if (x->step != y->step) return x->step < y->step ? -1 : 1;
-  return (x->block > y->block) - (x->block < y->block);
+/* A stable counting sort, by line or by step. It leaves the place of each key's first member in `start`. */
+static void sort_members(const Member *from, Member *to, size_t count, bool by_line, uint32_t *start,
+                         uint32_t keys) {
+  memset(start, 0, ((size_t)keys + 1) * sizeof *start);
+  for (size_t i = 0; i < count; i++) start[by_line ? from[i].line : from[i].step]++;
+  for (uint32_t key = 0; key < keys; key++) start[key + 1] += start[key];
+  for (size_t i = count; i-- > 0;) to[--start[by_line ? from[i].line : from[i].step]] = from[i];
 }
 
 static Status sort_factor(Matcher *matcher, OperandIndex x) {
   const BlockTensor *tensor = matcher->product->tensor[x];
   Factor *factor = &matcher->factor[x];
+  TRY(list_reserve(&factor->members, tensor->block_count, sizeof(Member)));
+  TRY(list_reserve(&matcher->spare_members, tensor->block_count, sizeof(Member)));
   for (uint32_t block = 0; block < tensor->block_count; block++)
     if (!block_is_empty(tensor, block) && is_on_diagonal(matcher->product, x, block))
       TRY(add_member(matcher, x, block));
-  factor->line_start = calloc((size_t)catalog_count(&factor->lines) + 1, sizeof *factor->line_start);
+  const uint32_t lines = factor->lines.count, steps = matcher->steps.count;
+  factor->line_start = malloc(((size_t)max_i64(lines, steps) + 1) * sizeof *factor->line_start);
   if (!factor->line_start) return fail_to_allocate("an index of blocks");
-  Member *member = factor->members.items;
-  if (member) qsort(member, factor->members.count, sizeof *member, compare_members);
-  for (uint32_t i = 0; member && i < factor->members.count; i++)
-    factor->line_start[member[i].line + 1] = i + 1;
+  Member *members = factor->members.items, *spare = matcher->spare_members.items;
+  sort_members(members, spare, factor->members.count, false, factor->line_start, steps);
+  sort_members(spare, members, factor->members.count, true, factor->line_start, lines);
   return CUTENSOR_STATUS_SUCCESS;
 }
 
@@ -141,7 +145,16 @@ static Status add_pairs(Matcher *matcher, OutputBlock *output) {
   return CUTENSOR_STATUS_SUCCESS;
 }
 
+/* Whether C is D's own descriptor, with the modes in the same order. */
+static bool addend_mirrors_output(const SparseProduct *product) {
+  if (product->tensor[OPERAND_C] != product->tensor[OPERAND_D]) return false;
+  for (int i = 0; i < product->tensor[OPERAND_C]->rank; i++)
+    if (product->mode_of_axis[OPERAND_C][i] != i) return false;
+  return true;
+}
+
 static uint32_t find_addend(const SparseProduct *product, uint32_t output_block) {
+  if (addend_mirrors_output(product)) return output_block;
   const BlockTensor *addend = product->tensor[OPERAND_C];
   const int64_t *coordinates = block_coordinates(product->tensor[OPERAND_D], output_block);
   int64_t key[MAX_MODES];
@@ -176,6 +189,7 @@ static Status match(Matcher *matcher) {
   const BlockTensor *output = matcher->product->tensor[OPERAND_D];
   TRY(sort_factor(matcher, OPERAND_A));
   TRY(sort_factor(matcher, OPERAND_B));
+  TRY(list_reserve(&matcher->outputs, output->block_count, sizeof(OutputBlock)));
   for (uint32_t block = 0; block < output->block_count; block++)
     if (!block_is_empty(output, block)) TRY(add_output(matcher, block));
   return CUTENSOR_STATUS_SUCCESS;
@@ -191,6 +205,7 @@ Status match_blocks(SparseProduct *product) {
   product->pair = matcher.pairs.items;
   product->pair_count = (uint32_t)matcher.pairs.count;
   catalog_release(&matcher.steps);
+  free(matcher.spare_members.items);
   for (int x = 0; x < COUNT_OF(matcher.factor); x++) {
     if (dtype_is_complex(product->tensor[x]->type)) product->flops *= 2;
     catalog_release(&matcher.factor[x].lines);

@@ -5,30 +5,49 @@
 
 #include "base/scalar.h"
 
-Status sparse_plan_create(SparseProduct *product, const Device *device, uint64_t workspace_limit,
-                          SparsePlan **plan) {
-  uint64_t bytes = product->output_count ? device->sparse->workspace_bytes(product) : 0;
-  if (bytes) bytes += WORKSPACE_ALIGNMENT;
-  SparsePlan *made = malloc(sizeof *made);
-  if (!made) return fail_to_allocate("a plan");
-  *made = (SparsePlan){sparse_product_retain(product), device, bytes, workspace_limit, NULL};
-  *plan = made;
+static Status build(SparsePlan *plan) {
+  if (plan->product->output_count == 0) return CUTENSOR_STATUS_SUCCESS;
+  const SparseEngine *engine = plan->device->sparse;
+  plan->state = calloc(1, engine->state_bytes);
+  if (!plan->state) return fail_to_allocate("a plan");
+  const uint64_t limit = plan->workspace_limit;
+  TRY(engine->build(&(SparseRequest){plan->product, plan->device,
+                                     limit > WORKSPACE_ALIGNMENT ? limit - WORKSPACE_ALIGNMENT : 0},
+                    plan->state));
+  const uint64_t bytes = engine->workspace_bytes ? engine->workspace_bytes(plan->state) : 0;
+  plan->workspace_bytes = bytes ? bytes + WORKSPACE_ALIGNMENT : 0;
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-Status sparse_plan_build(SparsePlan *plan) {
-  if (plan->workspace_limit < plan->workspace_bytes)
-    return fail(CUTENSOR_STATUS_INSUFFICIENT_WORKSPACE,
-                "workspaceSizeLimit is %" PRIu64 ", but this block-sparse contraction needs %" PRIu64,
-                plan->workspace_limit, plan->workspace_bytes);
-  if (plan->product->output_count == 0) return CUTENSOR_STATUS_SUCCESS;
-  plan->state = calloc(1, plan->device->sparse->state_bytes);
-  if (!plan->state) return fail_to_allocate("a plan");
-  return plan->device->sparse->build(plan->product, plan->device, plan->state);
+Status sparse_plan_create(const SparseRequest *request, SparsePlan **plan) {
+  SparsePlan *made = calloc(1, sizeof *made);
+  if (!made) return fail_to_allocate("a plan");
+  atomic_init(&made->references, 1);
+  made->product = sparse_product_retain(request->product);
+  made->device = request->device;
+  made->workspace_limit = request->workspace_limit;
+  const Status status = build(made);
+  if (status == CUTENSOR_STATUS_SUCCESS)
+    *plan = made;
+  else
+    sparse_plan_release(made);
+  return status;
+}
+
+Status sparse_plan_check_limit(const SparsePlan *plan, uint64_t workspace_limit) {
+  if (workspace_limit >= plan->workspace_bytes) return CUTENSOR_STATUS_SUCCESS;
+  return fail(CUTENSOR_STATUS_INSUFFICIENT_WORKSPACE,
+              "workspaceSizeLimit is %" PRIu64 ", but this block-sparse contraction needs %" PRIu64,
+              workspace_limit, plan->workspace_bytes);
+}
+
+SparsePlan *sparse_plan_retain(SparsePlan *plan) {
+  atomic_fetch_add_explicit(&plan->references, 1, memory_order_relaxed);
+  return plan;
 }
 
 void sparse_plan_release(SparsePlan *plan) {
-  if (!plan) return;
+  if (!plan || atomic_fetch_sub_explicit(&plan->references, 1, memory_order_acq_rel) > 1) return;
   if (plan->state) plan->device->sparse->release(plan->state);
   free(plan->state);
   sparse_product_release(plan->product);

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/arithmetic.h"
-#include "sparse/match.h"
 
 /* What is known of the modes while the operands are read. */
 typedef struct {
@@ -129,7 +129,7 @@ static Status fill_product(SparseProduct *product, const SparseOperand *operand)
   for (int dense = 0; dense < 2; dense++)
     for (OperandIndex x = 0; x < OPERAND_COUNT; x++)
       if (dense == !operand[x].blocks) TRY(take_tensor(product, &cuts, x));
-  return match_blocks(product);
+  return CUTENSOR_STATUS_SUCCESS;
 }
 
 Status sparse_product_create(const SparseOperand operand[OPERAND_COUNT], const Compute *compute,
@@ -140,7 +140,7 @@ Status sparse_product_create(const SparseOperand operand[OPERAND_COUNT], const C
   Operation *operation = NULL;
   Status status = make_miniature(operand, compute, &operation);
   if (operation) {
-    made->expression = operation->expression;
+    memcpy(&made->expression, &operation->expression, sizeof made->expression);
     status = fill_product(made, operand);
   }
   if (status == CUTENSOR_STATUS_SUCCESS) {
@@ -151,6 +151,19 @@ Status sparse_product_create(const SparseOperand operand[OPERAND_COUNT], const C
     free(operation);
   }
   return status;
+}
+
+/* The expression's gaps are zero, and so are the axes that a tensor lacks. */
+bool sparse_products_equal(const SparseProduct *x, const SparseProduct *y) {
+  if (x == y) return true;
+  for (int i = 0; i < OPERAND_COUNT; i++)
+    if (x->tensor[i]->elements != y->tensor[i]->elements) return false;
+  if (memcmp((const void *)&x->expression, (const void *)&y->expression, sizeof x->expression) != 0 ||
+      memcmp(x->mode_of_axis, y->mode_of_axis, sizeof x->mode_of_axis) != 0)
+    return false;
+  for (int i = 0; i < OPERAND_COUNT; i++)
+    if (!blocks_equal(x->tensor[i], y->tensor[i])) return false;
+  return true;
 }
 
 SparseProduct *sparse_product_retain(SparseProduct *product) {

@@ -50,10 +50,11 @@ typedef struct {
   double flops;
 } SparseProduct;
 
-/* Also gives a dense operation of the same types on one element, which the caller frees. It holds the
- * attributes that do not depend on sizes. */
+/* Leaves the blocks to match_blocks. Also gives a dense operation of the same types on one element, which the
+ * caller frees. It holds the attributes that do not depend on sizes. */
 Status sparse_product_create(const SparseOperand operand[OPERAND_COUNT], const Compute *compute,
                              SparseProduct **product, Operation **miniature);
+bool sparse_products_equal(const SparseProduct *x, const SparseProduct *y);
 SparseProduct *sparse_product_retain(SparseProduct *product);
 void sparse_product_release(SparseProduct *product);
 

@@ -76,6 +76,14 @@ CUresult cuMemFree_v2(void *memory) {
   return CUDA_SUCCESS;
 }
 
+/* No context is ever destroyed, so an address identifies its allocation. */
+CUresult cuPointerGetAttribute(void *value, int attribute, void *memory) {
+  if (attribute != CU_POINTER_ATTRIBUTE_BUFFER_ID)
+    return refuse(CUDA_ERROR_INVALID_VALUE, "no pointer attribute %d", attribute);
+  *(unsigned long long *)value = (uintptr_t)memory;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuMemcpy(void *to, const void *from, size_t bytes) {
   if (!depth) return no_context();
   memcpy(to, from, bytes);

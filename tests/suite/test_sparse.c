@@ -84,6 +84,19 @@ static void a_dense_output_may_be_its_own_addend(void **state) {
   assert_sparse_case_right(&problem);
 }
 
+/* They differ only in the order of the blocks, in the strides, in an operator or in the order of the modes.
+ */
+static void alike_products_get_their_own_plans(void **state) {
+  for (int round = 0; round < 2; round++)
+    for (int variant = 0; variant < 16; variant++) {
+      SparseCase problem = sparse_case_of(C32, variant & 1 ? "ik,kj->ij" : "ki,kj->ij", "i=3+3 j=3+3 k=3+3");
+      if (variant & 2) problem.dense.tensor[A].unary = CUTENSOR_OP_CONJ;
+      problem.strided = variant & 4;
+      problem.dense.seed = (uint64_t)variant / 8;
+      assert_sparse_case_right(&problem);
+    }
+}
+
 /* ---- Calls written out ---- */
 
 /* Two sections a mode, of extents 1 and 2. */
@@ -284,7 +297,8 @@ static void attributes_count_the_blocks_that_are_there(void **state) {
   cutensorDestroyBlockSparseTensorDescriptor(desc);
 }
 
-/* A band matrix times itself. Matching in quadratic time would take minutes. */
+/* A band matrix times itself. Matching in quadratic time would take minutes, and the second time the handle
+ * remembers it. */
 static void many_blocks_plan_quickly(void **state) {
   enum { SECTIONS = 33334, BLOCKS = 3 * SECTIONS };
   int64_t *extent = allocate(2 * (int64_t)SECTIONS, sizeof *extent);
@@ -308,6 +322,13 @@ static void many_blocks_plan_quickly(void **state) {
   assert_non_null(strstr(description, "200004 pairs for 100002 blocks"));
   assert_int_equal(plan_workspace(handle, plan), bytes);
   assert_int_equal(bytes > 0, device.kind == RICCI_DEVICE_GPU);
+  cutensorDestroyPlan(plan);
+  cutensorDestroyOperationDescriptor(product);
+
+  const clock_t again = clock();
+  assert_success(describe_product(&product, band, CUTENSOR_OP_IDENTITY, band, band));
+  assert_success(cutensorCreatePlan(handle, &plan, product, NULL, bytes));
+  assert_true((double)(clock() - again) / CLOCKS_PER_SEC < seconds / 4);
   cutensorDestroyPlan(plan);
   if (bytes)
     assert_refused(cutensorCreatePlan(handle, &plan, product, NULL, bytes - 1), INSUFFICIENT_WORKSPACE,
@@ -368,6 +389,19 @@ static void planning_and_execution_can_be_captured(void **state) {
   }
 }
 
+/* The handle outlives the contexts, which may well get the same handles and addresses. */
+static void a_remembered_plan_goes_with_its_context(void **state) {
+  if (device.kind != RICCI_DEVICE_GPU || on_emulator()) skip_because("it needs a real GPU");
+  const SparseCase problem = sparse_case_of(F64, "ik,kj->ij", "i=20+9 j=10+8 k=7+5");
+  for (int round = 0; round < 2; round++) {
+    void *context = NULL;
+    DRIVER(cuCtxCreate_v2, &context, 0, device.ordinal);
+    assert_sparse_case_right(&problem);
+    DRIVER(cuCtxDestroy_v2, context, 0, 0);
+  }
+  assert_sparse_case_right(&problem);
+}
+
 int run_sparse(void) {
   const struct CMUnitTest sparse[] = {
       cmocka_unit_test(large_blocks_take_whole_tiles),
@@ -378,6 +412,7 @@ int run_sparse(void) {
       cmocka_unit_test(thousands_of_pointers_arrive),
       cmocka_unit_test(any_operand_may_be_dense),
       cmocka_unit_test(a_dense_output_may_be_its_own_addend),
+      cmocka_unit_test(alike_products_get_their_own_plans),
       cmocka_unit_test(bad_descriptors_are_refused),
       cmocka_unit_test(bad_operations_are_refused),
       cmocka_unit_test(bad_executions_write_nothing),
@@ -387,6 +422,7 @@ int run_sparse(void) {
       cmocka_unit_test(many_blocks_plan_quickly),
       cmocka_unit_test(a_plan_may_go_while_its_work_is_in_flight),
       cmocka_unit_test(planning_and_execution_can_be_captured),
+      cmocka_unit_test(a_remembered_plan_goes_with_its_context),
   };
   return cmocka_run_group_tests(sparse, NULL, NULL);
 }

@@ -6,16 +6,15 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
-#include "cuda/context.h"
-#include "cuda/driver.h"
 #include "cuda/sparse/long_sums.h"
+#include "cuda/sparse/table_memory.h"
 #include "cuda/strategies.h"
 
 typedef struct {
   LaunchPlan launch;
   GpuKernel kernel, upload, add;
   uint64_t piece_bytes; /* at the start of the workspace; the pointers follow */
-  void *tables;
+  StoredTables tables;
 } GpuSparse;
 
 static uint32_t pointers_of(const SparseProduct *product, OperandIndex operand) {
@@ -28,39 +27,9 @@ static uint64_t upload_bytes(const SparseProduct *product) {
   return pointers > INLINE_POINTERS ? pointers * sizeof(char *) : 0;
 }
 
-static uint64_t workspace_bytes(const SparseProduct *product) {
-  return long_sums_workspace(product) + upload_bytes(product);
-}
-
-static Status copy_on(CUstream stream, const GpuSparse *plan, size_t bytes) {
-  TRY(DRIVER_CALL(cuMemcpyAsync, plan->tables, plan->launch.tables.items, bytes, stream));
-  return DRIVER_CALL(cuStreamSynchronize, stream);
-}
-
-/* On a stream of its own, it neither waits for the caller's work nor disturbs a capture. */
-static Status store_tables(void *state) {
-  GpuSparse *plan = state;
-  const size_t bytes = plan->launch.tables.count * sizeof(Quad);
-  CUstream stream = NULL;
-  TRY(DRIVER_CALL(cuMemAlloc_v2, &plan->tables, bytes));
-  TRY(DRIVER_CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
-  const Status status = copy_on(stream, plan, bytes);
-  driver.cuStreamDestroy_v2(stream);
-  return status;
-}
-
-/* Freeing waits for the work in flight. It fails harmlessly once the context is gone. */
-static Status free_tables(void *state) {
-  driver.cuMemFree_v2(((GpuSparse *)state)->tables);
-  return CUTENSOR_STATUS_SUCCESS;
-}
-
-static Status call_on_device(Status (*work)(void *), GpuSparse *plan) {
-  bool borrowed = false;
-  TRY(context_enter(plan->launch.device, &borrowed));
-  const Status status = context_call_beside_captures(work, plan);
-  context_leave(borrowed);
-  return status;
+static uint64_t workspace_bytes(const void *state) {
+  const GpuSparse *plan = state;
+  return plan->piece_bytes + upload_bytes(plan->launch.product);
 }
 
 static const char *choose_image(const LaunchPlan *launch) {
@@ -82,7 +51,9 @@ static void set_operators(LaunchPlan *launch) {
   parameters->conjugate_c = conjugated[OPERAND_C];
 }
 
-static Status build(const SparseProduct *product, const Device *device, void *state) {
+static Status build(const SparseRequest *request, void *state) {
+  const SparseProduct *product = request->product;
+  const Device *device = request->device;
   GpuSparse *plan = state;
   LaunchPlan *launch = &plan->launch;
   launch->product = product;
@@ -98,8 +69,9 @@ static Status build(const SparseProduct *product, const Device *device, void *st
   plan->piece_bytes = long_sums_workspace(product);
   if (launch->adding_blocks) TRY(gpu_kernel_load(device, image, "sparse_pieces", &plan->add));
   if (upload_bytes(product)) TRY(gpu_kernel_load(device, "sparse_upload", "upload_pointers", &plan->upload));
-  if (!device_is_absent(device)) TRY(call_on_device(store_tables, plan));
-  launch->parameters.tables = plan->tables;
+  if (!device_is_absent(device))
+    TRY(tables_store(device, launch->tables.items, launch->tables.count * sizeof(Quad), &plan->tables));
+  launch->parameters.tables = (const Quad *)plan->tables.address;
   launch->parameters.table_quads = (uint32_t)launch->tables.count;
   free(launch->tables.items);
   launch->tables.items = NULL;
@@ -178,8 +150,11 @@ static void describe(const void *state, Text *text) {
 
 static void release(void *state) {
   GpuSparse *plan = state;
-  if (plan->tables) (void)call_on_device(free_tables, plan);
+  tables_release(&plan->tables);
   free(plan->launch.tables.items);
 }
 
-const SparseEngine gpu_sparse_engine = {sizeof(GpuSparse), workspace_bytes, build, run, describe, release};
+static bool is_reusable(const void *state) { return tables_are_at_hand(&((const GpuSparse *)state)->tables); }
+
+const SparseEngine gpu_sparse_engine = {sizeof(GpuSparse), build,           run,        describe,
+                                        release,           workspace_bytes, is_reusable};

@@ -89,7 +89,7 @@ static Status chain_output(Bundler *bundler, uint32_t index) {
       key[length++] = block_coordinates(product->tensor[OPERAND_D], output->block)[m];
   for (uint32_t i = 0; i < output->pair_count; i++)
     key[length++] = product->pair[output->first_pair + i].block[oriented(plan, OPERAND_A)];
-  const uint32_t known = catalog_count(&bundler->keys);
+  const uint32_t known = bundler->keys.count;
   uint32_t number = 0;
   TRY(catalog_add(&bundler->keys, key, length, &number));
   bundler->previous[index] = number == known ? NOT_LISTED : bundler->last[number];
@@ -191,7 +191,7 @@ static Status fill_plan(Bundler *bundler) {
   LaunchPlan *plan = bundler->plan;
   if (!bundler->last || !bundler->previous) return fail_to_allocate("a plan");
   for (uint32_t i = 0; i < plan->product->output_count; i++) TRY(chain_output(bundler, i));
-  for (uint32_t i = 0; i < catalog_count(&bundler->keys); i++) TRY(bundle_chain(bundler, bundler->last[i]));
+  for (uint32_t i = 0; i < bundler->keys.count; i++) TRY(bundle_chain(bundler, bundler->last[i]));
   plan->kernel = "sparse_thin";
   plan->grid.threads = THIN_THREADS;
   return list_tasks(bundler);
