@@ -22,6 +22,13 @@ int64_t problem_elements(const Problem *problem, OperandIndex operand) {
 
 static int real_parts(const Operand *operand) { return dtype_is_complex(operand->type) ? 2 : 1; }
 
+int64_t problem_reach(const Problem *problem, OperandIndex operand) {
+  int64_t reach = 1;
+  for (int i = 0; i < problem->loop_count; i++)
+    reach += (problem->loop[i].extent - 1) * max_i64(problem->loop[i].stride[operand], 0);
+  return reach;
+}
+
 double problem_flops(const Problem *problem) {
   const Operand *a = &problem->operand[OPERAND_A], *b = &problem->operand[OPERAND_B];
   double iterations = 1;

@@ -66,6 +66,8 @@ static inline LoopRole loop_role(const Loop *loop) {
 int64_t problem_extent(const Problem *problem, LoopRole role);
 /* The product of the extents of the loops that the operand varies with; 0 if it is absent. */
 int64_t problem_elements(const Problem *problem, OperandIndex operand);
+/* One past the operand's highest offset. */
+int64_t problem_reach(const Problem *problem, OperandIndex operand);
 /* Real operations, and the bytes of every operand once. A product's C is left out: beta is mostly 0. */
 double problem_flops(const Problem *problem);
 double problem_bytes(const Problem *problem);

@@ -246,6 +246,7 @@ static void choose_moves(Layout *layout, OperandIndex which, const BoxTraffic *t
     return;
   }
   operand->moves = BOX_MOVES_SHIFTED;
+  operand->end = problem_reach(layout->context->problem, which) * layout->context->stored_bytes;
   operand->vector_log2 = (uint8_t)__builtin_ctz((unsigned)traffic->vector);
   operand->vectors = (uint16_t)ceil_div(traffic->granule + traffic->vector - 1, traffic->vector);
   operand->pieces_log2 =

@@ -60,8 +60,10 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   tile_set_stages(device->gpu.shared_bytes_per_block, (ROWS + choice.columns) * TILE_LINE_BYTES,
                   &plan->parameters, &plan->grid);
 
-  for (int x = OPERAND_A; x <= OPERAND_B; x++)
+  for (int x = OPERAND_A; x <= OPERAND_B; x++) {
     plan->parameters.transposed[x] = is_transposed(&plan->parameters.lines, (OperandIndex)x);
+    plan->parameters.factor_end[x] = 2 * problem_reach(problem, (OperandIndex)(x ^ choice.swapped));
+  }
 
   static const Strategy *const general[] = {&gpu_box_strategy, NULL};
   TRY(build_best_of(general, problem, device, candidate->workspace_bytes, &state->unaligned));

@@ -181,8 +181,10 @@ static ShiftedRows rows_of(const Box *box, const Staging *staging, const EdgeFie
   int last = box->order[staging->input].loop[staging->row_loops - 1],
       bytes = staging->row_elements * element_bytes_of(box, staging);
   int bits = edge->bits[last], unit_bytes = bytes / box->extent[last];
-  if (bits == 0) return (ShiftedRows){bytes, 0, 0, box->extent[last], unit_bytes};
-  return (ShiftedRows){bytes, __builtin_ctzll(edge->unit.of[last]), (2U << bits) - 1, 1U << bits, unit_bytes};
+  const int64_t end = problem_reach(box->problem, staging->input) * element_bytes_of(box, staging);
+  if (bits == 0) return (ShiftedRows){bytes, 0, 0, box->extent[last], unit_bytes, end};
+  return (ShiftedRows){bytes, __builtin_ctzll(edge->unit.of[last]), (2U << bits) - 1, 1U << bits, unit_bytes,
+                       end};
 }
 
 void stage_fill(const Box *box, const Staging *staging, const EdgeFields *edge, Stage *stage) {

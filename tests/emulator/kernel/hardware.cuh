@@ -68,7 +68,8 @@ DEVICE void copy_async_if(void *to, const void *from, bool wanted) {
 DEVICE void copy_async_part(void *to, const void *from, int bytes) {
   if ((uintptr_t)from % 16 && bytes) emulator_fault("copy_async_part from %p is not aligned", from);
   alignas(16) char padded[16] = {};
-  if (bytes) memcpy(padded, from, (size_t)bytes);
+  if (bytes) memcpy(padded, from, sizeof padded); /* as compute-sanitizer counts it */
+  memset(padded + bytes, 0, sizeof padded - (size_t)bytes);
   copy_async<16>(to, padded, true);
 }
 template <typename Bits>

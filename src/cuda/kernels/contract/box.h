@@ -86,7 +86,7 @@ typedef struct {
   uint8_t vector_log2, pieces_log2; /* the elements of a vector, and the threads that share a granule */
   uint16_t vectors, last_run;       /* shifted: how many a run may touch, and its length at its own edge */
   uint32_t run_edge;
-
+  int64_t end; /* of the whole operand, in bytes */
 } BoxOperand;
 
 /* A task is a few rows by a few columns of one batch index, over one slice of the box's depth. */

@@ -3,6 +3,7 @@
 
 #include "cuda/kernels/contract/box_index.cuh"
 #include "cuda/kernels/contract/cores.cuh"
+#include "cuda/kernels/last_vector.cuh"
 
 /* Calls visit(std::integral_constant) with the number of elements that move as one. */
 template <int MOST, typename Visitor>
@@ -90,11 +91,9 @@ DEVICE void load_box(const BoxParameters &p, const BoxStep &step, int stage) {
     return for_each_shifted<LONGEST, sizeof(Stored)>(
         p, WHICH, edges, factor_shift<Stored, WHICH>(p, step),
         [&](int from, uint32_t to, int position, int length) {
-          if (position < length)
-            copy_async_part(shared_pointer(box + to), global_element(start, from),
-                            min(length - position, LONGEST) * (int)sizeof(Stored));
-          else
-            shared_at<uint4>(box + to) = {};
+          copy_vector_before(base + operand.end, shared_pointer(box + to),
+                             reinterpret_cast<const char *>(global_element(start, from)),
+                             max(min(length - position, LONGEST), 0) * (int)sizeof(Stored));
         });
 
   Share share(p, WHICH);

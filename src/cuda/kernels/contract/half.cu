@@ -1,6 +1,7 @@
 /* Compute-bound contraction of 16-bit factors on Hopper's tensor cores. Each factor is gathered where it
  * lies, in vectors of eight along whichever of its directions is contiguous. */
 #include "cuda/kernels/contract/warpgroup_store.cuh"
+#include "cuda/kernels/last_vector.cuh"
 
 using Element = ELEMENT;
 constexpr Factors FACTORS = std::is_same_v<Element, Half> ? Factors::F16 : Factors::BF16;
@@ -33,7 +34,8 @@ struct Gatherer {
     }
   }
 
-  DEVICE void copy(char *to, int64_t step_offset, uint32_t steps_that_exist, int steps_left) {
+  DEVICE void copy(char *to, const char *end, int64_t step_offset, uint32_t steps_that_exist,
+                   int steps_left) {
     int64_t move[STEPS];
     int bytes[STEPS];
 #pragma unroll
@@ -48,12 +50,18 @@ struct Gatherer {
     to += swizzled_offset(row, unit);
 #pragma unroll
     for (int i = 0; i < LINES / 16; i++) from[i] += move[i % STEPS];
+    auto copy_each = [&](auto copy_vector) {
 #pragma unroll
-    for (int i = 0; i < LINES / 16; i++) {
-      if (lines_that_exist >> (TRANSPOSED ? i / 4 * 4 : i) & 1 &&
-          INSTRUCTION_STEPS * (TRANSPOSED ? i % 4 : unit / 2) < steps_left)
-        copy_async_part(to + 16 * i * TILE_LINE_BYTES, from[i], bytes[i % STEPS]);
-    }
+      for (int i = 0; i < LINES / 16; i++) {
+        if (lines_that_exist >> (TRANSPOSED ? i / 4 * 4 : i) & 1 &&
+            INSTRUCTION_STEPS * (TRANSPOSED ? i % 4 : unit / 2) < steps_left)
+          copy_vector(to + 16 * i * TILE_LINE_BYTES, from[i], bytes[i % STEPS]);
+      }
+    };
+    if (!TRANSPOSED && bytes[0] % 16)
+      return copy_each(
+          [&](char *unit, const char *source, int count) { copy_vector_before(end, unit, source, count); });
+    copy_each([](char *unit, const char *source, int count) { copy_async_part(unit, source, count); });
   }
 };
 
@@ -78,9 +86,11 @@ DEVICE void gather(const TileParameters &p, StageRing stages) {
         const Place step = locate(p.lines, ROLE_K, depth + step_of_lane());
         const uint32_t exist = warp_ballot(step.exists);
         stages.wait_until_free();
-        a.copy(stages.address(), step.offset[OPERAND_A], exist, (int)(end - depth));
-        b.copy(stages.address() + 2 * GROUP_BYTES, step.offset[OPERAND_B], exist, (int)(end - depth));
-        barrier_arrive_after_copies(stages.ready());
+        a.copy(stages.address(), p.arguments.a + p.factor_end[OPERAND_A], step.offset[OPERAND_A], exist,
+               (int)(end - depth));
+        b.copy(stages.address() + 2 * GROUP_BYTES, p.arguments.b + p.factor_end[OPERAND_B],
+               step.offset[OPERAND_B], exist, (int)(end - depth));
+        arrive_after_copies_and_stores(stages.ready());
         stages.next();
       }
     });
@@ -90,7 +100,7 @@ DEVICE void gather(const TileParameters &p, StageRing stages) {
 template <int COLUMNS>
 DEVICE void contract(const TileParameters &p) {
   StageRing stages(p, (TILE_ROWS + COLUMNS) * TILE_LINE_BYTES);
-  open_pipeline(LOADERS);
+  open_pipeline(copy_and_store_arrivals(LOADERS));
   if (loader_index() >= 0) {
     registers_shrink<120>();
     gather<COLUMNS>(p, stages);

@@ -6,6 +6,7 @@
 #include "cuda/kernels/contract/cores.cuh"
 #include "cuda/kernels/contract/lines.cuh"
 #include "cuda/kernels/contract/tile.h"
+#include "cuda/kernels/ring.cuh"
 
 constexpr int MULTIPLYING_WARPS = TILE_MULTIPLYING_WARPS, MULTIPLIERS = 32 * MULTIPLYING_WARPS,
               LOADERS = TILE_THREADS - MULTIPLIERS;
@@ -39,16 +40,6 @@ DEVICE TilePosition tile_position(const TileParameters &p, uint32_t index) {
 /* D's offsets are never negative, so a sum with this in it marks an element that does not exist. */
 constexpr int64_t NOWHERE = -(INT64_C(1) << 62);
 
-/* A position in a ring of buffers that barriers guard. */
-struct RingCursor {
-  int slot = 0;
-  uint32_t parity = 0;
-
-  DEVICE void advance(int slots) {
-    if (++slot == slots) slot = 0, parity ^= 1;
-  }
-};
-
 /* A tile's rows, then its columns. Lines that do not exist read the batch's first element. */
 struct TileTable {
   const char *source[MAX_LINES];
@@ -77,11 +68,6 @@ DEVICE void open_pipeline(int arrivals_a_stage) {
     }
   }
   sync_block();
-}
-
-DEVICE void warp_arrive(Barrier *barrier) {
-  sync_warp();
-  if (thread_index() % 32 == 0) barrier_arrive(barrier);
 }
 
 /* One side's place in the ring of stages. */

@@ -108,8 +108,7 @@ DEVICE void store_shared_if(Bits *to, Bits bits, bool wanted) {
     asm volatile(IF_WANTED("st.shared.u16 [%0], %1")::"r"(shared_address(to)), "h"((uint16_t)bits),
                  "r"((int)wanted));
 }
-/* Like copy_async<16>, but reads only the first `bytes` and writes zeros for the rest. compute-sanitizer
- * counts it as a read of all 16. */
+/* Like copy_async<16>, but reads only the first `bytes` and writes zeros for the rest. */
 DEVICE void copy_async_part(void *to, const void *from, int bytes) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from),
                "r"(bytes));

@@ -1,8 +1,8 @@
 /* Locating tiles and lanes, and copying a tile to shared memory. */
 #pragma once
 
+#include "cuda/kernels/last_vector.cuh"
 #include "cuda/kernels/stream/tile.h"
-#include "hardware.cuh"
 
 DEVICE Tile locate_tile(const Grid &grid, uint32_t number) {
   Tile tile = {{}, grid.edge};
@@ -101,7 +101,7 @@ struct Copier {
       store_shared_if(reinterpret_cast<Bits *>(to + sweep.step[k].shared), held[k], inside(k));
   }
 
-  DEVICE void copy_shifted_rows(uint32_t lane_shared, int row_bytes) const {
+  DEVICE void copy_shifted_rows(uint32_t lane_shared, int row_bytes, const char *end) const {
     constexpr int GROUP = 2;
     for_step_groups<GROUP>(sweep, [&](int first) {
 #pragma unroll
@@ -111,7 +111,7 @@ struct Copier {
                  place = lane_shared + sweep.step[k].shared;
         int bytes = min(row_bytes + (int)shift - (int)(place >> ROW_POSITION_BIT), (int)MAX_CHUNK_BYTES);
         if (inside(k) && bytes > 0)
-          copy_async_part(to + (int)(place % (1 << ROW_POSITION_BIT) - shift), chunk - shift, bytes);
+          copy_vector_before(end, to + (int)(place % (1 << ROW_POSITION_BIT) - shift), chunk - shift, bytes);
       }
     });
   }
@@ -130,7 +130,8 @@ DEVICE void stage_tile(const Stage &stage, Position lane, int64_t offset, uint32
                    shared_memory() + buffer + staged_start(stage, offset), tile_edge + lane.edge, guard};
   if (const ShiftedRows &rows = stage.rows; LEAST_ELEMENT_BYTES <= MOST_SHIFTED_ELEMENT_BYTES && rows.bytes) {
     int units_left = (int)(rows.field_end - (tile_edge >> rows.field_bit & rows.field_mask));
-    return copier.copy_shifted_rows(lane.shared, min((int)rows.bytes, units_left * (int)rows.unit_bytes));
+    return copier.copy_shifted_rows(lane.shared, min((int)rows.bytes, units_left * (int)rows.unit_bytes),
+                                    stage.data + rows.input_end);
   }
   copier.to += lane.shared;
   auto chunks_of = [&](int bytes) { return bytes == LEAST_ELEMENT_BYTES || (int)stage.chunk_bytes == bytes; };

@@ -67,6 +67,7 @@ typedef struct {
   uint32_t bytes; /* 0 unless rows are shifted */
   /* A tile that overhangs has shorter rows: as many units as its edge word's field is short of the end. */
   uint32_t field_bit, field_mask, field_end, unit_bytes;
+  int64_t input_end; /* in bytes */
 } ShiftedRows;
 
 /* The copying of an input's tile to shared memory, in the input's own order. */
