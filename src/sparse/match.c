@@ -113,12 +113,38 @@ static void skip_to(Line *line, uint32_t step) {
       leap /= 2;
 }
 
+/* Moves both lines on to their next common step, if there is one. */
+static bool meet(Line *a, Line *b) {
+  while (a->next != a->end && b->next != b->end) {
+    if (a->next->step == b->next->step) return true;
+    if (a->next->step < b->next->step)
+      skip_to(a, b->next->step);
+    else
+      skip_to(b, a->next->step);
+  }
+  return false;
+}
+
+/* Counts without listing, as a list of too many would take gigabytes before it was refused. */
+static Status check_pair_count(const Matcher *matcher) {
+  const BlockTensor *output = matcher->product->tensor[OPERAND_D];
+  int64_t count = 0;
+  for (uint32_t block = 0; block < output->block_count; block++) {
+    if (block_is_empty(output, block)) continue;
+    for (Line a = line_of(matcher, OPERAND_A, block), b = line_of(matcher, OPERAND_B, block); meet(&a, &b);
+         a.next++)
+      for (const Member *partner = b.next; partner < b.end && partner->step == a.next->step; partner++)
+        if (++count > MAX_PAIRS)
+          return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "the blocks form over %d pairs", MAX_PAIRS);
+  }
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
 static Status add_pair(Matcher *matcher, OutputBlock *output, const Member *a, const Member *b) {
   const int64_t *extent = output->extent;
   const double depth = a->depth * b->depth;
   const double elements = (double)extent[ROLE_M] * (double)extent[ROLE_N] * (double)extent[ROLE_BATCH];
-  if (matcher->pairs.count == MAX_PAIRS)
-    return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "the blocks form over %d pairs", MAX_PAIRS);
+  if (matcher->pairs.count == MAX_PAIRS / 64) TRY(check_pair_count(matcher));
   if (elements * (depth + (double)extent[ROLE_K]) > 0x1p53)
     return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "block %u of D takes over 2^53 products", output->block);
   const BlockPair pair = {{a->block, b->block}, (int64_t)depth};
@@ -131,17 +157,9 @@ static Status add_pair(Matcher *matcher, OutputBlock *output, const Member *a, c
 /* Several members of a line share a step where their factor sums a mode alone. */
 static Status add_pairs(Matcher *matcher, OutputBlock *output) {
   Line a = line_of(matcher, OPERAND_A, output->block), b = line_of(matcher, OPERAND_B, output->block);
-  while (a.next != a.end && b.next != b.end) {
-    if (a.next->step < b.next->step) {
-      skip_to(&a, b.next->step);
-    } else if (b.next->step < a.next->step) {
-      skip_to(&b, a.next->step);
-    } else {
-      for (const Member *partner = b.next; partner < b.end && partner->step == a.next->step; partner++)
-        TRY(add_pair(matcher, output, a.next, partner));
-      a.next++;
-    }
-  }
+  for (; meet(&a, &b); a.next++)
+    for (const Member *partner = b.next; partner < b.end && partner->step == a.next->step; partner++)
+      TRY(add_pair(matcher, output, a.next, partner));
   return CUTENSOR_STATUS_SUCCESS;
 }
 
