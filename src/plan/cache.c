@@ -72,7 +72,11 @@ void cache_replace(PlanCache *cache, CacheQueue *entries) {
   while (!TAILQ_EMPTY(entries)) {
     CacheEntry *entry = TAILQ_FIRST(entries);
     TAILQ_REMOVE(entries, entry, by_age);
-    insert(cache, entry);
+    /* Another thread may have turned the cache off since the file was read. */
+    if (cache->capacity > 0)
+      insert(cache, entry);
+    else
+      free(entry);
   }
   pthread_mutex_unlock(&cache->lock);
 }

@@ -31,7 +31,8 @@ enum { CACHE_BUCKETS = 256 };
 
 typedef struct {
   pthread_mutex_t lock;
-  uint32_t capacity, count;
+  _Atomic uint32_t capacity; /* it may be read without the lock */
+  uint32_t count;
   CacheQueue oldest_first;
   CacheBucket bucket[CACHE_BUCKETS];
 } PlanCache;

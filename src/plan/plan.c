@@ -6,13 +6,15 @@
 #include "base/arithmetic.h"
 #include "base/scalar.h"
 
-static Status fail_for_lack_of_kernel(const Device *device) {
-  return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "%s has no kernel for this problem", device->name);
+static Status fail_for_lack_of_kernel(const Problem *problem, const Device *device) {
+  return fail(CUTENSOR_STATUS_NOT_SUPPORTED,
+              "%s has no kernel for this problem of %" PRId64 " outputs, each of %" PRId64 " terms",
+              device->name, problem_elements(problem, OPERAND_D), problem_extent(problem, ROLE_K));
 }
 
 Status step_build_best(const Problem *problem, const Device *device, Step *step) {
   Candidate best;
-  if (!step_best_candidate(problem, device, 0, &best)) return fail_for_lack_of_kernel(device);
+  if (!step_best_candidate(problem, device, 0, &best)) return fail_for_lack_of_kernel(problem, device);
   return step_build(problem, device, &best, step);
 }
 
@@ -36,7 +38,7 @@ static Status rank_candidates(Plan *plan, Selection wanted, uint64_t limit) {
   Ranking ranking;
   ranking_collect(&ranking, RANKING_CAPACITY, &plan->task.problem, plan->device,
                   limit > WORKSPACE_ALIGNMENT ? limit - WORKSPACE_ALIGNMENT : 0);
-  if (ranking.count == 0) return fail_for_lack_of_kernel(plan->device);
+  if (ranking.count == 0) return fail_for_lack_of_kernel(&plan->task.problem, plan->device);
   plan->candidate_count = ranking.count;
   for (int i = 0; i < ranking.count; i++) {
     plan->step[i] = (Step){ranking.candidate[i], NULL};
