@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 
-enum { MOST_SAMPLES = 1000, TERMS_TO_SPEND = 1 << 23 };
+enum { MOST_SAMPLES = 1000, TERMS_TO_SPEND = 1 << 23, LARGEST_F16 = 65504 };
 
 int64_t point_offset(const Einsum *einsum, const Shape *shape, const Point *point) {
   int64_t offset = 0;
@@ -89,6 +89,8 @@ Verdict check_output(const Options *options, void *const input[], const void *ou
     Exact exact = exact_output(options, input, offset, &work);
     if (type->precision_bits == 0 && cabsl(exact.value) >= 0x1p63)
       quit(EXIT_FAILURE, "the sums pass 2^63, which is too large to check: take a floating-point type");
+    if (type->code == CUDA_R_16F && cabsl(exact.value) > LARGEST_F16)
+      quit(EXIT_FAILURE, "the sums are too large for f16: take bf16, or a wider type");
     if (type->precision_bits == 0) exact.value = wrapped(type, exact.value);
     long double error = cabsl(element_load(type, output, offset) - exact.value), size = cabsl(exact.value);
     verdict.within_bound &= error <= allowed_error(options, exact);

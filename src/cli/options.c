@@ -133,7 +133,7 @@ static void parse_workspace(const char *text, Options *options) {
 }
 
 /* `info` takes only the last few. */
-enum { PROBLEM_OPTION_COUNT = 7 };
+enum { PROBLEM_OPTION_COUNT = 8 };
 static const struct option known_options[] = {
     {"row-major", no_argument, NULL, 'R'},
     {"type", required_argument, NULL, 't'},

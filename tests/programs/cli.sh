@@ -42,6 +42,8 @@ expect 2 "cannot read 'b=1e3'" "$ricci" explain 'ab->a' a=2 b=1e3
 expect 2 'one type, or 3' "$ricci" explain "${product[@]}" --type f32,f64
 expect 2 "unknown type 'f128'" "$ricci" explain "${product[@]}" --type f128
 expect 2 "unknown option '--frob'" "$ricci" explain "${product[@]}" --frob
+expect 2 "unknown option '--patient'" "$ricci" info --patient
+expect 1 'too large for f16' "$ricci" bench 'a,b,c,d->' '*=100000' --type f16
 expect 2 'cannot run' "$ricci" bench "${product[@]}" --gpu h100
 expect 1 "unknown GPU 'k80'" "$ricci" explain "${product[@]}" --gpu k80
 expect 1 '2^62' "$ricci" bench 'abc->cba' '*=10000000'
