@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "cuda/driver.h"
-#include "cuda/images.h"
 
 Fault fault;
 
@@ -39,7 +38,7 @@ static void *held(void *block) {
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses the names. */
 #define WRAP(Result, name, parameters)                                                                       \
   Result __real_##name parameters;                                                                           \
-  Result __wrap_##name parameters
+  __attribute__((visibility("default"))) Result __wrap_##name parameters
 
 WRAP(void *, malloc, (size_t bytes)) {
   return strikes(FAULT_HOST, "malloc") ? NULL : held(__real_malloc(bytes));
@@ -52,6 +51,11 @@ WRAP(void *, calloc, (size_t count, size_t bytes)) {
 WRAP(void *, realloc, (void *block, size_t bytes)) {
   if (strikes(FAULT_HOST, "realloc")) return NULL;
   return block ? __real_realloc(block, bytes) : held(__real_realloc(block, bytes));
+}
+
+WRAP(void *, reallocarray, (void *block, size_t count, size_t bytes)) {
+  if (strikes(FAULT_HOST, "reallocarray")) return NULL;
+  return block ? __real_reallocarray(block, count, bytes) : held(__real_reallocarray(block, count, bytes));
 }
 
 WRAP(void *, aligned_alloc, (size_t alignment, size_t bytes)) {
@@ -100,6 +104,8 @@ static int change_in_holdings(const char *name) {
 /* A release does its work even when it fails, as no caller could do more about it. */
 static CUresult call_driver(const char *name, DriverFunction function, PARAMETERS) {
   const int change = change_in_holdings(name);
+  /* The driver starts once, so no later call could get over a failure of that. */
+  if (strcmp(name, "cuInit") == 0 || strcmp(name, "cuDeviceGetCount") == 0) return function(ARGUMENTS);
   const bool fails = strikes(FAULT_DRIVER, name);
   const CUresult result = fails && change >= 0 ? CUDA_ERROR_LAUNCH_FAILED : function(ARGUMENTS);
   if (result == CUDA_SUCCESS) fault.held.driver += change;
@@ -111,12 +117,13 @@ static CUresult call_driver(const char *name, DriverFunction function, PARAMETER
   static CUresult faulty_##name(PARAMETERS) { return call_driver(#name, real_##name, ARGUMENTS); }
 DRIVER_FUNCTIONS(STAND_IN)
 
-bool fault_enter_driver(void) {
-  int count = 0;
-  if (!gpu_images[0].name || driver_start(&count) || count == 0) return false;
-#define SWAP(name)                                                                                           \
-  real_##name = (DriverFunction)(void (*)(void))driver.name;                                                 \
-  driver.name = (__typeof__(driver.name))(void (*)(void))faulty_##name;
+/* NOLINTBEGIN(bugprone-reserved-identifier): each library finds the driver's functions by name. */
+WRAP(void *, dlsym, (void *library, const char *name)) {
+  void *found = __real_dlsym(library, name);
+#define SWAP(function)                                                                                       \
+  if (found && strcmp(name, #function) == 0)                                                                 \
+    return *(void **)&real_##function = found, (void *)faulty_##function;
   DRIVER_FUNCTIONS(SWAP)
-  return true;
+  return found;
 }
+/* NOLINTEND(bugprone-reserved-identifier) */

@@ -19,11 +19,6 @@ typedef struct {
   Holdings held;
 } Fault;
 
-#pragma GCC visibility push(default)
-extern Fault fault;
-
-/* Starts the driver, and routes the library's calls to it through here. Returns whether there is a GPU. */
-bool fault_enter_driver(void);
-#pragma GCC visibility pop
+extern Fault fault __attribute__((visibility("default")));
 
 #endif

@@ -19,6 +19,22 @@ static inline uint64_t take(Input *input, int bytes) {
   return number;
 }
 
+enum { RARELY = 240 };
+
+/* Most are small, and the rest lie round a power of two. */
+static inline int64_t take_size(Input *input) {
+  enum { SMALL = 128, EXPONENTS = 64 };
+  const uint64_t first = take(input, 1);
+  if (first < SMALL) return (int64_t)first;
+  const uint64_t size = (1ULL << first % EXPONENTS) + (uint64_t)(int8_t)take(input, 1);
+  return (int64_t)(first < SMALL + EXPONENTS ? size : -size);
+}
+
+/* A zero, and so the input's end, gives what is usual. */
+static inline int take_rarely(Input *input, int usual, int count) {
+  return take(input, 1) < RARELY ? usual : (int)take(input, 1) % count;
+}
+
 static inline void require_at(bool holds, const char *condition) {
   if (holds) return;
   fprintf(stderr, "It is not so that %s. The last error: %s\n", condition, ricciGetLastError());
@@ -26,6 +42,20 @@ static inline void require_at(bool holds, const char *condition) {
 }
 
 #define require(condition) require_at(condition, #condition)
+
+/* For the CPU, or a model of a GPU. */
+static inline cutensorHandle_t take_handle(Input *input) {
+  static const char *const models[] = {NULL, "h100", "a100", "rtx3090"};
+  const char *model = models[take(input, 1) % COUNT_OF(models)];
+  cutensorHandle_t handle = NULL;
+  require(!(model ? ricciCreateForModel(&handle, model) : ricciCreate(&handle, "cpu")));
+  return handle;
+}
+
+static inline bool is_success_or_refusal(cutensorStatus_t status) {
+  return !status || status == CUTENSOR_STATUS_INVALID_VALUE || status == CUTENSOR_STATUS_NOT_SUPPORTED ||
+         status == CUTENSOR_STATUS_INSUFFICIENT_WORKSPACE;
+}
 
 /* A cache's file, into which an input is read as a list of changes. So the corpus outlasts any format. */
 typedef struct {

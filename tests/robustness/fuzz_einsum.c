@@ -45,9 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     inputs[count++] = describe(rank, extent);
   }
   char *expression = strndup((const char *)input.next, (size_t)(input.end - input.next));
-  const cutensorStatus_t status = plan(expression, count, inputs);
-  require(!status || status == CUTENSOR_STATUS_INVALID_VALUE || status == CUTENSOR_STATUS_NOT_SUPPORTED ||
-          status == CUTENSOR_STATUS_INSUFFICIENT_WORKSPACE);
+  require(is_success_or_refusal(plan(expression, count, inputs)));
   free(expression);
   for (uint32_t i = 0; i < count; i++) cutensorDestroyTensorDescriptor(inputs[i]);
   return 0;

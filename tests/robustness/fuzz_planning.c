@@ -5,21 +5,7 @@
 #include "robustness/fuzz.h"
 #include "support/call.h"
 
-enum { LABELS = 80, RARELY = 240 };
-
-/* Most are small, and the rest lie round a power of two. */
-static int64_t take_size(Input *input) {
-  enum { SMALL = 128, EXPONENTS = 64 };
-  const uint64_t first = take(input, 1);
-  if (first < SMALL) return (int64_t)first;
-  const uint64_t size = (1ULL << first % EXPONENTS) + (uint64_t)(int8_t)take(input, 1);
-  return (int64_t)(first < SMALL + EXPONENTS ? size : -size);
-}
-
-/* A zero, and so the input's end, gives what is usual. */
-static int take_rarely(Input *input, int usual, int count) {
-  return take(input, 1) < RARELY ? usual : (int)take(input, 1) % count;
-}
+enum { LABELS = 80 };
 
 /* Each label has one extent, and a set of tensors that hold it at places of their own. */
 static void take_modes(Input *input, Case *problem) {
@@ -81,14 +67,11 @@ static bool is_vast(const Case *problem) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  static const char *const models[] = {NULL, "h100", "a100", "rtx3090"};
   Input input = {data, data + size};
-  const char *model = models[take(&input, 1) % COUNT_OF(models)];
+  cutensorHandle_t handle = take_handle(&input);
   const int32_t rank = (int32_t)take(&input, 1) / 8;
   const Case problem = take_case(&input);
-  cutensorHandle_t handle = NULL;
   cutensorPlan_t plan = NULL;
-  require(!(model ? ricciCreateForModel(&handle, model) : ricciCreate(&handle, "cpu")));
   const cutensorStatus_t status = call_plan(handle, &problem, rank, &plan);
   if (status) {
     require(status == CUTENSOR_STATUS_INVALID_VALUE || status == CUTENSOR_STATUS_NOT_SUPPORTED);

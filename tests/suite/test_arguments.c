@@ -1,55 +1,15 @@
 /* Every public function that can refuse, with each argument in turn wrong and the others right. */
 #include <stdlib.h>
 
-#include "suite/suite.h"
-
-enum { MOST_ARGUMENTS = 18, MOST_WRONG_VALUES = 8, UNKNOWN = 1000 };
-
-/* Every argument is an integer or a pointer, and so is passed as one word. */
-typedef intptr_t Word;
-#define SIX_WORDS Word, Word, Word, Word, Word, Word
-typedef cutensorStatus_t (*Function)(SIX_WORDS, SIX_WORDS, SIX_WORDS);
-
-typedef struct {
-  Word right;
-  const char *cause; /* what the message must name */
-  int wrong_count;
-  Word wrong[MOST_WRONG_VALUES];
-} Argument;
-
-#define ARGUMENT(right, cause, ...)                                                                          \
-  ((Argument){(Word)(right), cause, COUNT_OF(((Word[]){__VA_ARGS__})), {__VA_ARGS__}})
-
-static Argument anything(const void *right) { return (Argument){.right = (Word)right}; }
-static Argument pointer(const void *right, const char *name) { return ARGUMENT(right, name, 0); }
-static Argument choice(int right, const char *name) {
-  return ARGUMENT(right, name, -UNKNOWN, UNKNOWN, INT32_MIN, INT32_MAX);
-}
-static Argument unary(const char *name) {
-  return ARGUMENT(CUTENSOR_OP_IDENTITY, name, 0, -1, UNKNOWN, INT32_MIN, INT32_MAX, CUTENSOR_OP_ADD);
-}
-static Argument binary(const char *name) {
-  return ARGUMENT(CUTENSOR_OP_ADD, name, 0, -1, UNKNOWN, INT32_MIN, INT32_MAX, CUTENSOR_OP_EXP);
-}
-static Argument size(Word right) { return ARGUMENT(right, "sizeInBytes", 0, -1, right - 1, right + 1); }
+#include "suite/arguments.h"
 
 /* One object of each kind, and one plan of each operation. */
 enum { HANDLE, TENSOR, COMPUTE, OPERATION, PREFERENCE, PLAN, OBJECT_COUNT };
 static void *objects[OBJECT_COUNT];
 static cutensorPlan_t plans[KIND_COUNT];
 
-static Argument optional(int kind, const char *name) {
-  Argument argument = {.right = (Word)objects[kind], .cause = name};
-  for (int other = 0; other < OBJECT_COUNT; other++)
-    if (other != kind) argument.wrong[argument.wrong_count++] = (Word)objects[other];
-  return argument;
-}
-
-static Argument object(int kind, const char *name) {
-  Argument argument = optional(kind, name);
-  argument.wrong[argument.wrong_count++] = 0;
-  return argument;
-}
+static Argument optional(int kind, const char *name) { return one_of(objects, OBJECT_COUNT, kind, name); }
+static Argument object(int kind, const char *name) { return or_null(optional(kind, name)); }
 
 static Argument plan_for(Kind kind) {
   Argument argument = object(PLAN, "plan");
@@ -58,37 +18,7 @@ static Argument plan_for(Kind kind) {
   return argument;
 }
 
-/* Where a call puts its result, which a refusal must leave alone. */
-static union {
-  void *made;
-  ricciDeviceInfo_t info;
-} result;
-
-static cutensorStatus_t call(Function function, const Argument *arguments, int place, Word value) {
-  Word w[MOST_ARGUMENTS];
-  for (int i = 0; i < MOST_ARGUMENTS; i++) w[i] = i == place ? value : arguments[i].right;
-  result.made = NULL;
-  return function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13],
-                  w[14], w[15], w[16], w[17]);
-}
-
-/* It ends with the right call, and gives what that made. */
-static void *check(const char *name, Function function, const Argument *arguments) {
-  for (int i = 0; i < MOST_ARGUMENTS; i++)
-    for (int j = 0; j < arguments[i].wrong_count; j++) {
-      const cutensorStatus_t status = call(function, arguments, i, arguments[i].wrong[j]);
-      if (status && strstr(ricciGetLastError(), arguments[i].cause) && !result.made) continue;
-      fail_msg("%s, with %#lx as argument %d, gives %s: %s", name, (long)arguments[i].wrong[j], i + 1,
-               cutensorGetErrorString(status), status ? ricciGetLastError() : "");
-    }
-  assert_success(call(function, arguments, -1, 0));
-  return result.made;
-}
-
-#define CHECK(function, ...)                                                                                 \
-  check(#function, (Function)(void (*)(void))(function), (Argument[MOST_ARGUMENTS]){__VA_ARGS__})
 #define ON_HANDLE(function, ...) CHECK(function, object(HANDLE, "handle"), __VA_ARGS__)
-#define RESULT(name) pointer(&result, name)
 
 static void *make_tensor(void) {
   const int64_t extent[] = {3}, negative[] = {-1}, vast[] = {INT64_MAX}, lowest[] = {INT64_MIN};
@@ -124,9 +54,7 @@ static int tear_down(void **state) {
 }
 
 static Argument doomed(int kind, const char *name, void *made) {
-  Argument argument = optional(kind, name);
-  argument.right = (Word)made;
-  return argument;
+  return with_right(optional(kind, name), made);
 }
 
 static void handles(void **state) {
@@ -184,6 +112,18 @@ static void attributes(void **state) {
   ON_HANDLE(cutensorPlanPreferenceGetAttribute, object(PREFERENCE, "pref"), ATTRIBUTE(4));
   ON_HANDLE(cutensorPlanPreferenceSetAttribute, object(PREFERENCE, "pref"), ATTRIBUTE(4));
   ON_HANDLE(cutensorPlanGetAttribute, object(PLAN, "plan"), ATTRIBUTE(8));
+  ON_HANDLE(cutensorTensorDescriptorGetAttribute, object(TENSOR, "desc"), ATTRIBUTE(4));
+  value = 3;
+  ON_HANDLE(cutensorTensorDescriptorSetAttribute, object(TENSOR, "desc"),
+            choice(RICCI_TENSOR_EXTENTS, "attr"),
+            ARGUMENT(&value, "", 0, (Word) & (int64_t){-1}, (Word) & (int64_t){INT64_MAX}), size(8));
+
+  void *made = ON_HANDLE(cutensorCreateComputeDescriptor, RESULT("desc"));
+  Argument own = doomed(COMPUTE, "desc", made);
+  ON_HANDLE(cutensorComputeDescriptorGetAttribute, or_null(own), ATTRIBUTE(4));
+  own.wrong[own.wrong_count++] = (Word)CUTENSOR_COMPUTE_DESC_64F;
+  ON_HANDLE(cutensorComputeDescriptorSetAttribute, or_null(own), ATTRIBUTE(4));
+  CHECK(cutensorDestroyComputeDescriptor, own);
 }
 
 static void planning(void **state) {
@@ -195,6 +135,9 @@ static void planning(void **state) {
                    optional(PREFERENCE, "pref"), {.right = -1});
   CHECK(cutensorDestroyPlan, doomed(PLAN, "plan", made));
   CHECK(ricciDescribePlan, object(PLAN, "plan"), RESULT("buffer"), {.right = sizeof result}, anything(NULL));
+  CHECK(cutensorOperationNumAlgos, object(OPERATION, "desc"), RESULT("count"));
+  ON_HANDLE(cutensorOperationEstimateRuntime, object(OPERATION, "desc"), optional(PREFERENCE, "pref"),
+            choice(0, ""), RESULT("milliseconds"));
 }
 
 static cutensorStatus_t do_nothing(void *unused) { return CUTENSOR_STATUS_SUCCESS; }
@@ -274,11 +217,43 @@ static void networks(void **state) {
   assert_success(cutensorDestroyPlan((cutensorPlan_t)of_three.right));
 }
 
+static void block_sparse(void **state) {
+  const int32_t modes[] = {'a'};
+  const int64_t vast[] = {INT64_MAX, INT64_MAX}, lowest[] = {INT64_MIN, INT64_MIN};
+#define INT32S(...)                                                                                          \
+  (Word)(int32_t[]) { __VA_ARGS__ }
+  void *blocks = ON_HANDLE(
+      cutensorCreateBlockSparseTensorDescriptor, RESULT("desc"), ARGUMENT(1, "numModes", 65, -1),
+      ARGUMENT(2, "numNonZeroBlocks", -1, INT64_MAX, 1L << 32),
+      ARGUMENT(INT32S(2), "numSectionsPerMode", 0, INT32S(-1)),
+      ARGUMENT(((int64_t[]){2, 3}), "extent", 0, (Word)vast, (Word)lowest),
+      ARGUMENT(INT32S(1, 0), "nonZeroCoordinates", 0, INT32S(0, 0), INT32S(0, 2), INT32S(INT32_MIN, 0)),
+      ARGUMENT(((int64_t[]){1, 1}), "stride", (Word)vast, (Word)lowest), choice(CUDA_R_32F, "dataType"));
+#define BLOCKS(letter) with_right(object(TENSOR, "desc" #letter), blocks), pointer(modes, "mode" #letter)
+  const Argument plan = plan_of(OPERATION_OF(cutensorCreateBlockSparseContraction, BLOCKS(A), unary("opA"),
+                                             BLOCKS(B), unary("opB"), BLOCKS(C), unary("opC"), BLOCKS(D)));
+  Argument described = doomed(TENSOR, "desc", blocks);
+  described.wrong[described.wrong_count++] = (Word)objects[TENSOR];
+  CHECK(cutensorDestroyBlockSparseTensorDescriptor, described);
+
+  const float one = 1;
+  char *input = NULL;
+  assert_success(ricciAllocate(handle, 2 << 10, (void **)&input));
+  char *output = input + 64;
+#define POINTERS(memory, letter)                                                                             \
+  ARGUMENT(((char *[]){memory, (memory) + 16}), #letter " is", 0, (Word)(char *[]){memory, NULL},            \
+           (Word)(char *[]){(memory) + 1, (memory) + 16})
+  ON_HANDLE(cutensorBlockSparseContract, plan, pointer(&one, "alpha"), POINTERS(input, A), POINTERS(input, B),
+            pointer(&one, "beta"), POINTERS(input, C), POINTERS(output, D), WORKSPACE);
+  assert_success(cutensorDestroyPlan((cutensorPlan_t)plan.right));
+  assert_success(ricciFree(handle, input));
+}
+
 int run_arguments(void) {
   const struct CMUnitTest arguments[] = {
-      cmocka_unit_test(handles),    cmocka_unit_test(files),    cmocka_unit_test(descriptors),
-      cmocka_unit_test(attributes), cmocka_unit_test(planning), cmocka_unit_test(memory_and_execution),
-      cmocka_unit_test(networks),
+      cmocka_unit_test(handles),    cmocka_unit_test(files),        cmocka_unit_test(descriptors),
+      cmocka_unit_test(attributes), cmocka_unit_test(planning),     cmocka_unit_test(memory_and_execution),
+      cmocka_unit_test(networks),   cmocka_unit_test(block_sparse),
   };
   return cmocka_run_group_tests(arguments, set_up, tear_down);
 }

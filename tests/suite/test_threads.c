@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "suite/suite.h"
-#include "support/network.h"
 
 enum { THREADS = 16, ROUNDS = 7, CACHE_ENTRIES = 5, ALL_LEVELS = 5 };
 
@@ -48,6 +47,7 @@ static cutensorStatus_t use_the_rest(const Case *problem, int number) {
   case 3: return cutensorReadKernelCacheFromFile(shared, kernel_file.path);
   case 4: return cutensorLoggerSetLevel(number % 3 ? 0 : ALL_LEVELS);
   case 5: status = ricciCreateForModel(&other, "a100"); return status ? status : cutensorDestroy(other);
+  case 6: return cutensorHandleResizePlanCache(shared, CACHE_ENTRIES);
   default:
     status = call_describe(shared, problem, &operation);
     if (!status)
@@ -57,14 +57,20 @@ static cutensorStatus_t use_the_rest(const Case *problem, int number) {
   }
 }
 
-static bool network_is_right(void) {
-  const NetworkCase network = network_of(F32, "ab,bc,cd->ad", "a=5 b=6 c=7 d=8");
-  cutensorOperationDescriptor_t operation = NULL;
-  cutensorPlan_t plan = NULL;
-  const bool right = !network_describe(shared, &network, &operation) &&
-                     !cutensorCreatePlan(shared, &plan, operation, NULL, UINT64_MAX) &&
-                     network_runs_right(shared, &network, plan);
-  return !cutensorDestroyPlan(plan) && !cutensorDestroyOperationDescriptor(operation) && right;
+/* Each thread plans these again, but half run the plan that is here. */
+static const char *const composite_names[] = {"three factors", "network", "block-sparse"};
+static Job composite[COUNT_OF(composite_names)];
+
+static bool composite_is_right(int i, int thread) {
+  Job job;
+  bool right =
+      !job_begin(&job, shared, recipe_named(composite_names[i]), (uint64_t)thread) && !job_plan(&job);
+  cutensorPlan_t own = job.plan;
+  if (thread % 2) job.plan = composite[i].plan;
+  right = right && !job_run(&job, NULL) && job_verify(&job);
+  job.plan = own;
+  job_end(&job);
+  return right;
 }
 
 /* Threads start in pairs on each problem, so that they meet in its first planning. */
@@ -80,7 +86,8 @@ static bool run_round(int thread, int round) {
   const bool right = !trial_begin(&trial, shared, &problem) && trial_run(&trial, 0) &&
                      !call_plan(shared, &problem, 0, &plan) &&
                      !cutensorDestroyPlan(atomic_exchange(&handed_on[i], plan)) &&
-                     !use_the_rest(&problem, thread + round) && network_is_right();
+                     !use_the_rest(&problem, thread + round) &&
+                     composite_is_right((thread / 4 + round) % COUNT_OF(composite), thread);
   if (!right) {
     trial_report(&trial, stdout);
     puts(ricciGetLastError());
@@ -103,6 +110,10 @@ static void threads_share_a_handle(void **state) {
   assert_success(cutensorHandleResizePlanCache(shared, CACHE_ENTRIES));
   assert_success(cutensorHandleWritePlanCacheToFile(shared, plan_file.path));
   assert_success(cutensorLoggerSetFile(NULL));
+  for (int i = 0; i < COUNT_OF(composite); i++) {
+    assert_success(job_begin(&composite[i], shared, recipe_named(composite_names[i]), 0));
+    assert_success(job_plan(&composite[i]));
+  }
   pthread_barrier_init(&start, NULL, THREADS);
   pthread_t threads[THREADS];
   for (intptr_t i = 0; i < THREADS; i++)
@@ -116,6 +127,7 @@ static void threads_share_a_handle(void **state) {
   pthread_barrier_destroy(&start);
   assert_success(cutensorLoggerSetLevel(0));
   assert_success(cutensorLoggerSetFile(stdout));
+  for (int i = 0; i < COUNT_OF(composite); i++) job_end(&composite[i]);
   assert_success(cutensorDestroy(shared));
   for (int i = 0; i < COUNT_OF(problems); i++) assert_success(cutensorDestroyPlan(handed_on[i]));
   assert_int_equal(remove(plan_file.path) | remove(kernel_file.path), 0);

@@ -1,5 +1,7 @@
 #include "support/job.h"
 
+#include <string.h>
+
 enum { USUAL_WORKSPACE_BYTES = 1 << 20 };
 
 #define TWOS "2+2+2+2+2+2+2+2+2+2+2+2+2+2+2+2+2+2+2+2+2+2+2+2"
@@ -18,6 +20,12 @@ const Recipe recipes[RECIPE_COUNT] = {
     {"block-sparse", BLOCK_SPARSE, .type = F64, "ik,kj->ij", "i=70+9 j=30+8 k=20+5"},
     {"many blocks", BLOCK_SPARSE, .type = F32, "ik,kj->ij", "i=" TWOS " j=" TWOS " k=3+5"},
 };
+
+const Recipe *recipe_named(const char *name) {
+  const Recipe *recipe = recipes;
+  while (strcmp(recipe->name, name) != 0) recipe++;
+  return recipe;
+}
 
 static cutensorStatus_t begin_dense(Job *job, const Recipe *recipe, uint64_t seed) {
   Case problem = case_of(recipe->kind, recipe->type, recipe->modes, recipe->extents);

@@ -21,6 +21,8 @@ typedef struct {
 /* One for each execute function, and for each way in which one takes several launches. */
 enum { RECIPE_COUNT = 12 };
 extern const Recipe recipes[RECIPE_COUNT];
+/* The name must be there. */
+const Recipe *recipe_named(const char *name);
 
 typedef struct {
   Family family;
