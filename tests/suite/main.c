@@ -41,8 +41,13 @@ static const struct {
     {"fit", run_fit, false, "launches of big problems fit the card; needs RICCI_EMULATOR_MODE=dry"},
 };
 
-Options options = {
-    .seed = 1, .count = 300, .ranks = 1, .runs = 2, .max_failures = 8, .wishes = {ANY, ANY, 1, STYLE_USUAL}};
+Options options = {.seed = 1,
+                   .count = 300,
+                   .ranks = 1,
+                   .runs = 2,
+                   .max_failures = 8,
+                   .seconds = INFINITY,
+                   .wishes = {ANY, ANY, 1, STYLE_USUAL}};
 cutensorHandle_t handle;
 ricciDeviceInfo_t device;
 
@@ -57,6 +62,7 @@ static void print_usage(void) {
        "  --seed N          (1)\n"
        "  --first N         the number of the first problem (0)\n"
        "  --count N         how many (300; a tenth of that in 'heavy' and 'far')\n"
+       "  --seconds X       start no more of a group's problems after that long\n"
        "  --scale X         multiplies the limit of 2^18 elements a tensor (1)\n"
        "  --operation NAME  permutation, binary, trinary, reduction or contraction\n"
        "  --type NAME       of the output: f16, bf16, f32, f64, c32, c64, i8, u8, i32, u32, i64 or u64\n"
@@ -97,12 +103,13 @@ static void parse_options(int argc, char **argv) {
       {"scale", 1, NULL, 'x'}, {"operation", 1, NULL, 'o'}, {"type", 1, NULL, 't'},
       {"ranks", 1, NULL, 'r'}, {"threads", 1, NULL, 'j'},   {"max-failures", 1, NULL, 'm'},
       {"jit", 0, NULL, 'J'},   {"verbose", 0, NULL, 'v'},   {"help", 0, NULL, 'h'},
-      {"runs", 1, NULL, 'R'},  {NULL, 0, NULL, 0}};
+      {"runs", 1, NULL, 'R'},  {"seconds", 1, NULL, 'S'},   {NULL, 0, NULL, 0}};
   options.program = argv[0];
   for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) switch (option) {
     case 's': options.seed = (long)parse_number(optarg, 0); break;
     case 'f': options.first = (long)parse_number(optarg, 0); break;
     case 'c': options.count = (long)parse_number(optarg, 1); break;
+    case 'S': options.seconds = parse_number(optarg, 0); break;
     case 'x': options.wishes.scale = parse_number(optarg, 1e-6); break;
     case 'o': options.wishes.kind = parse_name(optarg, kind_name, KIND_COUNT, "an operation"); break;
     case 't': options.wishes.type = parse_name(optarg, type_name, TYPE_COUNT, "a type"); break;

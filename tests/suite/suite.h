@@ -2,6 +2,8 @@
 #ifndef RICCI_TESTS_SUITE_H
 #define RICCI_TESTS_SUITE_H
 
+#include <time.h>
+
 #include "suite/generate.h"
 #include "support/cmocka.h"
 #include "support/job.h"
@@ -9,6 +11,7 @@
 typedef struct {
   const char *program;
   long seed, first, count, ranks, runs, threads, max_failures;
+  double seconds;
   Wishes wishes;
   bool jit, verbose;
 } Options;
@@ -27,6 +30,12 @@ enum { SANITIZED = false };
 /* How many times more elements a problem needs here before the kernels for big products are ranked. */
 static inline double heavy_scale(void) {
   return device.multiprocessors > 4 ? device.multiprocessors / 4.0 : 1;
+}
+
+static inline double seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 static inline bool on_emulator(void) { return strstr(device.name, "Emulated") != NULL; }

@@ -13,6 +13,7 @@ enum { MAX_WORKERS = 16, MAX_STRATEGIES = 64, SPECIAL_SHARE = 10 };
 typedef struct {
   Wishes wishes;
   long end;
+  double deadline;
   atomic_long next, passed, failed, skipped;
   pthread_mutex_t lock; /* of the output and the tally */
   struct {
@@ -69,6 +70,8 @@ static bool run_candidates(Campaign *campaign, Trial *trial) {
     if (options.verbose) printf("  rank %d: %s\n", sample.candidate[i].rank, sample.candidate[i].strategy);
     if (!trial_run(trial, sample.candidate[i].rank)) return false;
     count_strategy(campaign, sample.candidate[i].strategy);
+    if (strstr(trial->description, "compiled for this problem"))
+      count_strategy(campaign, "(of all, with JIT)");
   }
   return true;
 }
@@ -101,7 +104,8 @@ static void run_case(Campaign *campaign, long number) {
 
 static void *work(void *argument) {
   Campaign *campaign = argument;
-  for (long number; campaign->failed < options.max_failures && (number = campaign->next++) < campaign->end;)
+  for (long number; campaign->failed < options.max_failures && seconds_now() < campaign->deadline &&
+                    (number = campaign->next++) < campaign->end;)
     run_case(campaign, number);
   return NULL;
 }
@@ -115,7 +119,7 @@ static long worker_count(Style style) {
 static void run_campaign(Style style) {
   long count = style == STYLE_USUAL ? options.count : (options.count + SPECIAL_SHARE - 1) / SPECIAL_SHARE,
        workers = worker_count(style);
-  Campaign campaign = {options.wishes, options.first + count, options.first,
+  Campaign campaign = {options.wishes, options.first + count, seconds_now() + options.seconds, options.first,
                        .lock = PTHREAD_MUTEX_INITIALIZER};
   campaign.wishes.style = style;
   if (style == STYLE_HEAVY) campaign.wishes.scale *= heavy_scale();
@@ -135,8 +139,8 @@ static void run_campaign(Style style) {
            ? "\nA fault on a GPU fails every problem in flight: --threads 1 finds the first."
            : "");
   assert_int_equal(campaign.failed, 0);
-  assert_int_equal(campaign.passed + campaign.skipped, count);
-  if (campaign.passed == 0) skip_because("there is too little memory");
+  if (seconds_now() < campaign.deadline) assert_int_equal(campaign.passed + campaign.skipped, count);
+  if (campaign.passed == 0) skip_because("there is too little memory or time");
 }
 
 static void random_problems_match_the_reference(void **state) { run_campaign(STYLE_USUAL); }

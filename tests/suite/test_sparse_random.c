@@ -157,12 +157,15 @@ void assert_sparse_case_right(const SparseCase *problem) {
 }
 
 static void random_products_match_their_dense_forms(void **state) {
-  for (long number = options.first; number < options.first + (options.count + 2) / 3; number++) {
+  const double deadline = seconds_now() + options.seconds;
+  long number = options.first;
+  for (; number < options.first + (options.count + 2) / 3 && seconds_now() < deadline; number++) {
     const SparseCase problem = draw_case(number);
     if (options.verbose)
       printf("%s sparse-random --seed %ld --first %ld --count 1\n", options.program, options.seed, number);
     assert_sparse_case_right(&problem);
   }
+  print_message("%ld problems passed\n", number - options.first);
 }
 
 int run_sparse_random(void) {
