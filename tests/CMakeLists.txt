@@ -3,11 +3,27 @@ add_custom_target(tests)
 add_compile_definitions(_GNU_SOURCE)
 set(emulator_folder ${PROJECT_BINARY_DIR}/emulator)
 
+# What test programs share. Each takes only the parts that it calls.
+file(GLOB shared_sources CONFIGURE_DEPENDS support/*.c)
+foreach(name arguments assertions generate shapes)
+  list(APPEND shared_sources ${CMAKE_CURRENT_SOURCE_DIR}/suite/${name}.c)
+endforeach()
+add_library(test_support STATIC ${shared_sources})
+target_include_directories(test_support PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(test_support PUBLIC cmocka m)
+
 function(ricci_test_program name)
   add_executable(${name} ${ARGN})
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${name} PRIVATE cmocka m)
+  target_link_libraries(${name} PRIVATE test_support)
   add_dependencies(tests ${name})
+endfunction()
+
+# Links in the library's objects whose paths within src start like that.
+function(use_library_objects name pattern)
+  target_sources(${name} PRIVATE "$<FILTER:$<TARGET_OBJECTS:cutensor>,INCLUDE,cutensor[.]dir/[./]*src/(${pattern})>")
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  add_dependencies(${name} cutensor)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

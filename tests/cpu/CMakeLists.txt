@@ -1,5 +1,4 @@
 # What only the CPU back end has. The suite runs on each of its instruction sets too.
-file(GLOB support_sources CONFIGURE_DEPENDS ../support/*.c)
-ricci_test_program(test_cpu test_cpu.c ${support_sources})
+ricci_test_program(test_cpu test_cpu.c)
 target_link_libraries(test_cpu PRIVATE cutensor Threads::Threads)
 add_test(NAME cpu-backend COMMAND test_cpu)

@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c ../support/*.c)
-ricci_test_program(test_mg ${sources} ../suite/assertions.c ../suite/generate.c ../suite/shapes.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+ricci_test_program(test_mg ${sources})
 target_compile_options(test_mg PRIVATE -Wno-unused-parameter)
 target_link_libraries(test_mg PRIVATE cutensorMg ${CMAKE_DL_LIBS})
 

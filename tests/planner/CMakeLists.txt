@@ -1,19 +1,13 @@
 # The layers above the back ends, on a device whose candidates and clock the tests control.
-set(src ${PROJECT_SOURCE_DIR}/src)
-file(GLOB front_sources CONFIGURE_DEPENDS ${src}/base/*.c ${src}/problem/*.c ${src}/plan/*.c ${src}/network/*.c
-     ${src}/sparse/*.c ${src}/api/*.c)
-ricci_test_program(test_planner main.c fake.c product.c cache_file.c selection.c tuning.c ${front_sources})
-target_include_directories(test_planner PRIVATE ${src} ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(test_planner PRIVATE -O1)
-target_link_libraries(test_planner PRIVATE Threads::Threads)
+ricci_test_program(test_planner main.c fake.c product.c cache_file.c selection.c tuning.c)
+use_library_objects(test_planner "base|problem|plan|network|sparse|api")
 add_test(NAME planner COMMAND test_planner)
 
 # The GPU's own check for a capture, against the mock driver.
 if(NOT TARGET mock_driver)
   return()
 endif()
-ricci_test_program(test_capture capture.c ${src}/base/library.c ${src}/base/log.c ${src}/base/status.c ${src}/base/text.c
-                   ${src}/cuda/context.c ${src}/cuda/driver.c ${src}/cuda/services.c)
-target_include_directories(test_capture PRIVATE ${src} ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(test_capture PRIVATE mock_driver Threads::Threads ${CMAKE_DL_LIBS})
+ricci_test_program(test_capture capture.c)
+use_library_objects(test_capture "base/|cuda/context|cuda/driver|cuda/services")
+target_link_libraries(test_capture PRIVATE mock_driver)
 add_test(NAME capture COMMAND test_capture)

@@ -1,4 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c ../support/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${shared_sources})
 ricci_test_program(ricci-tests ${sources})
 # Every cmocka test takes a state, which these have no use for.
 target_compile_options(ricci-tests PRIVATE -Wno-unused-parameter)
