@@ -70,4 +70,14 @@ def with_tblis(case: Case, data: Operands) -> Run:
     return lambda: operation(row_major(case), *inputs, beta=case.beta, out=out)
 
 
-PEERS = {"torch": with_torch, "numpy": with_numpy, "tblis": with_tblis}
+def with_package(case: Case, data: Operands) -> Run:
+    """Ricci's own Python package, whose einsum allocates its result."""
+    import ricci
+
+    if case.beta:
+        raise RefusedError("no such einsum")
+    expression, views = row_major(case), as_einsum(case, data).views()
+    return lambda: ricci.einsum(expression, *views, compute=case.compute, order="C")
+
+
+PEERS = {"torch": with_torch, "numpy": with_numpy, "tblis": with_tblis, "package": with_package}
