@@ -56,3 +56,24 @@ Status context_call_beside_captures(Status (*work)(void *), void *argument) {
   driver.cuThreadExchangeStreamCaptureMode(&mode);
   return status;
 }
+
+static Status call_outside_capture(void *stream, Status (*work)(void *), void *argument, bool *called) {
+  int capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  CUresult result = driver.cuStreamIsCapturing(stream, &capture);
+  /* The default stream cannot be used while a stream that it synchronises with is captured. */
+  if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return CUTENSOR_STATUS_SUCCESS;
+  TRY(driver_status(result, "cuStreamIsCapturing"));
+  if (capture != CU_STREAM_CAPTURE_STATUS_NONE) return CUTENSOR_STATUS_SUCCESS;
+  *called = true;
+  return context_call_beside_captures(work, argument);
+}
+
+Status context_call_unless_capturing(const Device *device, void *stream, Status (*work)(void *),
+                                     void *argument, bool *called) {
+  bool borrowed = false;
+  *called = false;
+  TRY(context_enter(device, &borrowed));
+  Status status = call_outside_capture(stream, work, argument, called);
+  context_leave(borrowed);
+  return status;
+}

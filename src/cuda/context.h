@@ -18,5 +18,8 @@ void context_leave(bool borrowed);
 
 /* Calls `work`, whose allocating or waiting would otherwise invalidate any graph capture in progress. */
 Status context_call_beside_captures(Status (*work)(void *), void *argument);
+/* The same on that device, unless the stream is itself being captured. */
+Status context_call_unless_capturing(const Device *device, void *stream, Status (*work)(void *),
+                                     void *argument, bool *called);
 
 #endif

@@ -66,6 +66,7 @@ struct cutensorMpPlanPreference {
 struct cutensorMpPlan {
   Member member;
   WorkKind kind;
+  uint64_t fingerprint; /* the same on every rank */
   Dtype scalar_type, type[OPERAND_COUNT];
   int64_t shard_bytes[OPERAND_COUNT];
   bool c_lies_as_d, has_stream;

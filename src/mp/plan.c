@@ -64,6 +64,19 @@ static uint64_t fingerprint(const Work *work) {
   return hash;
 }
 
+/* Of all that the ranks' scripts depend on: the work, and each rank's limit and strides. */
+static uint64_t plan_fingerprint(cutensorMpHandle_t handle) {
+  uint64_t hash = handle->votes[0].fingerprint;
+  for (int rank = 0; rank < handle->member.size; rank++) {
+    mix(&hash, &handle->votes[rank].limit, 1);
+    for (OperandIndex i = 0; i < OPERAND_COUNT; i++) {
+      mix(&hash, handle->strides[rank].operand[i].element, MAX_MODES);
+      mix(&hash, handle->strides[rank].operand[i].block, MAX_MODES);
+    }
+  }
+  return hash;
+}
+
 static bool c_lies_as_d(cutensorMpOperationDescriptor_t desc) {
   uint64_t c = 1, d = 1;
   mix_operand(&c, &desc->work.job.operand[OPERAND_C]);
@@ -92,6 +105,7 @@ static Status plan_alone(cutensorMpHandle_t handle, cutensorMpOperationDescripto
                          cutensorMpPlan_t plan) {
   TRY(write_script(handle, &desc->work, limit, plan));
   plan->kind = desc->work.kind;
+  plan->fingerprint = plan_fingerprint(handle);
   plan->scalar_type = desc->work.job.scalar_type;
   plan->c_lies_as_d = c_lies_as_d(desc);
   plan->peak_bytes = script_workspace_bytes(&plan->script, 0);

@@ -10,6 +10,8 @@ typedef struct {
   WorkKind kind;
   const void *given_alpha, *given_beta, *shard[OPERAND_COUNT];
   char *workspace;
+  CUstream stream;
+  Vote vote;
   Scalar alpha, beta;
   bool needed[OPERAND_COUNT];
   Mark last_use[SLOT_COUNT];
@@ -37,6 +39,7 @@ static Status check_shard(const Run *run, OperandIndex operand) {
 static Status bind(Run *run) {
   cutensorMpPlan_t plan = run->plan;
   TRY(mp_check_object(run->handle, plan, OBJECT_MP_PLAN, "plan"));
+  if (plan->has_stream) run->stream = plan->stream;
   if (plan->kind != run->kind)
     return fail(CUTENSOR_STATUS_INVALID_VALUE, "plan is for another kind of operation");
   run->needed[OPERAND_A] = run->needed[OPERAND_D] = true;
@@ -51,6 +54,8 @@ static Status bind(Run *run) {
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++)
     if (run->needed[i] && plan->shard_bytes[i]) TRY(check_shard(run, i));
   if (script_workspace_bytes(&plan->script, 0)) TRY(check_not_null(run->workspace, "deviceWorkspace"));
+  run->vote.fingerprint =
+      plan->fingerprint << 2 | (uint64_t)(run->needed[OPERAND_A] << 1 | run->needed[OPERAND_C]);
   if (run->workspace) run->workspace += -(uintptr_t)run->workspace % SLOT_ALIGNMENT;
   return CUTENSOR_STATUS_SUCCESS;
 }
@@ -110,8 +115,7 @@ static Status perform_all(Run *run, bool overlaps, CUstream stream) {
 
 static Status run_on_gpu(Run *run) {
   Lanes *lanes = &run->handle->lanes;
-  CUstream stream = lanes->queue[LANE_COMPUTE].stream =
-      run->plan->has_stream ? run->plan->stream : run->handle->stream;
+  CUstream stream = lanes->queue[LANE_COMPUTE].stream = run->stream;
   if (!run->plan->script.sends || run->kind != WORK_CONTRACTION) return perform_all(run, false, stream);
   Mark meeting;
   TRY(lanes_meet(lanes, 1, LANE_IN + 1, &meeting));
@@ -119,23 +123,35 @@ static Status run_on_gpu(Run *run) {
   return status ? status : ending;
 }
 
+static Status cast_vote(void *argument) {
+  const Run *run = argument;
+  return mp_agree(run->handle, run->vote, "the plan, or on whether alpha or beta is 0");
+}
+
+/* A rank that left alone would leave the others waiting for its messages. */
+static Status agree_to_run(Run *run) {
+  cutensorMpHandle_t handle = run->handle;
+  if (handle->member.size == 1) return run->vote.status;
+  if (handle->link != &nccl_link) return cast_vote(run);
+  /* A vote waits for the GPU, which a capture cannot. NCCL requires that all ranks capture or none. */
+  bool voted = false;
+  TRY(context_call_unless_capturing(&(Device){.ordinal = handle->lanes.ordinal}, run->stream, cast_vote, run,
+                                    &voted));
+  return run->vote.status;
+}
+
 static Status execute(Run *run) {
   cutensorMpHandle_t handle = run->handle;
   TRY(check_object(handle, OBJECT_MP_HANDLE, "handle"));
   if (handle->link == &model_link)
     return fail(CUTENSOR_STATUS_ARCH_MISMATCH, "the handle is only a model: it can plan, but not run");
-  Status status = bind(run);
-  /* On NCCL, a vote would make every call wait for the GPU. */
-  if (handle->link == &transport_link && handle->member.size > 1) {
-    Vote vote = {status,
-                 .fingerprint = run->kind << 2 | run->needed[OPERAND_A] << 1 | run->needed[OPERAND_C]};
-    TRY(mp_agree(handle, vote, "the operation, or on whether alpha or beta is 0"));
-  }
-  TRY(status);
+  run->stream = handle->stream;
+  run->vote.status = bind(run);
+  TRY(agree_to_run(run));
   if (handle->kind == RICCI_DEVICE_CPU) return perform_all(run, false, NULL);
   bool borrowed = false;
   TRY(lanes_enter(&handle->lanes, &borrowed));
-  status = run_on_gpu(run);
+  Status status = run_on_gpu(run);
   context_leave(borrowed);
   return status;
 }

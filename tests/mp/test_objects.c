@@ -108,23 +108,46 @@ static void one_rank_fails_them_all(void) {
   assert_null(plan);
   cutensorMpDestroyPlanPreference(cramped);
   cutensorMpDestroyOperationDescriptor(odd);
-  Planned planned = plan_within(world.mp, usual, PLENTY);
-  /* Each call is refused before it reads these. */
-  double x[3], zero = 0, one = 1;
+  cutensorMpDestroyOperationDescriptor(usual);
+}
+
+static Planned plan_product(int64_t k, uint64_t limit) {
+  return plan_within(world.mp, describe(world.mp, world.size, (Product){24, 24, k, 0, 0, 0}), limit);
+}
+
+/* The call must be refused before it reads its operands. */
+static cutensorStatus_t try_product(const Planned *planned, double alpha, bool has_b) {
+  double x[3];
+  return cutensorMpContract(world.mp, planned->plan, &alpha, x, has_b ? x + 1 : NULL, &(double){0}, NULL,
+                            x + 2, planned->workspace, NULL);
+}
+
+static void one_rank_stops_a_run(void) {
+  bool is_last = world.rank == world.size - 1;
+  Planned usual = plan_product(24, PLENTY), others[] = {plan_product(25, PLENTY), plan_product(24, 8192)};
+  double x[2], zero = 0, one = 1;
   assert_refused(
-      cutensorMpContract(world.mp, planned.plan, &one, x, x + 1, &zero, NULL, x, planned.workspace, NULL),
+      cutensorMpContract(world.mp, usual.plan, &one, x, x + 1, &zero, NULL, x, usual.workspace, NULL),
       INVALID_VALUE, "A is also the output");
-  assert_refused(cutensorMpFold(world.mp, planned.plan, x, x + 1, planned.workspace, NULL), INVALID_VALUE,
+  assert_refused(cutensorMpFold(world.mp, usual.plan, x, x + 1, usual.workspace, NULL), INVALID_VALUE,
                  "another kind");
-  if (world.size > 1 && !world.nccl) {
-    assert_refused(cutensorMpContract(world.mp, planned.plan, &one, x, is_last ? NULL : x + 1, &zero, NULL,
-                                      x + 2, planned.workspace, NULL),
-                   INVALID_VALUE, "B is NULL");
-    assert_refused(cutensorMpContract(world.mp, planned.plan, is_last ? &zero : &one, x, x + 1, &zero, NULL,
-                                      x + 2, planned.workspace, NULL),
-                   INVALID_VALUE, "alpha or beta is 0");
+  assert_refused(try_product(&usual, 1, !is_last), INVALID_VALUE, "B is NULL");
+  assert_refused(try_product(is_last ? &(Planned){0} : &usual, 1, true), INVALID_VALUE, "plan is NULL");
+  if (world.size > 1)
+    assert_refused(try_product(&usual, !is_last, true), INVALID_VALUE, "alpha or beta is 0");
+  for (int i = 0; i < COUNT_OF(others); i++) {
+    if (world.size > 1)
+      assert_refused(try_product(is_last ? &others[i] : &usual, 1, true), INVALID_VALUE,
+                     "disagree on the plan");
+    planned_destroy(&others[i]);
   }
-  planned_destroy(&planned);
+  /* Under capture there is no vote, which the other ranks would not come to. */
+  if (world.nccl && is_last) {
+    capture_begin();
+    assert_refused(try_product(&usual, 1, false), INVALID_VALUE, "B is NULL");
+    capture_end();
+  }
+  planned_destroy(&usual);
 }
 
 static void assert_predicts(Product product, const char *anchor, const char *sent) {
@@ -178,6 +201,7 @@ void test_objects(void) {
   attributes_describe_the_shard();
   bad_descriptions_are_refused();
   one_rank_fails_them_all();
+  one_rank_stops_a_run();
   if (world.size == 1) the_small_operand_moves();
   long_messages_arrive_whole();
 }

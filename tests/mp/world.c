@@ -45,18 +45,27 @@ static void *function_in(void *library, const char *name) {
 }
 
 #define CALL_AS(type, library, name, ...)                                                                    \
-  assert_int_equal(((type *)function_in(library, #name))(__VA_ARGS__), 0)
+  assert_int_equal(((__typeof__(type) *)function_in(library, #name))(__VA_ARGS__), 0)
 #define CALL_NCCL(library, name, ...) CALL_AS(__typeof__(name), library, name, __VA_ARGS__)
 typedef int DriverFunction(void *, int);
 
-/* It stays until the process ends. */
+/* They stay until the process ends. */
+static void *driver;
 static cudaStream_t stream;
 
 static void enter_gpu(void) {
-  void *driver = dlopen("libcuda.so.1", RTLD_LAZY), *context = NULL;
+  void *context = NULL;
+  driver = dlopen("libcuda.so.1", RTLD_LAZY);
   CALL_AS(DriverFunction, driver, cuDevicePrimaryCtxRetain, &context, device.ordinal);
   CALL_AS(DriverFunction, driver, cuCtxPushCurrent_v2, context, 0);
   CALL_AS(DriverFunction, driver, cuStreamCreate, &stream, STREAM_NON_BLOCKING);
+}
+
+void capture_begin(void) { CALL_AS(DriverFunction, driver, cuStreamBeginCapture_v2, stream, 0); }
+
+void capture_end(void) {
+  void *graph = NULL;
+  CALL_AS(int(void *, void **), driver, cuStreamEndCapture, stream, &graph);
 }
 
 static void open_nccl(void *nccl) {

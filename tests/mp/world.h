@@ -28,6 +28,10 @@ typedef struct {
 Planned plan_within(cutensorMpHandle_t mp, cutensorMpOperationDescriptor_t operation, uint64_t limit);
 void planned_destroy(Planned *planned);
 
+/* Of the handle's stream, on a GPU. The graph is never launched. */
+void capture_begin(void);
+void capture_end(void);
+
 void test_objects(void);
 void test_random(long first, long count, double scale);
 
