@@ -11,6 +11,13 @@ def torch_on(device):
     return torch
 
 
+def cupy_on_gpu():
+    cupy = pytest.importorskip("cupy")
+    if not cupy.cuda.is_available():
+        pytest.skip("CuPy sees no GPU")
+    return cupy
+
+
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
     return request.param
@@ -26,6 +33,6 @@ def library(request):
         torch = torch_on(device)
         return lambda x: torch.tensor(x, device=device), lambda x: x.cpu().numpy()
     if name == "cupy":
-        cupy = pytest.importorskip("cupy")
+        cupy = cupy_on_gpu()
         return cupy.asarray, cupy.asnumpy
     return pytest.importorskip("jax.numpy").asarray, np.asarray

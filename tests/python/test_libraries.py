@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import torch_on
+from conftest import cupy_on_gpu, torch_on
 from numpy.testing import assert_array_equal
 
 import ricci
@@ -39,6 +39,47 @@ def test_views_and_host_operands(library):
     assert_array_equal(read(ricci.tensordot(make(a).T[1:, ::2], b, 1)), a.T[1:, ::2] @ b)
     assert_array_equal(read(ricci.einsum("jk,ij->ik", b, make(a)[:, 2:])), a[:, 2:] @ b)
     assert_array_equal(read(ricci.transpose(make(a))), a.T)
+
+
+def random_view(random, make, shape, dtype):
+    """A transposed slice of a larger array, in the library and in NumPy."""
+    whole = random.integers(-2, 3, [2 * n + 1 for n in shape[::-1]] + [2]).astype(dtype)
+    if whole.dtype.kind == "c":
+        whole += 1j * random.integers(-2, 3, whole.shape)
+    array = make(whole)
+    steps = [1, 2] if "torch" in type(array).__module__ else [1, 2, -1, -2]
+    window = [
+        slice(1, None, step) if step > 0 else slice(-2, None, step)
+        for step in random.choice(steps, len(shape)).tolist()
+    ]
+    trim = tuple(map(slice, shape[::-1]))
+    return [x[(*window, 1)][trim].T for x in (array, whole)]
+
+
+@pytest.mark.filterwarnings("ignore:The use of `x.T`")
+def test_random_products_of_views(library):
+    make, read = library
+    random = np.random.default_rng(4)
+    for _ in range(12 if "jax" in type(make(small(1))).__module__ else 150):  # JAX compiles for each shape
+        extents = random.choice([1, 2, 3, 8, 17], 5)
+        inputs = [random.choice(5, random.integers(1, 4)).tolist() for _ in range(random.integers(1, 4))]
+        output = [
+            label
+            for label in random.permutation(np.unique(np.concatenate(inputs))).tolist()
+            if random.random() < 0.6
+        ]
+        ours, theirs = [], []
+        for labels in inputs:
+            view, values = random_view(
+                random,
+                make,
+                extents[labels].tolist(),
+                random.choice(["int32", "float32", "float64", "complex64"]),
+            )
+            ours += view, labels
+            theirs += values, labels
+        for _ in range(2):
+            assert_array_equal(read(ricci.einsum(*ours, output)), np.einsum(*theirs, output))
 
 
 def test_out(library):
@@ -163,7 +204,7 @@ def test_torchs_current_stream_and_graphs():
 
 
 def test_cupys_current_stream():
-    cupy = pytest.importorskip("cupy")
+    cupy = cupy_on_gpu()
     with cupy.cuda.Stream(non_blocking=True) as stream:
         a = cupy.asarray(small(8, 8))
         ricci.einsum("ij,jk", a, a)
