@@ -61,6 +61,12 @@ bool array_address(PyObject *capsule, void **data) {
   return tensor != NULL;
 }
 
+/* CuPy divides a negative stride in bytes by the element's size as if it were unsigned. */
+static int64_t signed_stride(int64_t stride, int element_bytes) {
+  const int lost_bits = __builtin_ctz((unsigned)element_bytes);
+  return (int64_t)((uint64_t)stride << lost_bits) >> lost_bits;
+}
+
 /* A BufferError says that a converted copy would do. */
 bool array_read(PyObject *capsule, Array *array) {
   const DlpackTensor *tensor = open_capsule(capsule, &array->read_only);
@@ -85,7 +91,8 @@ bool array_read(PyObject *capsule, Array *array) {
     uint64_t packed = 1;
     for (int i = tensor->rank - 1; i >= 0; packed *= (uint64_t)tensor->shape[i--]) {
       array->extent[i] = tensor->shape[i];
-      array->stride[i] = tensor->strides ? tensor->strides[i] : (int64_t)packed;
+      array->stride[i] =
+          tensor->strides ? signed_stride(tensor->strides[i], tensor->bits / 8) : (int64_t)packed;
     }
     return true;
   }
