@@ -77,7 +77,8 @@ def with_package(case: Case, data: Operands) -> Run:
     if case.beta:
         raise RefusedError("no such einsum")
     expression, views = row_major(case), as_einsum(case, data).views()
-    return lambda: ricci.einsum(expression, *views, compute=case.compute, order="C")
+    options = {"compute": "TF32"} if case.compute == "TF32" else {}
+    return lambda: ricci.einsum(expression, *views, **options)
 
 
 PEERS = {"torch": with_torch, "numpy": with_numpy, "tblis": with_tblis, "package": with_package}

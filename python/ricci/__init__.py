@@ -48,15 +48,14 @@ def _is_for_torch(operands: Sequence[Any], out: Any) -> bool:
     torch = sys.modules.get("torch")
     if torch is None:
         return False
-    found = False
-    for x in (*operands, out):
-        if isinstance(x, torch.Tensor):
-            if (x.requires_grad and torch.is_grad_enabled()) or type(x) not in (
-                torch.Tensor,
-                torch.nn.Parameter,
-            ):
+    found, tensor = False, torch.Tensor
+    for x in operands if out is None else (*operands, out):
+        if type(x) is tensor or type(x) is torch.nn.Parameter:
+            if x.requires_grad and torch.is_grad_enabled():
                 return True
             found = True
+        elif isinstance(x, tensor):
+            return True
     return found and bool(
         torch.compiler.is_compiling()
         or torch._C._are_functorch_transforms_active()

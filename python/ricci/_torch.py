@@ -12,19 +12,23 @@ from torch.utils.dlpack import to_dlpack
 from . import _native
 from ._arrays import Arrays, Shape
 
+# Unlike a method call, these raise TypeError for what is not a tensor.
+_is_neg, _is_conj = torch.Tensor.is_neg, torch.Tensor.is_conj
+
 
 class TorchArrays(Arrays):
     export: Callable[[Any], object] = staticmethod(to_dlpack)
 
     def view(self, operands: Sequence[Any]) -> tuple[tuple[object, ...], object]:
         # A capsule shows the stored values, and leaves out a conjugation or negation that is still pending.
-        if any(map(torch.Tensor.is_neg, operands)):
-            raise BufferError("a tensor is lazily negated")
-        conjugated = tuple(map(torch.Tensor.is_conj, operands))
-        if True in conjugated:
-            operands = [x.conj() if x.is_conj() else x for x in operands]
-        capsules = tuple(map(to_dlpack, operands))
-        return capsules, (_native.signature(capsules), conjugated)
+        capsules, conjugated = [], 0
+        for x in operands:
+            if _is_neg(x):
+                raise BufferError("a tensor is lazily negated")
+            conjugated = 2 * conjugated + _is_conj(x)
+            capsules.append(to_dlpack(x.conj() if conjugated & 1 else x))
+        exported = tuple(capsules)
+        return exported, (_native.signature(exported), conjugated)
 
     def is_output(self, out: Any) -> bool:
         return isinstance(out, torch.Tensor)
@@ -43,7 +47,8 @@ class TorchArrays(Arrays):
     def allocator(self, like: Any, shape: Shape, dtype: str, fortran: bool) -> Callable[[], Any]:
         seed = torch.empty(0, dtype=getattr(torch, dtype), device=like.device)
         if not fortran:
-            return functools.partial(seed.new_empty, shape)
+            # PyTorch parses separate extents faster than a tuple.
+            return functools.partial(seed.new_empty, *(shape or [()]))
         return functools.partial(seed.new_empty_strided, shape, np.cumprod([1, *shape])[:-1].tolist())
 
     def stream_getter(self, gpu: int) -> Callable[[], int | None]:
