@@ -102,7 +102,8 @@ cutensorStatus_t cutensorMpPlanGetAttribute(cutensorMpHandle_t handle, cutensorM
 cutensorStatus_t cutensorMpSetStream(cutensorMpHandle_t handle, cutensorMpPlan_t plan, cudaStream_t stream);
 cutensorStatus_t cutensorMpDestroyPlan(cutensorMpPlan_t plan);
 
-/* These four are collective. The pointer to an empty shard may be NULL, as may an input whose scalar is 0. */
+/* These four are collective, and outside a graph capture, one rank's bad argument fails them all. The pointer
+ * to an empty shard may be NULL, as may an input whose scalar is 0. */
 cutensorStatus_t cutensorMpContract(cutensorMpHandle_t handle, cutensorMpPlan_t plan, const void *alpha,
                                     const void *A, const void *B, const void *beta, const void *C, void *D,
                                     void *deviceWorkspace, void *hostWorkspace);
