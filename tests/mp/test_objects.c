@@ -117,7 +117,7 @@ static Planned plan_product(int64_t k, uint64_t limit) {
 
 /* The call must be refused before it reads its operands. */
 static cutensorStatus_t try_product(const Planned *planned, double alpha, bool has_b) {
-  double x[3];
+  double x[3] = {0};
   return cutensorMpContract(world.mp, planned->plan, &alpha, x, has_b ? x + 1 : NULL, &(double){0}, NULL,
                             x + 2, planned->workspace, NULL);
 }
@@ -125,7 +125,7 @@ static cutensorStatus_t try_product(const Planned *planned, double alpha, bool h
 static void one_rank_stops_a_run(void) {
   bool is_last = world.rank == world.size - 1;
   Planned usual = plan_product(24, PLENTY), others[] = {plan_product(25, PLENTY), plan_product(24, 8192)};
-  double x[2], zero = 0, one = 1;
+  double x[2] = {0}, zero = 0, one = 1;
   assert_refused(
       cutensorMpContract(world.mp, usual.plan, &one, x, x + 1, &zero, NULL, x, usual.workspace, NULL),
       INVALID_VALUE, "A is also the output");
