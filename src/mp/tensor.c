@@ -111,6 +111,9 @@ Status cutensorMpCreateTensorDescriptor(cutensorMpHandle_t handle, cutensorMpTen
   int own = NO_SHARD;
   Status status = read_modes(&whole, blockSize, nranksPerMode, &made->layout);
   if (!status) status = place_shards(&handle->member, nranks, ranks, &made->layout, &own);
+  /* A model gives every rank these strides, so they must suit the largest shard. */
+  if (!status && handle->link == &model_link)
+    status = describe_shard(&made->layout, 0, elementStride, blockStride, &made->shard);
   if (!status) status = describe_shard(&made->layout, own, elementStride, blockStride, &made->shard);
   if (status)
     free(made);

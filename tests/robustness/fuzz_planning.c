@@ -56,6 +56,14 @@ static Case take_case(Input *input) {
   return problem;
 }
 
+static double span_of(const Case *problem, TensorIndex index) {
+  const Tensor *tensor = &problem->tensor[index];
+  double span = 0;
+  for (int i = 0; case_has(problem, index) && !tensor->null_strides && i < tensor->rank; i++)
+    span += fabs((double)tensor->stride[i]) * fmax((double)tensor->extent[i] - 1, 0);
+  return span;
+}
+
 /* Only a problem too big for any card may lack a kernel. */
 static bool is_vast(const Case *problem) {
   const Tensor *output = &problem->tensor[D], folded = case_folded_modes(problem);
@@ -63,7 +71,7 @@ static bool is_vast(const Case *problem) {
   for (int i = 0; i < folded.rank; i++) iterations *= fmax((double)folded.extent[i], 1);
   for (int i = 0; i < output->rank; i++)
     iterations *= (double)output->extent[i] + problem->left[i] + problem->right[i];
-  return iterations > 0x1p36;
+  return iterations > 0x1p36 || span_of(problem, A) + span_of(problem, B) + span_of(problem, D) > 0x1p38;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -76,7 +84,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (status) {
     require(status == CUTENSOR_STATUS_INVALID_VALUE || status == CUTENSOR_STATUS_NOT_SUPPORTED);
     const char *why = ricciGetLastError();
-    require(!(strstr(why, "no kernel") || strstr(why, "too many")) || is_vast(&problem));
+    const bool lacks_kernel = (strstr(why, "no kernel") || strstr(why, "too many")) && !is_vast(&problem);
+    if (lacks_kernel) case_print(stderr, &problem);
+    require(!lacks_kernel);
   } else {
     require(plan_workspace(handle, plan) <= problem.workspace_limit);
     char *description = plan_description(plan);
