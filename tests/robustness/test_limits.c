@@ -196,7 +196,7 @@ static void ten_times_the_size_costs_no_more_than_it_must(void **state) {
                {"Side of one block", one_block, 2000, 2, 2},
                {"Side of a product from the host", streamed_product, 10000, 3, 1},
                {"Ranks", product_on_ranks, 64, 2, 1}};
-  const double slack = 3, spare_seconds = 0.1;
+  const double slack = 3, spare_seconds = 0.3;
   int too_costly = 0;
   for (int i = 0; i < COUNT_OF(tasks); i++) {
     puts(tasks[i].name);

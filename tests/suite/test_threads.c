@@ -96,8 +96,18 @@ static bool run_round(int thread, int round) {
   return right;
 }
 
-static void *work(void *thread) {
+/* All the threads fail before any of them looks. */
+static bool keeps_its_own_error(int thread) {
+  char name[32];
+  cutensorHandle_t none = NULL;
+  snprintf(name, sizeof name, "device %d of none", thread);
+  const bool refused = ricciCreate(&none, name);
   pthread_barrier_wait(&start);
+  return refused && strstr(ricciGetLastError(), name);
+}
+
+static void *work(void *thread) {
+  if (!keeps_its_own_error((int)(intptr_t)thread)) return NULL;
   for (int round = 0; round < ROUNDS; round++)
     if (!run_round((int)(intptr_t)thread, round)) return NULL;
   return shared;
