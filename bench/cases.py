@@ -11,6 +11,8 @@ ITEM_BYTES = {"f16": 2, "bf16": 2, "f32": 4, "f64": 8, "c32": 8, "c64": 16}
 # The options that set a case apart from its packed twin.
 VIEW_OPTIONS = {"slice", "offset", "align", "unary", "out"}
 SHORTEST_SLICED = 16
+SHORTEST_LARGE_SIDE = 256
+CEILINGS = {"copy", "gemm"}  # rows of a run that are no peers
 
 Block = tuple[int, ...]
 
@@ -51,6 +53,19 @@ class Case:
     @property
     def is_view(self) -> bool:
         return not VIEW_OPTIONS.isdisjoint(self.options)
+
+    @property
+    def is_permutation(self) -> bool:
+        return self.op == "permute" and self.family != "small" and not self.is_view
+
+    @property
+    def is_large_product(self) -> bool:
+        return self.op == "contract" and min(self.product_shape()[:3]) >= SHORTEST_LARGE_SIDE
+
+    def product_shape(self) -> tuple[int, int, int, int]:
+        """M, N, K and the batch."""
+        a, b = map(set, self.inputs)
+        return self.size(a - b), self.size(b - a), self.size(self.summed), self.size(a & b & {*self.output})
 
     def packed_twin(self) -> "Case":
         options = {name: value for name, value in self.options.items() if name not in VIEW_OPTIONS}

@@ -14,7 +14,7 @@ import torch
 from binding import PREFERENCES, Library, Plan, RefusedError
 from cases import Case, read_cases
 from operands import BlockSparse, Dense, Operands
-from peers import PEERS, Run
+from peers import PEERS, Run, warm_up
 
 GPU = torch.cuda.is_available()
 torch.set_default_device("cuda" if GPU else "cpu")
@@ -30,11 +30,12 @@ def stream() -> int:
 
 def once(run: Run) -> float:
     """Microseconds for one run that starts with a cold cache."""
-    CACHE_SWEEP.sum()
     if not GPU:
+        CACHE_SWEEP.numpy().max()  # PyTorch's own threads would go on spinning
         began = time.perf_counter()
         run()
         return (time.perf_counter() - began) * 1e6
+    CACHE_SWEEP.sum()
     event: Callable[..., torch.cuda.Event] = torch.cuda.Event  # its constructor has no annotations
     start, stop = (event(enable_timing=True) for _ in range(2))
     start.record()
@@ -60,12 +61,12 @@ def microseconds(case: Case, run: Run) -> float:
     calls = 50 if case.family == "small" else 1
     if calls > 1:
         run = repeated(run, calls)
-    repeats = min(15, max(3, int(4e4 / once(run))))
+    repeats = min(15 if GPU else 7, max(3, int(4e4 / once(run))))
     return statistics.median(once(run) for _ in range(repeats)) / calls
 
 
 def with_peer(case: Case, run: Run) -> Result:
-    run()
+    warm_up(run)
     return microseconds(case, run), "", "", ""
 
 
@@ -84,6 +85,8 @@ def with_library(case: Case, data: Operands, plan: Plan) -> Result:
         return data.error()
 
     first = checked(run)
+    if not GPU:
+        warm_up(run)
     took = microseconds(case, run)
     last = checked(repeated(run, 1) if case.family == "small" else run)
     error = math.nan if math.isnan(first + last) else max(first, last)

@@ -1,15 +1,32 @@
-"""A case as the user of another array library would write it, with the result in the layout asked for."""
+"""A case as the user of an array library would write it, with the result in the layout asked for.
 
+Two ceilings are timed as peers are: a plain copy, and a plain matrix product, of the same size.
+"""
+
+import time
+import timeit
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 
 from binding import RefusedError
 from cases import Case
-from operands import Dense, Operands, row_major
+from operands import Dense, Operands, draw, row_major
 
 Run = Callable[[], object]
+
+
+def warm_up(run: Run) -> None:
+    """Runs once, when the last library's threads have stopped spinning on the cores."""
+    pause = 0.01
+    for _ in range(100 if torch.get_num_threads() > 1 and not torch.cuda.is_available() else 0):
+        used = time.process_time()
+        time.sleep(pause)
+        if time.process_time() - used < pause / 10:
+            break
+    run()
 
 
 def as_einsum(case: Case, data: Operands) -> Dense:
@@ -22,7 +39,32 @@ def as_einsum(case: Case, data: Operands) -> Dense:
     return data
 
 
+def aligned(view: torch.Tensor, modes: str, order: str) -> torch.Tensor:
+    """The view with an axis for each mode of the order, which has length 1 if the view lacks the mode."""
+    moved = torch.einsum(f"{modes[::-1]}->{''.join(m for m in order[::-1] if m in modes)}", view)
+    return moved[tuple(slice(None) if m in modes else None for m in order[::-1])]
+
+
+def without_einsum(case: Case, dense: Dense) -> Run:
+    """Element-wise sums and maxima."""
+    order = case.summed + case.output
+    first, *rest = map(partial(aligned, order=order), dense.views(), case.inputs)
+    out = dense.view(dense.output, case.output)
+    if not rest:
+        return lambda: torch.amax(first, tuple(range(-len(case.summed), 0)), out=out)
+
+    def run() -> None:
+        torch.add(first.expand_as(out), rest[0], out=out)
+        for term in rest[1:]:
+            out.add_(term)
+
+    return run
+
+
 def with_torch(case: Case, data: Operands) -> Run:
+    no_einsum = case.op in ("binary", "trinary") or case.options.get("red") == "max"
+    if no_einsum and isinstance(data, Dense) and not data.output.is_cuda and not case.is_view:
+        return without_einsum(case, data)
     dense = as_einsum(case, data)
     torch.backends.cuda.matmul.allow_tf32 = case.compute == "TF32"
     views, out = dense.views(), dense.view(dense.output, case.output)
@@ -70,15 +112,54 @@ def with_tblis(case: Case, data: Operands) -> Run:
     return lambda: operation(row_major(case), *inputs, beta=case.beta, out=out)
 
 
-def with_package(case: Case, data: Operands) -> Run:
-    """Ricci's own Python package, whose einsum allocates its result."""
+def with_package(case: Case, data: Operands, *, allocates: bool = True) -> Run:
+    """Ricci's own Python package. Its einsum allocates the result, as PyTorch's does, or writes `out`."""
     import ricci
 
     if case.beta:
         raise RefusedError("no such einsum")
-    expression, views = row_major(case), as_einsum(case, data).views()
-    options = {"compute": "TF32"} if case.compute == "TF32" else {}
+    dense = as_einsum(case, data)
+    expression, views = row_major(case), dense.views()
+    options: dict[str, Any] = {"compute": "TF32"} if case.compute == "TF32" else {}
+    if not allocates:
+        options["out"] = dense.view(dense.output, case.output)
     return lambda: ricci.einsum(expression, *views, **options)
 
 
-PEERS = {"torch": with_torch, "numpy": with_numpy, "tblis": with_tblis, "package": with_package}
+def fastest(runs: list[Run]) -> Run:
+    return min(runs, key=lambda run: timeit.timeit(run, setup=partial(warm_up, run), number=1))
+
+
+def with_copy(case: Case, data: Operands) -> Run:
+    """PyTorch's copy has threads, and NumPy's is the C library's memcpy."""
+    import numpy
+
+    if not case.is_permutation or data.output.is_cuda:
+        raise RefusedError("only for permutations, on the CPU")
+    to, source = (flat.view(torch.uint8) for flat in (data.output, data.inputs[0]))
+    return fastest([partial(to.copy_, source), partial(numpy.copyto, to.numpy(), source.numpy())])
+
+
+def with_gemm(case: Case, data: Operands) -> Run:
+    """The faster of PyTorch's BLAS and NumPy's."""
+    import numpy
+
+    if not case.is_large_product or data.output.is_cuda:
+        raise RefusedError("only for large products, on the CPU")
+    m, n, k, batch = case.product_shape()
+    a, b, out = (draw(batch * x * y, case.dtype).view(batch, x, y) for x, y in ((n, k), (k, m), (n, m)))
+    runs: list[Run] = [partial(torch.matmul, a, b, out=out)]
+    if not case.dtype.endswith("f16"):
+        runs.append(partial(numpy.matmul, a.numpy(), b.numpy(), out=out.numpy()))
+    return fastest(runs)
+
+
+PEERS: dict[str, Callable[[Case, Operands], Run]] = {
+    "torch": with_torch,
+    "numpy": with_numpy,
+    "tblis": with_tblis,
+    "package": with_package,
+    "package-out": partial(with_package, allocates=False),
+    "copy": with_copy,
+    "gemm": with_gemm,
+}

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from cases import Case, read_cases, read_results, read_rows
+from cases import CEILINGS, Case, read_cases, read_results, read_rows
 
 HERE = Path(__file__).parent
 BYTES_PER_US, LAUNCH_US = 3.0e6, 2.0
@@ -82,6 +82,7 @@ def main() -> int:
             faults += [f"{case.id} not run"] * (case.family in args.require)
             continue
         times = {name: float(row["us"]) for name, row in rows[case.id].items() if row["us"]}
+        times = {name: us for name, us in times.items() if name not in CEILINGS}
         if fault := fault_in(case, rows[case.id], args.library):
             faults.append(fault)
             continue

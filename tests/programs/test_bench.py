@@ -64,5 +64,35 @@ class Views(unittest.TestCase):
         self.assertIn("views-01", report.stderr)
 
 
+class CpuScore(unittest.TestCase):
+    """One permutation and one large product, which take Ricci 100 microseconds each."""
+
+    def report(self, error=0, **changes):
+        times = {"ricci": 100, "tblis": 300, "torch": 200, "copy": 90, "gemm": 90} | changes
+        with tempfile.NamedTemporaryFile("w") as results:
+            results.write("id\tlibrary\tus\terror\tnote\n")
+            for case in "ttc-02", "tccg-12":
+                results.writelines(f"{case}\t{name}\t{us}\t{error}\t\n" for name, us in times.items())
+            results.flush()
+            return run("score_cpu.py", BENCH / "cases-cpu.tsv", results.name)
+
+    def test_ceilings_are_no_peers(self):
+        report = self.report()
+        self.assertIn("all\t3.00 (2)\t2.00 (2)\t0.90 (2)\t0.90 (2)", report.stdout)
+        self.assertEqual(report.returncode, 0)
+
+    def test_each_miss_is_named(self):
+        for change, miss in [
+            ({"tblis": 190}, "x TBLIS: 1.90"),
+            ({"torch": 70}, "ttc-02 0.70"),
+            ({"copy": 79}, "of the copy: 0.79"),
+            ({"gemm": ""}, "of the GEMM: not measured"),
+            ({"error": 1e-3}, "0 of 2 cases right"),
+        ]:
+            report = self.report(**change)
+            self.assertIn(miss, report.stdout)
+            self.assertEqual(report.returncode, 1)
+
+
 if __name__ == "__main__":
     unittest.main()
