@@ -10,6 +10,7 @@
 enum {
   MOST_LINES = 256, /* rows or columns */
   DEPTH = 128,
+  SHORTEST_RUN = 8,
   WIDEST_ELEMENT = 16,
   FLOPS_PER_MICROSECOND = 40000,
   CLAIMS_PER_THREAD = 256
@@ -30,12 +31,15 @@ typedef struct {
   Tiling *tiling; /* for each output, and one more that holds the count of tiles */
 } CpuSparse;
 
-/* Where some consecutive indices of a role lie in one operand, in bytes. */
+/* Where some consecutive indices of a role lie in one operand, in bytes: each alone, or as contiguous runs.
+ */
 typedef struct {
-  int count;
-  bool adjacent;
+  int count, runs; /* no runs if each is listed */
   int64_t at[MOST_LINES];
+  int run_bytes[MOST_LINES];
 } Offsets;
+
+typedef enum { LIST_EACH, LIST_RUNS_IF_LONG } Listing;
 
 typedef struct {
   _Alignas(LINE_BYTES) char line[2][MOST_LINES * WIDEST_ELEMENT];
@@ -80,21 +84,57 @@ static int list_axes(const Tile *tile, LoopRole role, OperandIndex operand, Axis
   return count;
 }
 
+static int merge_axes(Axis *axis, int count) {
+  int last = 0;
+  for (int i = 1; i < count; i++)
+    if (axis[i].stride == axis[last].stride * axis[last].extent)
+      axis[last].extent *= axis[i].extent;
+    else
+      axis[++last] = axis[i];
+  return last + 1;
+}
+
+/* Moves the index to the start of the next run along the first axis, and returns how far that is. */
+static int64_t step_to_next_run(const Axis *axis, int count, int64_t *index) {
+  int64_t step = 0;
+  for (int i = 0; i < count; i++) {
+    if (i > 0 && index[i] + 1 < axis[i].extent) {
+      index[i]++;
+      return step + axis[i].stride;
+    }
+    step -= index[i] * axis[i].stride;
+    index[i] = 0;
+  }
+  return step;
+}
+
 static void tabulate(const Tile *tile, LoopRole role, OperandIndex operand, int64_t first, int count,
-                     Offsets *offsets) {
-  Axis axis[MAX_LOOPS] = {{1, 0}};
-  const int axes = list_axes(tile, role, operand, axis),
+                     Listing listing, Offsets *offsets) {
+  Axis axis[MAX_LOOPS];
+  axis[0] = (Axis){1, 0};
+  const int axes = merge_axes(axis, list_axes(tile, role, operand, axis)),
             bytes = dtype_bytes(tile->plan->product->tensor[operand]->type);
+  const bool as_runs =
+      listing == LIST_RUNS_IF_LONG && axis[0].stride == bytes && axis[0].extent >= SHORTEST_RUN;
+  int64_t index[MAX_LOOPS], offset = 0;
+  index[0] = 0;
+  for (int i = 0; i < axes; i++) {
+    index[i] = first % axis[i].extent;
+    first /= axis[i].extent;
+    offset += index[i] * axis[i].stride;
+  }
   offsets->count = count;
-  offsets->adjacent = true;
+  offsets->runs = 0;
   for (int done = 0; done < count;) {
-    int64_t offset = 0, index = first + done;
-    const int run = (int)min_i64(count - done, axis[0].extent - index % axis[0].extent);
-    for (int i = 0; i < axes; i++) offset += index % axis[i].extent * axis[i].stride, index /= axis[i].extent;
-    for (int i = 0; i < run; i++) offsets->at[done + i] = offset + i * axis[0].stride;
-    offsets->adjacent &=
-        offset == offsets->at[0] + (int64_t)done * bytes && (run == 1 || axis[0].stride == bytes);
+    const int run = (int)min_i64(count - done, axis[0].extent - index[0]);
+    if (as_runs) {
+      offsets->at[offsets->runs] = offset;
+      offsets->run_bytes[offsets->runs++] = run * bytes;
+    } else {
+      for (int i = 0; i < run; i++) offsets->at[done + i] = offset + i * axis[0].stride;
+    }
     done += run;
+    offset += step_to_next_run(axis, axes, index);
   }
 }
 
@@ -103,25 +143,35 @@ static char *plane_of(const Tile *tile, OperandIndex operand, uint32_t block) {
   char *address = present_block_address(tile->plan->product, tile->call, operand, block);
   Offsets plane;
   plane.at[0] = 0;
-  if (tile->batch > 0) tabulate(tile, ROLE_BATCH, operand, tile->batch, 1, &plane);
+  if (tile->batch > 0) tabulate(tile, ROLE_BATCH, operand, tile->batch, 1, LIST_EACH, &plane);
   return address + plane.at[0];
 }
 
 static inline __attribute__((always_inline)) void
 move_elements(char *line, char *tensor, const Offsets *offsets, size_t bytes, bool stores) {
-  for (int i = 0; i < offsets->count; i++, line += bytes)
+  for (int i = 0, count = offsets->count; i < count; i++, line += bytes)
     if (stores)
       memcpy(tensor + offsets->at[i], line, bytes);
     else
       memcpy(line, tensor + offsets->at[i], bytes);
 }
 
+/* The next tile's runs mostly lie as far on as these reach. */
+static void move_runs(char *line, char *tensor, const Offsets *offsets, bool stores) {
+  const int last = offsets->runs - 1;
+  const int64_t reach = offsets->at[last] + offsets->run_bytes[last] - offsets->at[0];
+  for (int i = 0; i <= last; line += offsets->run_bytes[i++]) {
+    char *run = tensor + offsets->at[i];
+    for (int at = 0; at < offsets->run_bytes[i]; at += LINE_BYTES) __builtin_prefetch(run + reach + at);
+    memcpy(stores ? run : line, stores ? line : run, (size_t)offsets->run_bytes[i]);
+  }
+}
+
 static inline __attribute__((always_inline)) void move_line(char *line, char *tensor, const Offsets *offsets,
                                                             Dtype type, bool stores) {
   const size_t bytes = (size_t)dtype_bytes(type);
-  if (offsets->adjacent) {
-    tensor += offsets->at[0];
-    memcpy(stores ? tensor : line, stores ? line : tensor, bytes * (size_t)offsets->count);
+  if (offsets->runs > 0) {
+    move_runs(line, tensor, offsets, stores);
     return;
   }
   switch (bytes) {
@@ -153,7 +203,7 @@ static int64_t pitch_of(const Tile *tile, int count) {
 static void pack_left(const Tile *tile, OperandIndex factor, char *data, int64_t first_step, int depth) {
   Buffers *buffers = tile->buffers;
   const int64_t pitch = pitch_of(tile, tile->rows), used = (int64_t)tile->rows * tile->plan->bytes;
-  tabulate(tile, ROLE_K, factor, first_step, depth, &buffers->steps);
+  tabulate(tile, ROLE_K, factor, first_step, depth, LIST_EACH, &buffers->steps);
   for (int k = 0; k < depth; k++) {
     char *line = buffers->packed[0] + (buffers->packed_step[k] = k * pitch);
     /* What pads the last vector must not be slow to multiply. */
@@ -167,11 +217,13 @@ static void place_right(const Tile *tile, OperandIndex factor, char *data, int64
                         ProductTask *task) {
   Buffers *buffers = tile->buffers;
   const Operand *operand = &tile->plan->product->expression.operand[factor];
-  tabulate(tile, ROLE_K, factor, first_step, (int)task->depth, &buffers->steps);
+  const bool converts = operand->type != tile->plan->arithmetic || operand->unary != CUTENSOR_OP_IDENTITY;
+  tabulate(tile, ROLE_K, factor, first_step, (int)task->depth, converts ? LIST_RUNS_IF_LONG : LIST_EACH,
+           &buffers->steps);
   task->b = data;
   task->b_depth = buffers->steps.at;
   task->b_column = buffers->columns.at;
-  if (operand->type == tile->plan->arithmetic && operand->unary == CUTENSOR_OP_IDENTITY) return;
+  if (!converts) return;
   for (int j = 0; j < tile->columns; j++) {
     buffers->packed_line[j] = (int64_t)j * DEPTH * tile->plan->bytes;
     read_line(tile, factor, data + buffers->columns.at[j], &buffers->steps,
@@ -185,8 +237,9 @@ static void place_right(const Tile *tile, OperandIndex factor, char *data, int64
 static void add_pair(Tile *tile, const BlockPair *pair, ProductTask *task) {
   const OperandIndex left = tile->row_role == ROLE_M ? OPERAND_A : OPERAND_B, right = OPERAND_B - left;
   sparse_loops(tile->plan->product, tile->output, pair, tile->loop);
-  tabulate(tile, tile->row_role, left, tile->first_row, tile->rows, &tile->buffers->rows);
-  tabulate(tile, tile->column_role, right, tile->first_column, tile->columns, &tile->buffers->columns);
+  tabulate(tile, tile->row_role, left, tile->first_row, tile->rows, LIST_RUNS_IF_LONG, &tile->buffers->rows);
+  tabulate(tile, tile->column_role, right, tile->first_column, tile->columns, LIST_EACH,
+           &tile->buffers->columns);
   char *left_data = plane_of(tile, left, pair->block[left]),
        *right_data = plane_of(tile, right, pair->block[right]);
   const int64_t depth = ceil_div(pair->depth, ceil_div(pair->depth, DEPTH));
@@ -213,11 +266,14 @@ static void write_tile(Tile *tile, bool has_sums) {
   const bool adds = tile->call->data[OPERAND_C] && tile->output->addend != NOT_LISTED;
   char *c = adds ? plane_of(tile, OPERAND_C, tile->output->addend) : NULL,
        *d = plane_of(tile, OPERAND_D, tile->output->block);
-  tabulate(tile, tile->row_role, OPERAND_D, tile->first_row, tile->rows, &buffers->rows);
-  tabulate(tile, tile->column_role, OPERAND_D, tile->first_column, tile->columns, &buffers->columns);
+  tabulate(tile, tile->row_role, OPERAND_D, tile->first_row, tile->rows, LIST_RUNS_IF_LONG, &buffers->rows);
+  tabulate(tile, tile->column_role, OPERAND_D, tile->first_column, tile->columns, LIST_EACH,
+           &buffers->columns);
   if (c) {
-    tabulate(tile, tile->row_role, OPERAND_C, tile->first_row, tile->rows, &buffers->addend_rows);
-    tabulate(tile, tile->column_role, OPERAND_C, tile->first_column, tile->columns, &buffers->addend_columns);
+    tabulate(tile, tile->row_role, OPERAND_C, tile->first_row, tile->rows, LIST_RUNS_IF_LONG,
+             &buffers->addend_rows);
+    tabulate(tile, tile->column_role, OPERAND_C, tile->first_column, tile->columns, LIST_EACH,
+             &buffers->addend_columns);
   }
   for (int j = 0; j < tile->columns; j++) {
     char *line = buffers->sums + buffers->sums_line[j], *spare = buffers->line[0];
