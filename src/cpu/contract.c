@@ -1,5 +1,6 @@
 /* Contractions. Tiles of A and B become matrices, their products are summed over all of K in a buffer of the
  * arithmetic type, and that is written to D once. Vectors run along M; variant 1 exchanges A and B first. */
+#include <fenv.h>
 #include <math.h>
 
 #include "cpu/sweep.h"
@@ -85,11 +86,16 @@ static void visit_tile(Worker *worker, const Visit *visit) {
       .b_depth = b.offset[b_runs_along_k ? AXIS_LANES : AXIS_LINES],
       .b_column = b.offset[b_runs_along_k ? AXIS_LINES : AXIS_LANES],
       .sums_column = layout.offset[AXIS_LINES]};
+  const PairKernels *pairs = sweep->tiling.pairs;
+  if (pairs) {
+    task.depth = ceil_div(task.depth, 2);
+    task.widens = a.has_tiny_pairs || b.has_tiny_pairs || fegetround() != FE_TONEAREST;
+  }
   for (int64_t plane = 0; plane < layout.count[AXIS_PLANES]; plane++) {
     task.a.data = a.data + a.offset[AXIS_PLANES][plane];
     task.b = b.data + b.offset[AXIS_PLANES][plane];
     task.sums = sums + layout.offset[AXIS_PLANES][plane];
-    kernels->multiply(&task, &worker->ahead);
+    (pairs ? pairs->multiply : kernels->multiply)(&task, &worker->ahead);
   }
   if (visit->last) sweep_deliver(worker, visit, sums);
 }
@@ -104,10 +110,13 @@ static bool runs_along(const Box *box, LoopRole role) {
 }
 
 /* The lengths of a tile of one plane. With few rows, it has room for more columns. */
-static Extents usual_tile(const Box *box, Extents extent, int element) {
+static Extents usual_tile(const Tiling *tiling, Extents extent) {
+  const Box *box = &tiling->box;
+  int element = dtype_bytes(tiling->arithmetic);
   bool thin = extent.n <= COLUMNS / 2;
   Extents tile = {.n = min_i64(extent.n, COLUMNS), .batch = 1};
-  tile.k = min_i64(extent.k, thin && box_fastest_role(box, OPERAND_A) != ROLE_K ? THIN_DEPTH : DEPTH);
+  int64_t depth = tiling->pairs ? 2 * DEPTH : DEPTH;
+  tile.k = min_i64(extent.k, thin && box_fastest_role(box, OPERAND_A) != ROLE_K ? THIN_DEPTH : depth);
   int64_t row_bytes = THIN_TILE_BYTES / max_i64(tile.k, tile.n) / SHORT_RUN_BYTES * SHORT_RUN_BYTES;
   tile.m = min_i64(extent.m, max_i64(row_bytes, thin ? SHORT_RUN_BYTES : ROW_BYTES) / element);
   tile.m = round_up(tile.m, LINE_BYTES / element);
@@ -136,8 +145,10 @@ static Extents with_planes(Extents tile, int64_t batch, int element) {
   return tile;
 }
 
-static void choose_limits(TileLimit limit[ROLE_COUNT], const Box *box, Extents extent, int element) {
-  Extents tile = usual_tile(box, extent, element);
+static void choose_limits(TileLimit limit[ROLE_COUNT], const Tiling *tiling, Extents extent) {
+  const Box *box = &tiling->box;
+  int element = dtype_bytes(tiling->arithmetic);
+  Extents tile = usual_tile(tiling, extent);
   LoopRole stretching = extent.m >= extent.n ? ROLE_M : ROLE_N;
   if (runs_along(box, ROLE_BATCH)) {
     tile = with_planes(tile, extent.batch, element);
@@ -152,7 +163,8 @@ static void choose_limits(TileLimit limit[ROLE_COUNT], const Box *box, Extents e
 }
 
 /* Loops are ordered for the operand that has more to gain from contiguous lines. */
-static void choose_tile(Box *box, const Problem *problem, Extents extent) {
+static void choose_tile(Tiling *tiling, const Problem *problem, Extents extent) {
+  Box *box = &tiling->box;
   box_start(box, problem, (LoopRole[]){ROLE_M, ROLE_N, ROLE_K, ROLE_BATCH});
   bool a_has_rows = box_fastest_role(box, OPERAND_A) == ROLE_M,
        d_has_rows = box_fastest_role(box, OPERAND_D) == ROLE_M;
@@ -165,7 +177,7 @@ static void choose_tile(Box *box, const Problem *problem, Extents extent) {
     box_order(box, ROLE_K, OPERAND_B);
 
   TileLimit limit[ROLE_COUNT];
-  choose_limits(limit, box, extent, dtype_bytes(problem->arithmetic));
+  choose_limits(limit, tiling, extent);
   double m = (double)extent.m, n = (double)extent.n, k = (double)extent.k;
   box_grow(box, dtype_bytes(problem->arithmetic), limit,
            (double[]){[OPERAND_A] = m * k, [OPERAND_B] = k * n, [OPERAND_D] = m * n});
@@ -220,10 +232,17 @@ static void choose_ports(Sweep *sweep, Extents extent) {
              .skewed = true,
              .lists_lanes = true,
              .buffers = b_is_reused ? (int)sweep->block_n : 1};
+  sweep->port[OPERAND_A].paired = sweep->port[OPERAND_B].paired = sweep->tiling.pairs != NULL;
   Port output = {.role = {ROLE_M, ROLE_N, ROLE_BATCH}, .padded = true, .scaled = true, .buffers = 1};
   sweep->port[OPERAND_C] = output;
   if (box->tiles[ROLE_K] > 1) output.buffers = (int)(sweep->block_m * sweep->block_n);
   sweep->port[OPERAND_D] = output;
+}
+
+static bool can_pair(const Problem *problem) {
+  for (const Operand *factor = problem->operand; factor <= &problem->operand[OPERAND_B]; factor++)
+    if (factor->type != DTYPE_BF16 || factor->unary != CUTENSOR_OP_IDENTITY) return false;
+  return problem->arithmetic == DTYPE_F32;
 }
 
 static Status build(const Problem *original, const Device *device, const Candidate *candidate, void *state) {
@@ -236,7 +255,8 @@ static Status build(const Problem *original, const Device *device, const Candida
   double microseconds = core_microseconds(&problem, device, ROLE_M);
   sweep_start(sweep, &problem, device, microseconds);
   sweep->visit = visit_tile;
-  choose_tile(&sweep->tiling.box, &problem, extent);
+  if (can_pair(&problem)) sweep->tiling.pairs = sweep->tiling.isa->pairs;
+  choose_tile(&sweep->tiling, &problem, extent);
   sweep_split(sweep, microseconds, ceil_div(TERMS_PER_SPLIT, sweep->tiling.box.size[ROLE_K]));
   choose_blocks(sweep);
   choose_ports(sweep, extent);

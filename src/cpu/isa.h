@@ -11,6 +11,7 @@ struct InstructionSet {
   const InstructionSet *narrower; /* every processor with this set has that one too */
   const MoveKernels *move;
   const ArithmeticKernels *arithmetic[DTYPE_COUNT];
+  const PairKernels *pairs; /* or NULL */
 };
 
 /* The widest that the processor has and RICCI_CPU_ISA allows. */

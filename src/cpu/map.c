@@ -62,12 +62,13 @@ static Status build(const Problem *problem, const Device *device, const Candidat
                             .scaled = true,
                             .buffers = 1};
   }
-  traffic[OPERAND_D] *= 2; /* a line is read before it is written */
+  traffic[OPERAND_D] *= 2; /* a line is read before it is written, or else streamed, which needs long runs */
   int64_t tile = TILE_BYTES / dtype_bytes(problem->operand[OPERAND_D].type);
   TileLimit limit[ROLE_COUNT] = {[ROLE_M] = {tile, STRETCH * tile}};
   int64_t run = common_run(problem);
-  /* A tile that keeps to a common run is used where it lies. */
-  if (run >= tile / 4) limit[ROLE_M].usual = limit[ROLE_M].stretched = min_i64(tile, run);
+  /* A tile that keeps to a common run is used where it lies. Streaming is quickest from a small buffer. */
+  if (run >= tile / 4)
+    limit[ROLE_M].usual = limit[ROLE_M].stretched = min_i64(sweep->streams ? tile / 4 : tile, run);
   /* The processor follows a long one best by itself. */
   if (run >= 4 * tile) sweep->prefetches = false;
   box_start(&sweep->tiling.box, problem, (LoopRole[]){ROLE_M, ROLE_M, ROLE_M, ROLE_M});

@@ -27,6 +27,22 @@ void move_nest_add(MoveNest *nest, MoveLoop loop) {
   merge_with_next(nest, at - 1);
 }
 
+bool move_nest_take_repeats(MoveNest *nest, int element_bytes, MoveNest *repeats) {
+  int first = 0;
+  while (first < nest->count && (nest->loop[first].from != 0 || nest->loop[first].to < LINE_BYTES)) first++;
+  bool is_one_run = first == 1 && (nest->loop[0].from == element_bytes || nest->loop[0].from == 0);
+  if (first == nest->count || is_one_run) return false;
+  MoveNest whole = *nest;
+  nest->count = repeats->count = 0;
+  for (int i = 0; i < whole.count; i++) {
+    MoveLoop loop = whole.loop[i];
+    bool repeated = i >= first && loop.from == 0;
+    if (!repeated) move_nest_add(nest, loop);
+    move_nest_add(repeats, (MoveLoop){loop.extent, loop.to, repeated ? 0 : loop.to});
+  }
+  return true;
+}
+
 int64_t repeat_offsets(int64_t *offsets, int64_t count, int64_t extent, int64_t stride) {
   for (int64_t j = 0; j < count; j++) {
     int64_t first = offsets[j];
@@ -195,6 +211,7 @@ static void plan_kernel(Move *move, const InstructionSet *isa, int element_bytes
        is_word = power_of_two && width <= (int64_t)sizeof(uint64_t);
   pattern->piece_bytes = is_word ? take_run(nest, width, 0, isa->move->vector_bytes) : width;
 
+  int64_t unit_bytes = pattern->piece_bytes;
   Choice best, other;
   Side rows, columns;
   bool transposes = false;
@@ -213,6 +230,7 @@ static void plan_kernel(Move *move, const InstructionSet *isa, int element_bytes
     }
   }
   move->kernel = best.kernel;
+  move->cost = best.cost / (double)unit_bytes;
   memcpy(move->step, best.step, nest->count * sizeof *move->step);
   if (transposes) {
     pattern->from_count = list_side(pattern->from, &rows, true, nest, move->step);

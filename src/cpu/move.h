@@ -22,11 +22,16 @@ typedef struct {
   MoveKernel *kernel;
   MoveNest outer;
   int64_t step[MOVE_MAX_LOOPS]; /* how much of each outer loop the pattern covers */
+  double cost;                  /* in instructions a byte */
   Pattern pattern;
 } Move;
 
 /* Adds a loop in the destination's order, merged with its neighbours where it can be. */
 void move_nest_add(MoveNest *nest, MoveLoop loop);
+
+/* Gathering the same elements again and again is slow. If the nest would, this takes out the loops that
+ * repeat them, and gives a nest that copies the result along those loops, within the destination. */
+bool move_nest_take_repeats(MoveNest *nest, int element_bytes, MoveNest *repeats);
 
 void move_plan(Move *move, const InstructionSet *isa, const MoveNest *nest, int element_bytes);
 void move_run(const Move *move, char *to, const char *from, Lookahead *ahead);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cpu/complex_unary.h"
+#include "cpu/stream.h"
 
 enum {
   MAX_SHAPES = 8,
@@ -15,19 +16,23 @@ enum {
 /* Tiles differ only in where they start and in which loops are short, so their tables are made once. */
 typedef struct {
   uint64_t short_loops;
-  bool has_layout, has_move;
+  bool has_layout, has_move, streams, repeats;
   bool dense;    /* the tile lies in the tensor as it would in a buffer */
   bool borrowed; /* the offsets are the tensor's */
   int64_t count[AXIS_COUNT], pitch, elements;
   int64_t *offset[AXIS_COUNT];
   int64_t *lines, line_count;
-  Move move;
+  union {
+    Move move;
+    Stream stream;
+  };
+  Move repeat; /* from what the move brought, along the loops that the operand lacks */
   int64_t tables[];
 } Shape;
 
 /* Which tile a buffer holds. */
 typedef struct {
-  bool valid;
+  bool valid, has_tiny_pairs;
   int64_t offset;
   uint64_t short_loops;
 } Content;
@@ -71,7 +76,7 @@ void port_plan(Port *port, const Tiling *tiling, OperandIndex index, Operand ope
 
   int64_t bytes = dtype_bytes(tiling->arithmetic) * pitch_for(port, tiling, axis_size(port, box, AXIS_LANES));
   if (port->skewed) bytes += LINE_BYTES; /* a shorter tile may be the one that is skewed */
-                                         /* Only an integer operand can be wider than the arithmetic. */
+  /* Only an integer operand can be wider than the arithmetic. */
   if (dtype_bytes(operand.type) > dtype_bytes(tiling->arithmetic)) bytes *= 2;
   bytes *= axis_size(port, box, AXIS_LINES) * axis_size(port, box, AXIS_PLANES);
   port->buffer_bytes = round_up(bytes, LINE_BYTES);
@@ -103,7 +108,7 @@ void channel_open(Channel *channel, const Tiling *tiling, const Port *port, cons
   bool converts = port->operand.type != tiling->arithmetic || port->operand.unary != CUTENSOR_OP_IDENTITY ||
                   (port->scaled && !scalar_is_one(scalar));
   if (port->index == OPERAND_D) converts = port->operand.type != tiling->arithmetic;
-  *channel = (Channel){tiling, port, (char *)tensor, scalar, scratch, ahead, converts};
+  *channel = (Channel){tiling, port, (char *)tensor, scalar, scratch, ahead, converts, false};
   if (!port->operand.present) return;
   for (int buffer = 0; buffer < port->buffers; buffer++) content_of(channel, buffer)->valid = false;
   for (int slot = 0; slot < port->shapes; slot++) shape_at(channel, slot)->has_layout = false;
@@ -207,13 +212,24 @@ static char *tile_start(const Channel *channel, const Tile *tile) {
 }
 
 /* A channel moves in one direction for a whole execution, so a shape needs one plan. */
-static const Move *move_of(const Channel *channel, Shape *shape, OperandIndex to, OperandIndex from) {
-  if (!shape->has_move) {
-    MoveNest nest = nest_of(channel, shape, to, from);
-    move_plan(&shape->move, channel->tiling->isa, &nest, dtype_bytes(channel->port->operand.type));
-    shape->has_move = true;
-  }
-  return &shape->move;
+static void plan_move(const Channel *channel, Shape *shape, OperandIndex to, OperandIndex from) {
+  if (shape->has_move) return;
+  MoveNest nest = nest_of(channel, shape, to, from);
+  int element = dtype_bytes(channel->port->operand.type);
+  MoveNest repeated;
+  shape->repeats = to == OPERAND_COUNT && move_nest_take_repeats(&nest, element, &repeated);
+  if (shape->repeats) move_plan(&shape->repeat, channel->tiling->isa, &repeated, element);
+  shape->streams = channel->streams && stream_plan(&shape->stream, channel->tiling->isa, &nest, element);
+  if (!shape->streams) move_plan(&shape->move, channel->tiling->isa, &nest, element);
+  shape->has_move = true;
+}
+
+static void run_move(const Channel *channel, const Shape *shape, char *to, const char *from) {
+  if (shape->streams)
+    stream_run(&shape->stream, to, from, channel->ahead);
+  else
+    move_run(&shape->move, to, from, channel->ahead);
+  if (shape->repeats) move_run(&shape->repeat, to, to, channel->ahead);
 }
 
 static int64_t lanes_in(Dtype type, int64_t elements) {
@@ -221,7 +237,8 @@ static int64_t lanes_in(Dtype type, int64_t elements) {
 }
 
 static View view_of(const Channel *channel, const Shape *shape, const char *data) {
-  return (View){data, shape->count, shape->offset, lanes_in(channel->tiling->arithmetic, shape->elements)};
+  return (View){data, shape->count, shape->offset, lanes_in(channel->tiling->arithmetic, shape->elements),
+                false};
 }
 
 View channel_layout(const Channel *channel, const Tile *tile) {
@@ -254,24 +271,38 @@ static void convert(const Channel *channel, char *buffer, const char *from, int6
     kernels->scale(buffer, from, channel->scalar, lanes_in(arithmetic, elements), channel->ahead);
 }
 
-static void pack(const Channel *channel, Shape *shape, char *buffer, const char *from, bool first) {
+/* Returns whether the tile has tiny pairs. */
+static bool pack(const Channel *channel, Shape *shape, char *buffer, const char *from, bool first) {
   const Port *port = channel->port;
   if (!shape->dense || !channel->converts) {
     char *to = port->operand.type == channel->tiling->arithmetic ? buffer : staging_buffer(channel);
     /* Padding is computed on too, and stray subnormal numbers there would be slow. */
     if (first && port->padded) memset(to, 0, port->buffer_bytes);
-    move_run(move_of(channel, shape, OPERAND_COUNT, port->index), to, from, channel->ahead);
+    plan_move(channel, shape, OPERAND_COUNT, port->index);
+    run_move(channel, shape, to, from);
     from = to;
+  }
+  if (port->paired) {
+    PairTask task = {.along_lanes = port->role[AXIS_LANES] == ROLE_K,
+                     .lanes = shape->count[AXIS_LANES],
+                     .lines = shape->count[AXIS_LINES],
+                     .planes = shape->count[AXIS_PLANES],
+                     .pitch = shape->pitch,
+                     .from = from,
+                     .to = buffer};
+    return channel->tiling->pairs->pack(&task, channel->ahead);
   }
   for (int64_t i = 0; i < shape->elements && channel->converts; i += CONVERTED_AT_ONCE) {
     look_ahead(channel->ahead, CONVERSION_CYCLES);
     convert(channel, buffer + i * dtype_bytes(channel->tiling->arithmetic),
             from + i * dtype_bytes(port->operand.type), min_i64(CONVERTED_AT_ONCE, shape->elements - i));
   }
+  return false;
 }
 
 static Content content_for(const Channel *channel, const Tile *tile) {
-  return (Content){true, tile->offset[channel->port->index], tile->short_loops & channel->port->uneven_loops};
+  return (Content){true, false, tile->offset[channel->port->index],
+                   tile->short_loops & channel->port->uneven_loops};
 }
 
 static bool holds(const Channel *channel, const Tile *tile, int buffer) {
@@ -289,14 +320,19 @@ View channel_read(const Channel *channel, const Tile *tile, int buffer) {
                                    view.lanes);
     return view;
   }
-  if (!shape->borrowed && !holds(channel, tile, buffer))
-    pack(channel, shape, packed, tile_start(channel, tile), !content->valid);
-  *content = content_for(channel, tile);
+  if (!holds(channel, tile, buffer)) {
+    bool first = !content->valid;
+    *content = content_for(channel, tile);
+    if (!shape->borrowed)
+      content->has_tiny_pairs = pack(channel, shape, packed, tile_start(channel, tile), first);
+  }
+  view.has_tiny_pairs = content->has_tiny_pairs;
   return view;
 }
 
 char *channel_target(const Channel *channel, const Tile *tile, char *buffer) {
-  return shape_of(channel, tile)->dense && !channel->converts ? tile_start(channel, tile) : buffer;
+  return shape_of(channel, tile)->dense && !channel->converts && !channel->streams ? tile_start(channel, tile)
+                                                                                   : buffer;
 }
 
 void channel_write(const Channel *channel, const Tile *tile, const char *result) {
@@ -304,7 +340,7 @@ void channel_write(const Channel *channel, const Tile *tile, const char *result)
   char *start = tile_start(channel, tile);
   if (channel->converts) {
     Dtype type = channel->port->operand.type;
-    char *to = shape->dense ? start : staging_buffer(channel);
+    char *to = shape->dense && !channel->streams ? start : staging_buffer(channel);
     for (int64_t i = 0; i < shape->elements; i += CONVERTED_AT_ONCE) {
       look_ahead(channel->ahead, CONVERSION_CYCLES);
       channel->tiling->kernels->narrow(to + i * dtype_bytes(type), lane_type(type),
@@ -313,26 +349,27 @@ void channel_write(const Channel *channel, const Tile *tile, const char *result)
     }
     result = to;
   }
-  if (result != start)
-    move_run(move_of(channel, shape, OPERAND_D, OPERAND_COUNT), start, result, channel->ahead);
+  if (result == start) return;
+  plan_move(channel, shape, OPERAND_D, OPERAND_COUNT);
+  run_move(channel, shape, start, result);
 }
 
 void channel_copy(const Channel *channel, const Tile *tile, const Channel *source) {
-  move_run(move_of(channel, shape_of(channel, tile), OPERAND_D, source->port->index),
-           tile_start(channel, tile), tile_start(source, tile), channel->ahead);
+  Shape *shape = shape_of(channel, tile);
+  plan_move(channel, shape, OPERAND_D, source->port->index);
+  run_move(channel, shape, tile_start(channel, tile), tile_start(source, tile));
 }
 
 void channel_prefetch(const Channel *channel, const Tile *tile, int buffer) {
   if (!channel->tensor || holds(channel, tile, buffer)) return;
   const Port *port = channel->port;
   Shape *shape = shape_of(channel, tile);
+  if (channel->streams && (!shape->has_move || shape->streams)) return;
   if (shape->line_count == 0) {
     MoveNest nest = nest_of(channel, shape, port->index, port->index);
-
     shape->line_count =
         move_list_lines(&nest, dtype_bytes(port->operand.type), shape->lines, line_capacity(port));
   }
-
   channel->ahead->list[channel->ahead->count++] =
       (LineList){tile_start(channel, tile), shape->lines, shape->lines + shape->line_count};
 }

@@ -14,6 +14,7 @@ typedef struct {
   const InstructionSet *isa;
   const ArithmeticKernels *kernels;
   Dtype arithmetic;
+  const PairKernels *pairs; /* if the factors stay in bfloat16 */
 } Tiling;
 
 typedef enum {
@@ -30,7 +31,7 @@ typedef struct {
   bool skewed;      /* lines keep out of each other's cache sets */
   bool scaled;      /* the operand's scalar is applied as it is read */
   bool lists_lanes; /* views have a table for lanes too */
-
+  bool paired;      /* a lane holds two steps of K, so half of those on that axis are used */
   int buffers;
   /* Set by port_plan. */
   OperandIndex index;
@@ -46,6 +47,7 @@ typedef struct {
   const int64_t *count;
   int64_t *const *offset;
   int64_t lanes; /* of a whole buffer, with its padding; a complex number counts twice */
+  bool has_tiny_pairs;
 } View;
 
 /* One thread's use of a port in one execution. */
@@ -57,6 +59,7 @@ typedef struct {
   char *scratch;
   Lookahead *ahead;
   bool converts; /* the buffer differs from the tensor in more than layout */
+  bool streams;  /* an output is written past the caches where its runs allow it */
 } Channel;
 
 void port_plan(Port *port, const Tiling *tiling, OperandIndex index, Operand operand);

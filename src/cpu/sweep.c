@@ -11,7 +11,8 @@ enum {
   TASKS_PER_THREAD = 8,
   MAX_PARTS = 64, /* output tiles times splits */
   MAX_PARTS_BYTES = 8 << 20,
-  CACHED_BYTES = 512 << 10
+  CACHED_BYTES = 512 << 10,
+  STREAMED_BYTES = 8 << 20 /* of output: its next reader is unlikely to find it in a cache */
 };
 
 struct Execution {
@@ -54,6 +55,8 @@ void sweep_start(Sweep *sweep, const Problem *problem, const Device *device, dou
   sweep->outer = combiner_for(problem->outer, problem->arithmetic);
   sweep->threads = cpu_threads_for(device, core_microseconds);
   sweep->prefetches = problem_bytes(problem) > CACHED_BYTES;
+  int64_t least_streamed = STREAMED_BYTES / dtype_bytes(problem->operand[OPERAND_D].type);
+  sweep->streams = sweep->tiling.isa->move->stream && problem_elements(problem, OPERAND_D) >= least_streamed;
   sweep->block_m = sweep->block_n = sweep->splits = 1;
 }
 
@@ -188,11 +191,16 @@ static void work(void *argument, char *own, char *shared) {
     channel_open(&worker.channel[i], &sweep->tiling, &sweep->port[i], tensor, scalar, own, &worker.ahead);
     own += sweep->port[i].scratch_bytes;
   }
+  /* An output that is also an input is in the cache by the time that it is written. */
+  bool streams = sweep->streams;
+  for (int i = 0; i < INPUT_COUNT; i++) streams &= worker.channel[i].tensor != call->output;
+  worker.channel[OPERAND_D].streams = streams;
   for (;;) {
     int64_t first = atomic_fetch_add(&execution->next_block, execution->blocks_per_task);
-    if (first >= execution->blocks) return;
+    if (first >= execution->blocks) break;
     sweep_task(&worker, first, min_i64(first + execution->blocks_per_task, execution->blocks));
   }
+  if (streams) sweep->tiling.isa->move->fence();
 }
 
 static Status execute(Execution *execution) {

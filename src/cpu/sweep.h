@@ -38,7 +38,7 @@ struct Sweep {
   int64_t block_m, block_n; /* in tiles */
   /* Set by sweep_start and sweep_split. */
   int threads;
-  bool prefetches;
+  bool prefetches, streams;
   int64_t splits;
   /* Set by sweep_finish_plan. */
   size_t scratch_bytes;

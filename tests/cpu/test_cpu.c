@@ -17,7 +17,7 @@
 
 enum { CHILD_SECONDS = 300, MESSAGE_BYTES = 256, CALLERS = 4, FORKS = 10, MAX_SCRATCH_KIB = 22 << 10 };
 
-/* Each is large enough for several threads. Between them they split sums, and block K, M and N. */
+/* Each is large enough for several threads. Between them they split sums, block K, M and N, and stream. */
 static const struct {
   Kind kind;
   Type type;
@@ -29,6 +29,8 @@ static const struct {
     {REDUCTION, F32, "ab->", "a=1500 b=1400"},
     {REDUCTION, F64, "abc->ac", "a=70 b=900 c=20"},
     {BINARY, F64, "ab,ba->ba", "a=700 b=500"},
+    {PERMUTATION, C64, "abc->cab", "a=91 b=77 c=75"},
+    {CONTRACTION, BF16, "ak,kb->ab", "a=300 b=110 k=601"},
 };
 
 /* What children tell their parent. */
@@ -69,6 +71,7 @@ static int count_threads(void) {
 
 static Case large_case(int index) {
   Case problem = case_of(large[index].kind, large[index].type, large[index].modes, large[index].extents);
+  if (problem.kind == PERMUTATION) return problem;
   problem.scalar[C] = value_of(case_scalar_type(&problem), 0.5);
   problem.tensor[C].in_place = true;
   return problem;
@@ -229,6 +232,59 @@ static void a_billion_terms_are_summed_pairwise(void **state) {
   assert_true(succeeds_in_child(long_sum_is_accurate));
 }
 
+/* Each output has just over 8 MiB. */
+static bool streamed_cases_are_right(void) {
+  Case narrowed = case_of(PERMUTATION, C64, "abc->bac", "a=103 b=101 c=101");
+  narrowed.tensor[D].type = C32;
+  Case updated = case_of(CONTRACTION, C64, "kac,kb->abc", "a=67 b=89 c=88 k=3");
+  updated.scalar[C] = value_of(C64, 2);
+  updated.tensor[D].offset = 1;
+  return open_cpu() && is_right(narrowed) && is_right(updated) &&
+         is_right(case_of(BINARY, C64, "b,abc->abc", "a=83 b=79 c=81"));
+}
+
+static void large_outputs_are_streamed_intact(void **state) {
+  (void)state;
+  assert_true(succeeds_in_child(streamed_cases_are_right));
+}
+
+/* A product of bfloat16 matrices into floats. Only step `k` of the sum is not 0, but for a 1 at step 0 if
+ * asked. */
+static float lone_product(double a, double b, int k, bool adds_one) {
+  enum { SIDE = 20, DEPTH = 701 };
+  static uint16_t factor[2][SIDE * DEPTH];
+  static float sums[SIDE * SIDE];
+  memset(factor, 0, sizeof factor);
+  value_store(BF16, &factor[A][k * SIDE], value_of(BF16, a));
+  value_store(BF16, &factor[B][k], value_of(BF16, b));
+  for (int i = A; adds_one && i <= B; i++) value_store(BF16, factor[i], value_of(BF16, 1));
+  Case problem = case_of(CONTRACTION, BF16, "ak,kb->ab", "a=20 b=20 k=701");
+  problem.tensor[C].type = problem.tensor[D].type = F32;
+  cutensorPlan_t plan = NULL;
+  bool ran = !call_plan(handle, &problem, 0, &plan) &&
+             !call_execute(handle, &problem, plan, &(Pointers){.tensor = {factor[A], factor[B], sums, sums}});
+  cutensorDestroyPlan(plan);
+  return ran ? sums[0] : NAN;
+}
+
+/* The dot-product instruction takes subnormal numbers for 0, and always rounds to nearest. */
+static bool bfloat16_products_are_plain(void) {
+  static const double factors[][2] = {{0x1p-130, 0x1p100}, {0x1p100, -0x1p-133}, {0x1p-70, 0x1p-70},
+                                      {0x1p-56, 0x1p-80},  {-0x1p-80, 0x1p-56},  {0x1p-56, 0x1p-56}};
+  static const int steps[] = {0, 1, 351, 700};
+  bool plain = open_cpu();
+  for (int i = 0; i < COUNT_OF(factors); i++)
+    for (int j = 0; plain && j < COUNT_OF(steps); j++)
+      plain = lone_product(factors[i][0], factors[i][1], steps[j], false) == factors[i][0] * factors[i][1];
+  return plain && lone_product(0x1p-20, 0x1p-20, 1, true) == 1 && !fesetround(FE_UPWARD) &&
+         lone_product(0x1p-20, 0x1p-20, 1, true) == 1 + 0x1p-23F;
+}
+
+static void bfloat16_products_keep_subnormals_and_the_rounding_mode(void **state) {
+  (void)state;
+  assert_true(succeeds_in_child(bfloat16_products_are_plain));
+}
+
 static bool plan_is_frugal(const Case *problem) {
   cutensorPlan_t plan = NULL;
   if (call_plan(handle, problem, 0, &plan)) return false;
@@ -301,6 +357,8 @@ int main(void) {
       cmocka_unit_test_setup(callers_may_have_their_own_threads, set_environment),
       cmocka_unit_test_setup(the_pool_survives_fork, set_environment),
       cmocka_unit_test_setup(a_billion_terms_are_summed_pairwise, set_environment),
+      cmocka_unit_test_setup(large_outputs_are_streamed_intact, set_environment),
+      cmocka_unit_test_setup(bfloat16_products_keep_subnormals_and_the_rounding_mode, set_environment),
       cmocka_unit_test_setup(a_thread_needs_under_32_mib, set_environment),
       cmocka_unit_test_setup(the_environment_is_read_as_typed, set_environment),
   };

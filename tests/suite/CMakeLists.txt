@@ -13,6 +13,7 @@ endfunction()
 
 suite_test(cpu RICCI_DEVICE=cpu --count 2000)
 suite_test(cpu-threads "RICCI_DEVICE=cpu;OMP_NUM_THREADS=7" random --seed 2 --count 60 --scale 8 --threads 2)
+suite_test(cpu-avx512 "RICCI_DEVICE=cpu;RICCI_CPU_ISA=avx512" random --seed 5 --count 300 --type bf16)
 suite_test(cpu-avx2 "RICCI_DEVICE=cpu;RICCI_CPU_ISA=avx2" random values --seed 3 --count 500)
 suite_test(cpu-portable "RICCI_DEVICE=cpu;RICCI_CPU_ISA=portable" random values --seed 4 --count 500)
 suite_test(cpu-large RICCI_DEVICE=cpu large endurance)

@@ -32,6 +32,13 @@ typedef struct {
 
 typedef void MoveKernel(const Pattern *pattern, char *to, const char *from, Lookahead *ahead);
 
+/* The first pieces, and the first bytes of each of the others, that are written already. */
+typedef struct {
+  int64_t runs, bytes;
+} Skip;
+
+typedef void StreamKernel(const Pattern *pattern, Skip skip, char *to, const char *from, Lookahead *ahead);
+
 /* Widths are 1, 2, 4 and 8 bytes. */
 enum { WIDTH_COUNT = 4 };
 
@@ -44,6 +51,9 @@ typedef struct {
   MoveKernel *fill[WIDTH_COUNT];
   /* Rows and columns are at least a vector long. NULL where a block would not fit in registers. */
   MoveKernel *transpose[WIDTH_COUNT];
+  /* Copies pieces past the caches; NULL where no store does that. Other threads see them after the fence. */
+  StreamKernel *stream;
+  void (*fence)(void);
 } MoveKernels;
 
 typedef enum { COMBINE_ADD, COMBINE_MUL, COMBINE_COMPLEX_MUL, COMBINE_MAX, COMBINE_MIN } Combiner;
@@ -66,6 +76,7 @@ typedef struct {
 /* sums(m, n) = the sum over k of a(m, k) b(k, n). The rows m are lanes, in whole vectors. */
 typedef struct {
   bool is_complex, accumulate;
+  bool widens; /* pairs go through plain arithmetic, which keeps subnormals and follows the rounding mode */
   int64_t vectors, columns, depth;
   Lines a; /* a line for each k */
   const char *b;
@@ -91,5 +102,21 @@ typedef struct {
   void (*fold_lines)(const FoldTask *task, Lookahead *ahead);
   void (*multiply)(const ProductTask *task, Lookahead *ahead);
 } ArithmeticKernels;
+
+/* Planes of lines of bfloat16 lanes, to be paired along the lanes or across the lines. Lines and planes start
+ * as many lanes apart before as after, so half of the result's room stays empty. */
+typedef struct {
+  bool along_lanes;
+  int64_t lanes, lines, planes, pitch;
+  const void *from;
+  void *to;
+} PairTask;
+
+/* Products in single precision, where each lane of a and b holds two bfloat16 numbers for two values of k. */
+typedef struct {
+  /* Returns whether some number is so small that its products must widen. */
+  bool (*pack)(const PairTask *task, Lookahead *ahead);
+  void (*multiply)(const ProductTask *task, Lookahead *ahead);
+} PairKernels;
 
 #endif

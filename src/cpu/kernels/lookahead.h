@@ -24,7 +24,8 @@ typedef struct {
 static inline __attribute__((always_inline)) void fetch_lines(Lookahead *ahead, int64_t lines) {
   LineList *list = &ahead->list[ahead->count - 1];
   const int64_t *stop = list->next + min_i64(lines, list->end - list->next);
-  for (const int64_t *line = list->next; line < stop; line++) __builtin_prefetch(list->base + *line, 0, 2);
+  /* Into the first-level cache: Zen 5 gains much less from requests for the second. */
+  for (const int64_t *line = list->next; line < stop; line++) __builtin_prefetch(list->base + *line);
   ahead->fetched += stop - list->next;
   list->next = stop;
   if (stop == list->end) ahead->count--;

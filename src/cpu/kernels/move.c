@@ -56,16 +56,24 @@ INLINE void copy_in_chunks(const Pattern *pattern, char *to, const char *from, L
 }
 
 static void copy(const Pattern *pattern, char *to, const char *from, Lookahead *ahead) {
-  if (pattern->piece_bytes >= 4 * LONG_PIECE_BYTES) {
+  int64_t bytes = pattern->piece_bytes;
+  /* Each chunk's size is a constant, so that it is one load and one store. */
+  if (bytes >= 4 * (int64_t)LONG_PIECE_BYTES)
     copy_long_pieces(pattern, to, from, ahead);
-    return;
-  }
-  UNROLLED
-  for (int shift = 0; shift <= __builtin_ctz(VECTOR_BYTES); shift++) {
-    if (pattern->piece_bytes < VECTOR_BYTES >> shift) continue;
-    copy_in_chunks(pattern, to, from, ahead, VECTOR_BYTES >> shift);
-    return;
-  }
+  else if (VECTOR_BYTES >= 64 && bytes >= 64)
+    copy_in_chunks(pattern, to, from, ahead, 64);
+  else if (VECTOR_BYTES >= 32 && bytes >= 32)
+    copy_in_chunks(pattern, to, from, ahead, 32);
+  else if (bytes >= 16)
+    copy_in_chunks(pattern, to, from, ahead, 16);
+  else if (bytes >= 8)
+    copy_in_chunks(pattern, to, from, ahead, 8);
+  else if (bytes >= 4)
+    copy_in_chunks(pattern, to, from, ahead, 4);
+  else if (bytes >= 2)
+    copy_in_chunks(pattern, to, from, ahead, 2);
+  else
+    copy_in_chunks(pattern, to, from, ahead, 1);
 }
 
 INLINE Bytes repeated(const char *element, int width) {
@@ -143,6 +151,68 @@ static void shuffle(const Pattern *pattern, char *to, const char *from, Lookahea
 }
 #endif
 
+#ifdef __SSE2__
+INLINE void stream_line(char *to, const char *from) {
+  UNROLLED
+  for (int at = 0; at < LINE_BYTES; at += VECTOR_BYTES) {
+#if VECTOR_BYTES == 64
+    _mm512_stream_si512((void *)(to + at), (__m512i)load_bytes(from + at));
+#elif VECTOR_BYTES == 32
+    _mm256_stream_si256((void *)(to + at), (__m256i)load_bytes(from + at));
+#else
+    _mm_stream_si128((void *)(to + at), (__m128i)load_bytes(from + at));
+#endif
+  }
+}
+
+/* From 1 to 63 bytes of a line, starting `place` bytes into it. */
+INLINE void copy_part_of_line(char *to, const char *from, int64_t place, int64_t bytes) {
+#if VECTOR_BYTES == 64
+  __mmask64 part = ((UINT64_C(1) << bytes) - 1) << place;
+  _mm512_mask_storeu_epi8(to - place, part, _mm512_maskz_loadu_epi8(part, from - place));
+#else
+  (void)place;
+  memcpy(to, from, bytes);
+#endif
+}
+
+INLINE int64_t place_in_line(const char *address) { return (int64_t)((uintptr_t)address % LINE_BYTES); }
+
+/* The ends of a piece share their lines, so they take ordinary stores: last, when those lines have come. */
+static void stream(const Pattern *pattern, Skip skip, char *to, const char *from, Lookahead *ahead) {
+  enum { BYTES_PER_LOOK = 8 * LINE_BYTES, BYTES_PER_CYCLE = 8 };
+  int64_t bytes = pattern->piece_bytes - skip.bytes, count = pattern->to_count;
+  to += skip.bytes;
+  from += skip.bytes;
+  bool has_ends = false;
+  for (int64_t i = skip.runs; i < count; i++) {
+    char *start = to + pattern->to[i];
+    if (place_in_line(start)) __builtin_prefetch(start, 1);
+    if (place_in_line(start + bytes)) __builtin_prefetch(start + bytes - 1, 1);
+    has_ends |= place_in_line(start) || place_in_line(start + bytes);
+  }
+  for (int64_t i = skip.runs; i < count; i++) {
+    char *start = to + pattern->to[i];
+    const char *source = from + pattern->from[i];
+    for (int64_t at = -place_in_line(start) & (LINE_BYTES - 1); at + LINE_BYTES <= bytes;) {
+      int64_t end = min_i64(bytes, at + BYTES_PER_LOOK);
+      look_ahead(ahead, (end - at) / BYTES_PER_CYCLE);
+      for (; at + LINE_BYTES <= end; at += LINE_BYTES) stream_line(start + at, source + at);
+    }
+  }
+  for (int64_t i = skip.runs; i < count && has_ends; i++) {
+    char *start = to + pattern->to[i];
+    const char *source = from + pattern->from[i];
+    int64_t head = min_i64(bytes, -place_in_line(start) & (LINE_BYTES - 1)),
+            tail = (bytes - head) % LINE_BYTES;
+    if (head) copy_part_of_line(start, source, place_in_line(start), head);
+    if (tail) copy_part_of_line(start + bytes - tail, source + bytes - tail, 0, tail);
+  }
+}
+
+static void fence(void) { _mm_sfence(); }
+#endif
+
 static void fill_1(const Pattern *p, char *to, const char *from, Lookahead *a) { fill(p, to, from, a, 1); }
 static void fill_2(const Pattern *p, char *to, const char *from, Lookahead *a) { fill(p, to, from, a, 2); }
 static void fill_4(const Pattern *p, char *to, const char *from, Lookahead *a) { fill(p, to, from, a, 4); }
@@ -167,7 +237,10 @@ const MoveKernels KERNEL_TABLE = {
 #if VECTOR_BYTES == 64
     .shuffle = shuffle,
 #endif
-
+#ifdef __SSE2__
+    .stream = stream,
+    .fence = fence,
+#endif
     .fill = {fill_1, fill_2, fill_4, fill_8},
     .transpose = {VECTOR_BYTES <= MAX_SIDE ? transpose_1 : NULL,
                   VECTOR_BYTES <= 2 * MAX_SIDE ? transpose_2 : NULL, transpose_4, transpose_8},

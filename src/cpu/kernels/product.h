@@ -5,6 +5,10 @@
 
 #include "cpu/kernels/vector.h"
 
+#ifndef LANE_IS_PAIR
+#define LANE_IS_PAIR 0
+#endif
+
 #if VECTOR_BYTES == 64 || defined(__aarch64__)
 enum { BLOCK_VECTORS = 4 }; /* of 32 registers */
 #else
@@ -38,7 +42,7 @@ INLINE void store_column(const ProductTask *task, const Block *block, int column
 
 INLINE void store_block(const ProductTask *task, const Block *block, BlockSums sums, int vectors,
                         int columns) {
-  if (LANE_IS_FLOAT && task->is_complex) {
+  if (LANE_IS_FLOAT && !LANE_IS_PAIR && task->is_complex) {
     UNROLLED
     for (int j = 0; j < columns; j += 2) {
       UNROLLED
@@ -50,6 +54,40 @@ INLINE void store_block(const ProductTask *task, const Block *block, BlockSums s
   UNROLLED
   for (int j = 0; j < columns; j++)
     if (j < columns - 1 || j < block->columns) store_column(task, block, j, sums[j], vectors);
+}
+
+/* What a step takes of each lane. Only pairs of bfloat16 numbers have halves. */
+typedef enum { PART_WHOLE, PART_LOW, PART_HIGH } LanePart;
+
+#if LANE_IS_PAIR
+INLINE Vector part_of(Vector x, LanePart part) {
+  typedef VECTOR_OF(uint32_t) Bits;
+  return part == PART_WHOLE ? x : (Vector)(part == PART_LOW ? (Bits)x << 16 : (Bits)x >> 16 << 16);
+}
+INLINE Vector add_product(Vector sum, Vector a, Vector b, LanePart part) {
+  return part == PART_WHOLE ? (Vector)_mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b) : sum + a * b;
+}
+/* Arithmetic, as in splat, could change the bits. */
+INLINE Vector load_everywhere(const Lane *from) { return _mm512_set1_ps(*from); }
+#else
+#define part_of(x, part) ((void)(part), (x))
+#define add_product(sum, a, b, part) ((sum) + (a) * (b))
+#define load_everywhere(from) splat(*(from))
+#endif
+
+INLINE void add_step(const ProductTask *task, const Block *block, BlockSums sums, const char *a, int64_t k,
+                     int vectors, int columns, LanePart part) {
+  Vector rows[BLOCK_VECTORS];
+  const Lane *line = (const Lane *)(a + task->a.line[k]);
+  __asm__("" : "+r"(line)); /* or GCC spends a register on each vector's offset */
+  UNROLLED
+  for (int v = 0; v < vectors; v++) rows[v] = part_of(load(line + v * LANES), part);
+  UNROLLED
+  for (int j = 0; j < columns; j++) {
+    Vector b = part_of(load_everywhere((const Lane *)(block->b[j] + task->b_depth[k])), part);
+    UNROLLED
+    for (int v = 0; v < vectors; v++) sums[j][v] = add_product(sums[j][v], rows[v], b, part);
+  }
 }
 
 INLINE void multiply_block(const ProductTask *task, const Block *block, Lookahead *ahead, int vectors,
@@ -72,19 +110,15 @@ INLINE void multiply_block(const ProductTask *task, const Block *block, Lookahea
     int64_t end =
         ahead->pace > SLOW_PACE && ahead->count ? min_i64(task->depth, k + DEPTH_PER_LOOK) : task->depth;
     look_ahead(ahead, (end - k + 2) * vectors * columns / 2);
-    do {
-      Vector rows[BLOCK_VECTORS];
-      const Lane *line = (const Lane *)(a + task->a.line[k]);
-      __asm__("" : "+r"(line)); /* or GCC spends a register on each vector's offset */
-      UNROLLED
-      for (int v = 0; v < vectors; v++) rows[v] = load(line + v * LANES);
-      UNROLLED
-      for (int j = 0; j < columns; j++) {
-        Vector b = splat(*(const Lane *)(block->b[j] + task->b_depth[k]));
-        UNROLLED
-        for (int v = 0; v < vectors; v++) sums[j][v] += rows[v] * b;
-      }
-    } while (++k < end);
+    if (LANE_IS_PAIR && task->widens) {
+      do {
+        add_step(task, block, sums, a, k, vectors, columns, PART_HIGH);
+        add_step(task, block, sums, a, k, vectors, columns, PART_LOW);
+      } while (++k < end);
+    } else {
+      do add_step(task, block, sums, a, k, vectors, columns, PART_WHOLE);
+      while (++k < end);
+    }
   } while (k < task->depth);
   store_block(task, block, sums, vectors, columns);
 }
