@@ -62,7 +62,7 @@ int64_t box_run(const Box *box, LoopRole role, OperandIndex operand) {
     if (loop->stride[operand] != run) break;
     run *= loop->extent;
   }
-  return run;
+  return min_i64(run, INT32_MAX);
 }
 
 /* Doubles the tile along one loop, if the limit allows. It may pass the limit by a quarter to hold a whole

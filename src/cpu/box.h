@@ -38,7 +38,8 @@ void box_grow(Box *box, int element_bytes, const TileLimit limit[ROLE_COUNT],
 
 /* The role of the loop with the operand's least stride, or ROLE_COUNT if it has no loop. */
 LoopRole box_fastest_role(const Box *box, OperandIndex operand);
-/* How many contiguous elements of the operand the loops in that role span, if they are in its order. */
+/* How many contiguous elements of the operand the loops in that role span, if they are in its order.
+ * It stops at 2^31, so that callers may multiply it. */
 int64_t box_run(const Box *box, LoopRole role, OperandIndex operand);
 
 /* Where the tiles with that index in one role lie. A tile is the sum of one such part for each role. */

@@ -30,15 +30,15 @@ static const Session sessions[] = {
     {"split", CONTRACTION, F64, "ik,kj->ij", "i=8 j=8 k=3000", .strategy = "box"},
     {"repacked", CONTRACTION, F64, "amcb,nbca->mn", "m=128 n=238 a=3 b=3 c=16", .strategy = "repack"},
     {"jit", PERMUTATION, F64, "ab->ba", "a=40 b=30", .strategy = "map", .jit = true},
-    {"sliced", .type = F32, "ab,bc,cd->ad", "a=29 b=31 c=23 d=37", .family = NETWORK,
-     .workspace_limit = 2048},
+    {"sliced", .type = F32, "ab,bc,cd->ad", XX
+     .workspace_limit = 1100},
     {"long chain", .type = F32, "ab,bc,cd,de,ef,fg,gh,hi,ij,jk,kl,lm,mn,no->ao",
      "a=2 b=2 c=2 d=1 e=2 f=2 g=1 h=2 i=2 j=1 k=2 l=2 m=1 n=2 o=2", .family = NETWORK},
     {"three factors", .type = F32, "ab,bc,cd->ad", "a=3 b=4 c=5 d=6", .family = THREE_FACTORS},
     {"blocks", .type = F64, "ik,kj->ij", "i=9+3 j=2+8 k=4+5", .family = BLOCK_SPARSE},
     {"tall blocks", .type = F64, "awc,wv->avc", "a=47+5 c=21+2 w=3+2 v=2+3", .family = BLOCK_SPARSE},
     {"long sum of blocks", .type = F32, "ab,ba->", "a=70+9 b=50+3", .family = BLOCK_SPARSE,
-     .workspace_limit = 32 << 20},
+     .workspace_limit = 5 << 20},
     {"Mg", .spread = spread_over_devices},
     {"Mp", .spread = spread_over_ranks},
 };
