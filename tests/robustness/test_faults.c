@@ -30,7 +30,7 @@ static const Session sessions[] = {
     {"split", CONTRACTION, F64, "ik,kj->ij", "i=8 j=8 k=3000", .strategy = "box"},
     {"repacked", CONTRACTION, F64, "amcb,nbca->mn", "m=128 n=238 a=3 b=3 c=16", .strategy = "repack"},
     {"jit", PERMUTATION, F64, "ab->ba", "a=40 b=30", .strategy = "map", .jit = true},
-    {"sliced", .type = F32, "ab,bc,cd->ad", XX
+    {"sliced", .type = F32, "ab,bc,cd->ad", "a=19 b=21 c=18 d=17", .family = NETWORK,
      .workspace_limit = 1100},
     {"long chain", .type = F32, "ab,bc,cd,de,ef,fg,gh,hi,ij,jk,kl,lm,mn,no->ao",
      "a=2 b=2 c=2 d=1 e=2 f=2 g=1 h=2 i=2 j=1 k=2 l=2 m=1 n=2 o=2", .family = NETWORK},
