@@ -11,14 +11,15 @@ import numpy as np
 from . import _native, _types
 
 Shape = tuple[int, ...]
+_numpy_dlpack = np.ndarray.__dlpack__
 
 
 class Arrays:
     """NumPy's, and the defaults for the others."""
 
     module: Any = np
-    # Gives a DLPack capsule. It is an attribute because a method would cost more than the export.
-    export: Callable[[Any], object] = partial(np.ndarray.__dlpack__, max_version=(1, 0))
+    # Gives a DLPack capsule, or raises TypeError for another library's array.
+    export: Callable[[Any], object] = staticmethod(lambda array: _numpy_dlpack(array, max_version=(1, 0)))
 
     def view(self, operands: Sequence[Any]) -> tuple[tuple[object, ...], object]:
         """The operands' capsules, and a key for all that a plan of them depends on."""
@@ -82,8 +83,9 @@ class Arrays:
 class CupyArrays(Arrays):
     def __init__(self, cupy: Any) -> None:
         self.module = cupy
+        dlpack = cupy.ndarray.__dlpack__
         # The work goes on the current stream, so there is nothing to wait for.
-        self.export = partial(cupy.ndarray.__dlpack__, stream=-1)
+        self.export = lambda array: dlpack(array, stream=-1)
 
     def adopt(self, operand: Any, like: Any) -> Any:
         with like.device:
