@@ -5,7 +5,7 @@
 #include "base/arithmetic.h"
 #include "distributed/move.h"
 
-/* Of a tile, in bytes. A default tile's product takes about as long as fetching it over PCIe. */
+/* Of a tile, in bytes. The larger it is, the fewer times a factor is fetched. */
 enum { LEAST_TILE = 64, MIN_TILE = 16 << 20, DEFAULT_TILE = 256 << 20, MAX_TILE = 1 << 30 };
 enum { MAX_MESSAGE = 16 << 20 };
 
