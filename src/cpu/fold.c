@@ -4,10 +4,9 @@
 
 enum {
   TILE_BYTES = 16 << 10, /* of A */
-
-  LONG_RUN_BYTES = 256, /* enough to be read where it lies */
-
+  LONG_RUN_BYTES = 256,  /* enough to be read where it lies */
   FEW_LINES = 16,
+  STRETCH = 8,
   MAX_FOLDED_LINES = 64, /* which are combined one after another */
   TILES_PER_SPLIT = 8
 };
@@ -67,9 +66,13 @@ static LoopRole choose_tile(Box *box, const Problem *problem) {
   LoopRole lines = lanes == ROLE_K ? ROLE_M : ROLE_K;
 
   int64_t tile = TILE_BYTES / dtype_bytes(problem->operand[OPERAND_A].type);
+  if (extent[ROLE_K] <= FEW_LINES) tile /= 2; /* the output takes its share of the first-level cache */
   int64_t run = box_run(box, lanes, OPERAND_A);
   bool borrows = run * element >= (lanes == ROLE_K ? LONG_RUN_BYTES / 2 : LONG_RUN_BYTES);
   int64_t least_lines = min_i64(extent[lines], borrows && lanes == ROLE_K ? 1 : FEW_LINES);
+  /* Whole runs are read straight through, which is worth a larger tile. */
+  if (borrows && lanes == ROLE_M && run * least_lines <= STRETCH * tile)
+    tile = max_i64(tile, run * least_lines);
   int64_t length = min_i64(tile / least_lines, borrows ? run : extent[lanes]);
   int64_t count = min_i64(tile / length, lines == ROLE_K ? MAX_FOLDED_LINES : INT64_MAX);
   TileLimit limit[ROLE_COUNT] = {0};
