@@ -17,7 +17,8 @@ from operands import BlockSparse, Dense, Operands
 from peers import PEERS, Run, warm_up
 
 GPU = torch.cuda.is_available()
-torch.set_default_device("cuda" if GPU else "cpu")
+if GPU:  # setting a default adds microseconds to every call of PyTorch
+    torch.set_default_device("cuda")
 CACHE_SWEEP = torch.ones(2**25)
 
 # Microseconds; then the error, the microseconds of planning and the workspace, as they are printed.

@@ -112,18 +112,25 @@ def with_tblis(case: Case, data: Operands) -> Run:
     return lambda: operation(row_major(case), *inputs, beta=case.beta, out=out)
 
 
-def with_package(case: Case, data: Operands, *, allocates: bool = True) -> Run:
-    """Ricci's own Python package. Its einsum allocates the result, as PyTorch's does, or writes `out`."""
+def with_package(case: Case, data: Operands) -> Run:
+    """Ricci's own Python package, whose einsum allocates its result."""
     import ricci
 
     if case.beta:
         raise RefusedError("no such einsum")
-    dense = as_einsum(case, data)
-    expression, views = row_major(case), dense.views()
-    options: dict[str, Any] = {"compute": "TF32"} if case.compute == "TF32" else {}
-    if not allocates:
-        options["out"] = dense.view(dense.output, case.output)
+    expression, views = row_major(case), as_einsum(case, data).views()
+    options = {"compute": "TF32"} if case.compute == "TF32" else {}
     return lambda: ricci.einsum(expression, *views, **options)
+
+
+def with_package_on_numpy(case: Case, data: Operands) -> Run:
+    """The same, called as TBLIS is: on NumPy's arrays, with an output."""
+    import ricci
+
+    *inputs, out = host_arrays(case, data)
+    if case.beta:
+        return lambda: out.__iadd__(ricci.einsum(row_major(case), *inputs))
+    return lambda: ricci.einsum(row_major(case), *inputs, out=out)
 
 
 def fastest(runs: list[Run]) -> Run:
@@ -154,12 +161,12 @@ def with_gemm(case: Case, data: Operands) -> Run:
     return fastest(runs)
 
 
-PEERS: dict[str, Callable[[Case, Operands], Run]] = {
+PEERS = {
     "torch": with_torch,
     "numpy": with_numpy,
     "tblis": with_tblis,
     "package": with_package,
-    "package-out": partial(with_package, allocates=False),
+    "package-numpy": with_package_on_numpy,
     "copy": with_copy,
     "gemm": with_gemm,
 }

@@ -39,7 +39,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases")
     parser.add_argument("results", nargs="+", help="later rows replace earlier ones")
-    parser.add_argument("--library", default="ricci", help="or package or package-out")
+    parser.add_argument("--library", default="ricci", help="or package or package-numpy")
     args = parser.parse_args()
     rows = read_results(args.results)
     cases = [case for case in read_cases(args.cases) if "ricci" in rows.get(case.id, {})]
