@@ -6,7 +6,7 @@ enum {
   TILE_BYTES = 16 << 10, /* of A */
   LONG_RUN_BYTES = 256,  /* enough to be read where it lies */
   FEW_LINES = 16,
-  STRETCH = 8,
+  PAGE_BYTES = 4096,
   MAX_FOLDED_LINES = 64, /* which are combined one after another */
   TILES_PER_SPLIT = 8
 };
@@ -32,6 +32,7 @@ static void visit_tile(Worker *worker, const Visit *visit) {
   View a = channel_read(&worker->channel[OPERAND_A], &visit->tile, 0);
   FoldTask task = {.combiner = sweep->outer,
                    .is_complex = is_complex,
+                   .a_type = sweep->port[OPERAND_A].type,
                    .lanes = a.count[AXIS_LANES] << is_complex,
                    .lines = a.count[AXIS_LINES],
                    .a = lines_of(a),
@@ -56,7 +57,9 @@ static LoopRole choose_lanes(const Box *box, const Problem *problem, int64_t out
   return 8 * box_run(box, ROLE_M, OPERAND_A) < long_run && terms >= 4 * long_run ? ROLE_K : ROLE_M;
 }
 
-static LoopRole choose_tile(Box *box, const Problem *problem) {
+static LoopRole choose_tile(Sweep *sweep, const Problem *problem) {
+  Box *box = &sweep->tiling.box;
+  int bytes = dtype_bytes(problem->operand[OPERAND_A].type);
   int element = dtype_bytes(problem->arithmetic);
   int64_t extent[ROLE_COUNT] = {
       [ROLE_M] = problem_elements(problem, OPERAND_D), [ROLE_K] = problem_extent(problem, ROLE_K)};
@@ -65,14 +68,16 @@ static LoopRole choose_tile(Box *box, const Problem *problem) {
   LoopRole lanes = choose_lanes(box, problem, extent[ROLE_M], extent[ROLE_K]);
   LoopRole lines = lanes == ROLE_K ? ROLE_M : ROLE_K;
 
-  int64_t tile = TILE_BYTES / dtype_bytes(problem->operand[OPERAND_A].type);
+  int64_t tile = TILE_BYTES / bytes;
   if (extent[ROLE_K] <= FEW_LINES) tile /= 2; /* the output takes its share of the first-level cache */
   int64_t run = box_run(box, lanes, OPERAND_A);
   bool borrows = run * element >= (lanes == ROLE_K ? LONG_RUN_BYTES / 2 : LONG_RUN_BYTES);
   int64_t least_lines = min_i64(extent[lines], borrows && lanes == ROLE_K ? 1 : FEW_LINES);
-  /* Whole runs are read straight through, which is worth a larger tile. */
-  if (borrows && lanes == ROLE_M && run * least_lines <= STRETCH * tile)
-    tile = max_i64(tile, run * least_lines);
+  /* The processor follows a few long lines best by itself. */
+  if (lanes == ROLE_M && bytes == element && run * bytes >= PAGE_BYTES && extent[ROLE_K] > FEW_LINES) {
+    tile = FEW_LINES * min_i64(run, TILE_BYTES / element);
+    sweep->prefetches = false;
+  }
   int64_t length = min_i64(tile / least_lines, borrows ? run : extent[lanes]);
   int64_t count = min_i64(tile / length, lines == ROLE_K ? MAX_FOLDED_LINES : INT64_MAX);
   TileLimit limit[ROLE_COUNT] = {0};
@@ -86,19 +91,26 @@ static LoopRole choose_tile(Box *box, const Problem *problem) {
   return lanes;
 }
 
+/* Its kernel widens halves as it reads them. */
+static bool is_plain_sum(const Problem *problem) {
+  return problem->arithmetic == DTYPE_F32 && problem->outer == CUTENSOR_OP_ADD &&
+         !problem->operand[OPERAND_B].present && problem->operand[OPERAND_A].unary == CUTENSOR_OP_IDENTITY;
+}
+
 static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
   (void)candidate;
   Sweep *sweep = state;
   double microseconds = core_microseconds(problem);
   sweep_start(sweep, problem, device, microseconds);
   sweep->visit = visit_tile;
-  LoopRole lanes = choose_tile(&sweep->tiling.box, problem);
+  LoopRole lanes = choose_tile(sweep, problem);
   sweep_split(sweep, microseconds, TILES_PER_SPLIT);
 
   sweep->port[OPERAND_A] = sweep->port[OPERAND_B] =
       (Port){.role = {lanes, lanes == ROLE_K ? ROLE_M : ROLE_K, ROLE_COUNT},
              .borrowing = BORROW_LINES,
              .buffers = 1};
+  sweep->port[OPERAND_A].keeps_type = is_plain_sum(problem);
   Port output = {.role = {ROLE_M, ROLE_COUNT, ROLE_COUNT}, .scaled = true, .buffers = 1};
   sweep->port[OPERAND_C] = output;
   output.buffers = 64 - __builtin_clzll(sweep->tiling.box.tiles[ROLE_K]);

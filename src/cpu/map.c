@@ -1,7 +1,7 @@
 /* Maps. Each input's tile is brought into the output's order, and the operators run over contiguous lanes. */
 #include "cpu/sweep.h"
 
-enum { TILE_BYTES = 16 << 10, STRETCH = 4 };
+enum { TILE_BYTES = 16 << 10, STRETCH = 4, MANY_REPEATS = 16 };
 
 static double core_microseconds(const Problem *problem) {
   return problem_bytes(problem) / CORE_BYTES_PER_MICROSECOND;
@@ -49,6 +49,23 @@ static int64_t common_run(const Problem *problem) {
   return problem->loop[0].extent;
 }
 
+static bool repeats_along_runs(const Problem *problem, OperandIndex operand) {
+  return problem->loop_count > 0 && problem->loop[0].stride[operand] == 0 &&
+         problem->loop[0].extent >= MANY_REPEATS;
+}
+
+/* Several inputs share the first-level cache. But a small one that varies along the output's runs is packed
+ * only once if a tile can hold it all. */
+static int64_t usual_tile(const Problem *problem) {
+  int64_t tile = TILE_BYTES / dtype_bytes(problem->operand[OPERAND_D].type);
+  if (!problem->operand[OPERAND_B].present && !problem->operand[OPERAND_C].present) return tile;
+  for (int i = 0; i < INPUT_COUNT && problem->loop_count > 0; i++) {
+    int64_t elements = problem_elements(problem, i);
+    if (problem->loop[0].stride[i] && elements > tile / 2 && elements <= tile + tile / 4) return tile;
+  }
+  return tile / 2;
+}
+
 static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
   (void)candidate;
   Sweep *sweep = state;
@@ -57,6 +74,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   double traffic[OPERAND_COUNT];
   for (int i = 0; i < OPERAND_COUNT; i++) {
     traffic[i] = (double)problem_elements(problem, i) * dtype_bytes(problem->operand[i].type);
+    /* An input that is only spread along the output's runs must not break them up. */
+    if (repeats_along_runs(problem, i)) traffic[i] = 0;
     sweep->port[i] = (Port){.role = {ROLE_M, ROLE_COUNT, ROLE_COUNT},
                             .borrowing = i == OPERAND_D ? BORROW_NEVER : BORROW_LINES,
                             .scaled = true,
@@ -64,7 +83,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   }
   traffic[OPERAND_D] *= 2; /* a line is read before it is written, or else streamed, which needs long runs */
   int64_t tile = TILE_BYTES / dtype_bytes(problem->operand[OPERAND_D].type);
-  TileLimit limit[ROLE_COUNT] = {[ROLE_M] = {tile, STRETCH * tile}};
+  TileLimit limit[ROLE_COUNT] = {[ROLE_M] = {usual_tile(problem), STRETCH * tile}};
   int64_t run = common_run(problem);
   /* A tile that keeps to a common run is used where it lies. Streaming is quickest from a small buffer. */
   if (run >= tile / 4)

@@ -46,7 +46,7 @@ static int64_t table_size(const Port *port, const Box *box, Axis axis) {
 }
 
 static int64_t pitch_for(const Port *port, const Tiling *tiling, int64_t count) {
-  int element = dtype_bytes(tiling->arithmetic);
+  int element = dtype_bytes(port->type);
   int64_t bytes = count * element;
   if (port->padded) bytes = (bytes + tiling->kernels->vector_bytes - 1) & -tiling->kernels->vector_bytes;
   if (port->skewed && bytes % COLLIDING_PITCH_BYTES == 0) bytes += LINE_BYTES;
@@ -66,6 +66,7 @@ void port_plan(Port *port, const Tiling *tiling, OperandIndex index, Operand ope
   const Box *box = &tiling->box;
   port->index = index;
   port->operand = operand;
+  port->type = port->keeps_type ? operand.type : tiling->arithmetic;
   if (!operand.present) return;
   for (int i = 0; i < box->count; i++)
     for (int axis = 0; axis < AXIS_COUNT; axis++)
@@ -74,17 +75,17 @@ void port_plan(Port *port, const Tiling *tiling, OperandIndex index, Operand ope
         port->uneven_loops |= UINT64_C(1) << i;
   port->shapes = (int)min_i64(INT64_C(1) << __builtin_popcountll(port->uneven_loops), MAX_SHAPES);
 
-  int64_t bytes = dtype_bytes(tiling->arithmetic) * pitch_for(port, tiling, axis_size(port, box, AXIS_LANES));
+  int64_t bytes = dtype_bytes(port->type) * pitch_for(port, tiling, axis_size(port, box, AXIS_LANES));
   if (port->skewed) bytes += LINE_BYTES; /* a shorter tile may be the one that is skewed */
   /* Only an integer operand can be wider than the arithmetic. */
-  if (dtype_bytes(operand.type) > dtype_bytes(tiling->arithmetic)) bytes *= 2;
+  if (dtype_bytes(operand.type) > dtype_bytes(port->type)) bytes *= 2;
   bytes *= axis_size(port, box, AXIS_LINES) * axis_size(port, box, AXIS_PLANES);
   port->buffer_bytes = round_up(bytes, LINE_BYTES);
   int64_t entries = line_capacity(port);
   for (int axis = 0; axis < AXIS_COUNT; axis++) entries += table_size(port, box, axis);
   port->shape_bytes = round_up((int64_t)(sizeof(Shape) + entries * sizeof(int64_t)), LINE_BYTES);
   port->scratch_bytes = contents_bytes(port) + port->shapes * port->shape_bytes +
-                        (port->buffers + (operand.type != tiling->arithmetic)) * port->buffer_bytes;
+                        (port->buffers + (operand.type != port->type)) * port->buffer_bytes;
 }
 
 static Content *content_of(const Channel *channel, int buffer) {
@@ -105,9 +106,9 @@ static char *staging_buffer(const Channel *channel) {
 
 void channel_open(Channel *channel, const Tiling *tiling, const Port *port, const void *tensor, Scalar scalar,
                   char *scratch, Lookahead *ahead) {
-  bool converts = port->operand.type != tiling->arithmetic || port->operand.unary != CUTENSOR_OP_IDENTITY ||
+  bool converts = port->operand.type != port->type || port->operand.unary != CUTENSOR_OP_IDENTITY ||
                   (port->scaled && !scalar_is_one(scalar));
-  if (port->index == OPERAND_D) converts = port->operand.type != tiling->arithmetic;
+  if (port->index == OPERAND_D) converts = port->operand.type != port->type;
   *channel = (Channel){tiling, port, (char *)tensor, scalar, scratch, ahead, converts, false};
   if (!port->operand.present) return;
   for (int buffer = 0; buffer < port->buffers; buffer++) content_of(channel, buffer)->valid = false;
@@ -151,7 +152,7 @@ static bool measure_axis(const Channel *channel, Shape *shape, Axis axis, int64_
 
 static void list_axis(const Channel *channel, Shape *shape, Axis axis, int64_t packed_stride) {
   const Box *box = &channel->tiling->box;
-  int element = dtype_bytes(channel->tiling->arithmetic);
+  int element = dtype_bytes(channel->port->type);
   int64_t *offsets = shape->offset[axis], count = 1;
   offsets[0] = 0;
   if (axis == AXIS_LANES && !channel->port->lists_lanes) return;
@@ -177,8 +178,7 @@ static void lay_out(const Channel *channel, Shape *shape) {
   shape->dense &= measure_axis(channel, shape, AXIS_PLANES, plane);
   shape->elements = plane * shape->count[AXIS_PLANES];
 
-  bool whole =
-      !port->padded || (lanes * dtype_bytes(tiling->arithmetic) & (tiling->kernels->vector_bytes - 1)) == 0;
+  bool whole = !port->padded || (lanes * dtype_bytes(port->type) & (tiling->kernels->vector_bytes - 1)) == 0;
   shape->borrowed =
       channel->tensor && !channel->converts &&
       (port->borrowing == BORROW_ALWAYS || (port->borrowing == BORROW_LINES && contiguous && whole));
@@ -237,8 +237,7 @@ static int64_t lanes_in(Dtype type, int64_t elements) {
 }
 
 static View view_of(const Channel *channel, const Shape *shape, const char *data) {
-  return (View){data, shape->count, shape->offset, lanes_in(channel->tiling->arithmetic, shape->elements),
-                false};
+  return (View){data, shape->count, shape->offset, lanes_in(channel->port->type, shape->elements), false};
 }
 
 View channel_layout(const Channel *channel, const Tile *tile) {
@@ -248,7 +247,7 @@ View channel_layout(const Channel *channel, const Tile *tile) {
 /* Each step that applies reads what the last one left, and writes the buffer. */
 static void convert(const Channel *channel, char *buffer, const char *from, int64_t elements) {
   const ArithmeticKernels *kernels = channel->tiling->kernels;
-  Dtype arithmetic = channel->tiling->arithmetic;
+  Dtype arithmetic = channel->port->type;
   Operand operand = channel->port->operand;
   int64_t lanes = lanes_in(operand.type, elements);
   if (lane_type(operand.type) != lane_type(arithmetic)) {
@@ -275,7 +274,7 @@ static void convert(const Channel *channel, char *buffer, const char *from, int6
 static bool pack(const Channel *channel, Shape *shape, char *buffer, const char *from, bool first) {
   const Port *port = channel->port;
   if (!shape->dense || !channel->converts) {
-    char *to = port->operand.type == channel->tiling->arithmetic ? buffer : staging_buffer(channel);
+    char *to = port->operand.type == channel->port->type ? buffer : staging_buffer(channel);
     /* Padding is computed on too, and stray subnormal numbers there would be slow. */
     if (first && port->padded) memset(to, 0, port->buffer_bytes);
     plan_move(channel, shape, OPERAND_COUNT, port->index);
@@ -294,7 +293,7 @@ static bool pack(const Channel *channel, Shape *shape, char *buffer, const char 
   }
   for (int64_t i = 0; i < shape->elements && channel->converts; i += CONVERTED_AT_ONCE) {
     look_ahead(channel->ahead, CONVERSION_CYCLES);
-    convert(channel, buffer + i * dtype_bytes(channel->tiling->arithmetic),
+    convert(channel, buffer + i * dtype_bytes(channel->port->type),
             from + i * dtype_bytes(port->operand.type), min_i64(CONVERTED_AT_ONCE, shape->elements - i));
   }
   return false;
@@ -316,7 +315,7 @@ View channel_read(const Channel *channel, const Tile *tile, int buffer) {
   char *packed = channel_buffer(channel, buffer);
   View view = view_of(channel, shape, shape->borrowed ? tile_start(channel, tile) : packed);
   if (!channel->tensor) {
-    channel->tiling->kernels->fill(packed, channel->scalar, dtype_is_complex(channel->tiling->arithmetic),
+    channel->tiling->kernels->fill(packed, channel->scalar, dtype_is_complex(channel->port->type),
                                    view.lanes);
     return view;
   }
@@ -344,7 +343,7 @@ void channel_write(const Channel *channel, const Tile *tile, const char *result)
     for (int64_t i = 0; i < shape->elements; i += CONVERTED_AT_ONCE) {
       look_ahead(channel->ahead, CONVERSION_CYCLES);
       channel->tiling->kernels->narrow(to + i * dtype_bytes(type), lane_type(type),
-                                       result + i * dtype_bytes(channel->tiling->arithmetic),
+                                       result + i * dtype_bytes(channel->port->type),
                                        lanes_in(type, min_i64(CONVERTED_AT_ONCE, shape->elements - i)));
     }
     result = to;

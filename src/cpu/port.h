@@ -32,16 +32,18 @@ typedef struct {
   bool scaled;      /* the operand's scalar is applied as it is read */
   bool lists_lanes; /* views have a table for lanes too */
   bool paired;      /* a lane holds two steps of K, so half of those on that axis are used */
+  bool keeps_type;  /* the kernel widens it */
   int buffers;
   /* Set by port_plan. */
   OperandIndex index;
   Operand operand;
+  Dtype type;            /* in a buffer */
   uint64_t uneven_loops; /* those of its roles whose last tile is short */
   int shapes;
   size_t buffer_bytes, shape_bytes, scratch_bytes;
 } Port;
 
-/* A tile in the arithmetic type. An element is at data plus one offset, in bytes, for each axis. */
+/* A tile in the port's type. An element is at data plus one offset, in bytes, for each axis. */
 typedef struct {
   const char *data;
   const int64_t *count;

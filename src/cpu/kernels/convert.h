@@ -7,7 +7,7 @@
 
 #if LANE_IS_FLOAT
 
-static void widen(void *to, const void *from, Dtype from_type, int64_t count) {
+INLINE void widen_from(Dtype from_type, void *to, const void *from, int64_t count) {
   Lane *lanes = to;
   const uint16_t *halves = from;
   if (from_type == DTYPE_F16) {
@@ -21,6 +21,10 @@ static void widen(void *to, const void *from, Dtype from_type, int64_t count) {
     VECTORISED
     for (int64_t i = 0; i < count; i++) lanes[i] = ((const float *)from)[i];
   }
+}
+
+static void widen(void *to, const void *from, Dtype from_type, int64_t count) {
+  widen_from(from_type, to, from, count);
 }
 
 INLINE float toward_half(Lane x) { return LANE_BYTES == sizeof(float) ? (float)x : round_to_odd(x); }

@@ -2,12 +2,12 @@
 #ifndef RICCI_CPU_KERNELS_FOLD_H
 #define RICCI_CPU_KERNELS_FOLD_H
 
-#include "cpu/kernels/vector.h"
+#include "cpu/kernels/convert.h"
 
 /* Independent chains hide the latency of the operator. */
 enum { CHAINS = 4, STEPS_PER_LOOK = 2 };
 
-typedef enum { TERM_PLAIN, TERM_PRODUCT, TERM_COMPLEX_PRODUCT } TermKind;
+typedef enum { TERM_PLAIN, TERM_F16, TERM_BF16, TERM_PRODUCT, TERM_COMPLEX_PRODUCT } TermKind;
 
 /* What a kernel is specialised for. */
 typedef struct {
@@ -15,7 +15,21 @@ typedef struct {
   TermKind term;
 } FoldKind;
 
+INLINE Vector load_halves(Dtype type, const uint16_t *from, int64_t count) {
+  uint16_t halves[VECTOR_BYTES / 2];
+  Lane lanes[LANES];
+  if (count < LANES) {
+    store_bytes(halves, load_first_halves(from, (int)count));
+    from = halves;
+  }
+  widen_from(type, lanes, from, LANES);
+  return load(lanes);
+}
+
 INLINE Vector load_terms(FoldKind kind, const FoldTask *task, int64_t line, int64_t lane, int64_t count) {
+  if (kind.term == TERM_F16 || kind.term == TERM_BF16)
+    return load_halves(kind.term == TERM_F16 ? DTYPE_F16 : DTYPE_BF16,
+                       (const uint16_t *)(task->a.data + task->a.line[line]) + lane, count);
   Vector a = load_some((const Lane *)(task->a.data + task->a.line[line]) + lane, count);
   if (kind.term == TERM_PLAIN) return a;
   Vector b = load_some((const Lane *)(task->b.data + task->b.line[line]) + lane, count);
@@ -113,6 +127,10 @@ INLINE void specialise_fold(void (*fold)(FoldKind, const FoldTask *, Lookahead *
     fold((FoldKind){COMBINE_ADD, TERM_COMPLEX_PRODUCT}, &task, ahead);
   else if (task.b.data)
     fold((FoldKind){COMBINE_ADD, TERM_PRODUCT}, &task, ahead);
+  else if (LANE_IS_FLOAT && LANE_BYTES == 4 && task.a_type == DTYPE_F16)
+    fold((FoldKind){COMBINE_ADD, TERM_F16}, &task, ahead);
+  else if (LANE_IS_FLOAT && LANE_BYTES == 4 && task.a_type == DTYPE_BF16)
+    fold((FoldKind){COMBINE_ADD, TERM_BF16}, &task, ahead);
   else if (task.combiner == COMBINE_ADD)
     fold((FoldKind){COMBINE_ADD, TERM_PLAIN}, &task, ahead);
   else if (task.combiner == COMBINE_MAX)

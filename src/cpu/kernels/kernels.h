@@ -68,6 +68,7 @@ typedef struct {
 typedef struct {
   Combiner combiner;
   bool is_complex;
+  Dtype a_type; /* that of the arithmetic, or a half type in a plain sum of floats */
   int64_t lanes, lines;
   Lines a, b;
   void *result;

@@ -7,7 +7,7 @@
 enum { LEAST_SAFE_BITS = (127 - 56) << 7, MAGNITUDE_BITS = 0x7fff, HALVES = 2 * LANES };
 
 INLINE __m512i load_halves(const uint16_t *from, int64_t count) {
-  return _mm512_maskz_loadu_epi16(count >= HALVES ? UINT32_MAX : (1U << count) - 1, from);
+  return (__m512i)load_first_halves(from, (int)min_i64(count, HALVES));
 }
 
 /* Subtracting 1 makes a zero the greatest magnitude. */

@@ -83,6 +83,17 @@ INLINE Bytes load_first_bytes(const void *from, int count) {
 INLINE void store_first_bytes(void *to, Bytes bytes, int count) { memcpy(to, &bytes, count); }
 #endif
 
+/* The same for `count` elements of 2 bytes. */
+INLINE Bytes load_first_halves(const void *from, int count) {
+#if VECTOR_BYTES == 64
+  return (Bytes)_mm512_maskz_loadu_epi16(_cvtu32_mask32((uint32_t)((UINT64_C(1) << count) - 1)), from);
+#else
+  Bytes bytes = {0};
+  memcpy(&bytes, from, count * sizeof(uint16_t));
+  return bytes;
+#endif
+}
+
 #define ZIP_SOURCE(i, width, half)                                                                           \
   ((i) / (width) % 2 * VECTOR_BYTES + (i) / (width) / 2 * (width) + (i) % (width) + (half)*VECTOR_BYTES / 2)
 #define ZIPPED(a, b, width)                                                                                  \
