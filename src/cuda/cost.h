@@ -8,6 +8,13 @@
 #include "cuda/kernels/memory.h"
 #include "plan/device.h"
 
+#ifdef TUNING
+extern double tune_value[], tune_default[];
+#define TUNE(i, v) (tune_default[i] = (v), tune_value[i] >= 0 ? tune_value[i] : (v))
+#else
+#define TUNE(i, v) (v)
+#endif
+
 /* The clock that the models count in. */
 #define CYCLES_PER_MICROSECOND 1750.0
 

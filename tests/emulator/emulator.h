@@ -49,6 +49,7 @@ uint32_t emulator_shuffle(uint32_t value, int lane);
 uint32_t emulator_ballot(bool vote);
 uint32_t emulator_warp_sum(uint32_t value);
 void emulator_load_matrices(uint32_t words[4], const void *row, bool transposed);
+void emulator_store_matrices(void *row, const uint32_t words[4], bool transposed);
 
 typedef enum { MMA_TF32, MMA_F16, MMA_BF16 } MmaFormat;
 void emulator_mma_f32(MmaFormat format, float d[4], const uint32_t a[4], const uint32_t b[2]);

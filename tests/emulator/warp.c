@@ -67,3 +67,25 @@ void emulator_load_matrices(uint32_t words[4], const void *row, bool transposed)
   memcpy(load.row, row, sizeof load.row);
   emulator_warp_operation(load_matrices, &load);
 }
+
+typedef struct {
+  uint16_t *row;
+  const uint32_t *words;
+  bool transposed;
+} MatrixStore;
+
+static void store_matrices(void *const lanes[WARP_LANES]) {
+  MatrixStore *const *store = (MatrixStore *const *)lanes;
+  for (int lane = 0; lane < WARP_LANES; lane++)
+    if (!store[lane]) emulator_fault("store_matrices needs all lanes, but lane %d has exited", lane);
+  for (int lane = 0; lane < WARP_LANES; lane++)
+    for (int i = 0; i < 8; i++) {
+      int line = lane % 8, g = store[lane]->transposed ? i : line, place = store[lane]->transposed ? line : i;
+      store[lane]->row[i] = (uint16_t)(store[4 * g + place / 2]->words[lane / 8] >> place % 2 * 16);
+    }
+}
+
+void emulator_store_matrices(void *row, const uint32_t words[4], bool transposed) {
+  emulator_check_shared(row, 16, 16, "store_matrices");
+  emulator_warp_operation(store_matrices, &(MatrixStore){row, words, transposed});
+}

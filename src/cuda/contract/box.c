@@ -1,4 +1,5 @@
-/* The box strategy: any contraction, in one coalesced pass over each operand. */
+/* The box strategy: any contraction, in one coalesced pass over each operand. The conveyor strategy does the
+ * same for large products on Hopper's tensor cores, with a team of warps for each job. */
 #include "cuda/contract/box.h"
 
 #include "base/arithmetic.h"
@@ -12,7 +13,7 @@ typedef union {
   int64_t variant;
   struct {
     bool swapped;
-    uint8_t seed, growths, core, blocks, coarse;
+    uint8_t seed, growths, core, blocks, shape;
     uint16_t splits;
   };
 } Choice;
@@ -52,23 +53,23 @@ static void find_traffic(const BoxProblem *context, const Box *box, BoxTraffic t
     if (x != OPERAND_C) traffic[x] = box_traffic(context, box, (OperandIndex)x);
 }
 
-static BoxSchedule schedule_of(Choice choice) {
-
-  return (BoxSchedule){
-      .core = (BoxCore)choice.core,
-      .threads = (choice.core == CORE_PLAIN ? BOX_PLAIN_THREADS >> choice.coarse : BOX_TENSOR_THREADS) /
-                 choice.blocks,
-      .blocks_per_multiprocessor = choice.blocks,
-      .coarse = choice.coarse && choice.core != CORE_PLAIN,
-      .splits = choice.splits};
+static bool find_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], Choice choice, BoxSchedule *s) {
+  *s = (BoxSchedule){.core = (BoxCore)choice.core, .blocks_per_multiprocessor = choice.blocks, .splits = choice.splits};
+  if (context->conveys) {
+    s->threads = CONVEYOR_THREADS, s->shape = choice.shape;
+    return conveyor_schedule(context, box, traffic, s);
+  }
+  s->threads = (choice.core == CORE_PLAIN ? BOX_PLAIN_THREADS >> choice.shape : BOX_TENSOR_THREADS) / choice.blocks;
+  s->coarse = choice.shape && choice.core != CORE_PLAIN;
+  return box_schedule(context, box, traffic, s);
 }
 
 static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
                   Choice choice, Ranking *ranking) {
-  BoxSchedule schedule = schedule_of(choice);
-  if (!box_schedule(context, box, traffic, &schedule)) return false;
-  Candidate candidate = {&gpu_box_strategy, choice.variant,
-                         box_microseconds(context, box, traffic, &schedule), 0};
+  BoxSchedule schedule;
+  if (!find_schedule(context, box, traffic, choice, &schedule)) return false;
+  Candidate candidate = {context->conveys ? &gpu_conveyor_strategy : &gpu_box_strategy, choice.variant,
+                         (context->conveys ? conveyor_microseconds : box_microseconds)(context, box, traffic, &schedule), 0};
   split_charge(&candidate, context->problem, context->device, choice.splits);
   ranking_offer(ranking, candidate);
   return true;
@@ -79,6 +80,7 @@ static bool offer_splits(const BoxProblem *context, const Box *box, const BoxTra
                          Choice choice, Ranking *ranking) {
   choice.splits = 1;
   if (!offer(context, box, traffic, choice, ranking)) return false;
+  if (context->conveys && context->stored_bytes == 2) return true; /* its boxes of D cannot hold partial sums */
   const int64_t slots = (int64_t)context->device->gpu.multiprocessors * choice.blocks;
   for (int64_t waves = 1; waves <= 3; waves += 2) {
     const int64_t splits = min_i64(waves * slots / box_tiles(box), box->count[ROLE_K] / 2);
@@ -105,12 +107,18 @@ static bool offer_schedules(const BoxProblem *context, const Box *box, bool hurr
   const bool fills_fragments = box->size[ROLE_M] >= 16 && box->size[ROLE_N] * box->size[ROLE_K] >= 512;
   const BoxCore cores[] = {tensor_core(context), CORE_PLAIN};
   bool fits = false;
+  if (context->conveys) {
+    choice.core = (uint8_t)cores[0], choice.blocks = 1;
+    for (choice.shape = 0; choice.shape < 2 * BOX_MAX_TASK_COLUMNS; choice.shape++)
+      fits |= offer_splits(context, box, traffic, choice, ranking);
+    return fits;
+  }
   for (int i = 0; i < (cores[0] == CORE_PLAIN || fills_fragments ? 1 : 2); i++) {
     choice.core = (uint8_t)cores[i];
     const int hurried = cores[i] == CORE_PLAIN ? 4 : 2;
     for (choice.blocks = (uint8_t)(hurries ? hurried : 1); choice.blocks <= (hurries ? hurried : 8);
          choice.blocks *= 2)
-      for (choice.coarse = 0; choice.coarse <= !hurries; choice.coarse++)
+      for (choice.shape = 0; choice.shape <= !hurries; choice.shape++)
         fits |= offer_splits(context, box, traffic, choice, ranking);
   }
   return fits;
@@ -153,29 +161,46 @@ static bool offer_growths(const BoxProblem *context, Search search, Choice choic
   return offered > 0;
 }
 
-static void offer_boxes(const Problem *whole, const Device *device, bool swapped, Ranking *ranking) {
+static const char *conveyor_image(const BoxProblem *context) {
+  static const char *const images[DTYPE_COUNT] = {"conveyor_f16", "conveyor_bf16", "conveyor_f32", "conveyor_f64", "conveyor_c32", "conveyor_c64"};
+  if (tensor_core(context) == CORE_TF32) return context->stored == DTYPE_F32 ? "conveyor_tf32" : NULL;
+  return images[context->stored];
+}
+
+static bool conveyor_applies(const BoxProblem *context) {
+  const bool *converts = context->converts;
+  return has_warpgroups(context->device) && conveyor_image(context) && !is_small(context) &&
+         !converts[OPERAND_A] && !converts[OPERAND_B] && !converts[OPERAND_D];
+}
+
+static void offer_boxes(const Problem *whole, const Device *device, bool swapped, bool conveys, Ranking *ranking) {
   Problem problem;
   BoxProblem context;
   Choice choice = {0};
   choice.swapped = swapped;
   product_orient(whole, swapped, &problem);
-  box_problem_init(&problem, device, stored_type(&problem), &context);
+  box_problem_init(&problem, device, stored_type(&problem), conveys, &context);
+  if (conveys && !conveyor_applies(&context)) return;
   if (box_least_microseconds(&context, tensor_core(&context)) > ranking_best_microseconds(ranking)) return;
   bool fits = false;
-  for (Search search = is_small(&context) ? SEARCH_HURRIED : SEARCH_USUAL; search <= SEARCH_TINY_TOO && !fits;
+  for (Search search = is_small(&context) ? SEARCH_HURRIED : SEARCH_USUAL; search <= (conveys ? SEARCH_USUAL : SEARCH_TINY_TOO) && !fits;
        search++)
     for (choice.seed = 0; choice.seed < SEED_COUNT && !(fits && search == SEARCH_HURRIED); choice.seed++)
       fits |= offer_growths(&context, search, choice, ranking);
 }
 
 /* B is the factor that a block can keep: the narrower one, or either if both are wide. */
-static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
+static void offer_orders(const Problem *problem, const Device *device, bool conveys, Ranking *ranking) {
   if (problem->kind != PROBLEM_CONTRACT) return;
   const int64_t m = problem_extent(problem, ROLE_M), n = problem_extent(problem, ROLE_N);
-  offer_boxes(problem, device, n > m, ranking);
+  offer_boxes(problem, device, n > m, conveys, ranking);
   if (min_i64(m, n) >= 128 && problem_extent(problem, ROLE_K) <= 128 && problem_bytes(problem) > 4e6)
-    offer_boxes(problem, device, n <= m, ranking);
+    offer_boxes(problem, device, n <= m, conveys, ranking);
 }
+
+static void propose_boxes(const Problem *problem, const Device *device, Ranking *ranking) { offer_orders(problem, device, false, ranking); }
+
+static void propose_conveyors(const Problem *problem, const Device *device, Ranking *ranking) { offer_orders(problem, device, true, ranking); }
 
 static Status build(const Problem *whole, const Device *device, const Candidate *candidate, void *opaque) {
   State *state = opaque;
@@ -184,13 +209,13 @@ static Status build(const Problem *whole, const Device *device, const Candidate 
   BoxProblem context;
   Box box;
   BoxTraffic traffic[OPERAND_COUNT];
-  BoxSchedule schedule = schedule_of(choice);
+  BoxSchedule schedule;
   product_orient(whole, choice.swapped, &problem);
-  box_problem_init(&problem, device, stored_type(&problem), &context);
+  box_problem_init(&problem, device, stored_type(&problem), candidate->strategy == &gpu_conveyor_strategy, &context);
   box_seed(&context, (BoxSeed)choice.seed, &box);
   for (int i = 0; i < choice.growths; i++) box_enlarge(&context, &box);
   find_traffic(&context, &box, traffic);
-  box_schedule(&context, &box, traffic, &schedule);
+  find_schedule(&context, &box, traffic, choice, &schedule);
 
   /* A packed output is at least as contiguous as the one that the box was grown for. */
   TRY(product_build(whole, device, choice.swapped, choice.splits, &state->product, &kernel_problem));
@@ -200,6 +225,7 @@ static Status build(const Problem *whole, const Device *device, const Candidate 
   state->core = schedule.core;
   state->element_bytes = context.stored_bytes;
   for (int role = 0; role < ROLE_COUNT; role++) state->size[role] = box.size[role];
+  if (context.conveys) return gpu_kernel_load(device, conveyor_image(&context), "conveyor", &state->kernel);
   static const char *const images[DTYPE_COUNT] = {
       "box_f16", "box_bf16", "box_f32", "box_f64", "box_c32", "box_c64", [DTYPE_U64] = "box_integer"};
   static const char *const names[CORE_COUNT] = {"box_plain", "box_double", "box_tf32", "box_half"};
@@ -222,6 +248,7 @@ static Status launch(const void *opaque, const Invocation *call) {
   narrow_to_pointer(&p.operand[OPERAND_B], p.arguments.b, state->element_bytes);
   narrow_to_pointer(&p.operand[OPERAND_D], p.arguments.c, state->element_bytes);
   narrow_to_pointer(&p.operand[OPERAND_D], p.arguments.d, state->element_bytes);
+  p.conveyor.is_one = scalar_is_one(p.arguments.alpha);
   if (!p.arguments.a) p.steps_per_item = divisor_of(1);
   return gpu_launch(&state->kernel, state->grid, &p, call->stream);
 }
@@ -239,7 +266,9 @@ static void describe(const void *opaque, Text *text) {
   text_append(text, "%d tasks of %d x %d in %d slices, %d stages, %u shared bytes%s", p->tasks.count,
               p->tasks.rows, p->tasks.columns, p->tasks.slices, p->stages, state->grid.shared_bytes,
               p->b_stays ? ", one factor kept" : "");
+  if (p->conveyor.outputs) text_append(text, ", %d boxes of D, %d loading warps", p->conveyor.outputs, p->conveyor.loading_warps);
   product_describe(&state->product, text);
 }
 
-const Strategy gpu_box_strategy = {"box", sizeof(State), propose, build, run, describe, product_release};
+const Strategy gpu_box_strategy = {"box", sizeof(State), propose_boxes, build, run, describe, product_release};
+const Strategy gpu_conveyor_strategy = {"conveyor", sizeof(State), propose_conveyors, build, run, describe, product_release};

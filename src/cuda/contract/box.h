@@ -17,7 +17,8 @@ typedef struct {
   const Problem *problem;
   const Device *device;
   Dtype stored;
-  int stored_bytes, sum_bytes;
+  int stored_bytes, sum_bytes; /* the latter of an element in a box of D */
+  bool conveys;
   bool converts[OPERAND_COUNT];
   bool c_apart; /* C is laid out unlike D */
   double operand_bytes[OPERAND_COUNT];
@@ -40,7 +41,7 @@ typedef struct {
   bool is_partial; /* runs start or end inside sectors */
   int vector;      /* elements that can move as one */
   int granule;
-  bool is_shifted;
+  bool is_shifted, has_matrices; /* the latter if 16-bit fragments can move whole */
   double staged_elements; /* with the room that shifted runs need */
 } BoxTraffic;
 
@@ -49,16 +50,18 @@ typedef struct {
   BoxCore core;
   int threads, blocks_per_multiprocessor;
   bool coarse; /* fewer, larger tasks */
+  int shape;   /* of the conveyor's tasks */
   int64_t splits;
   /* The rest follows from the above. */
   int task_rows, task_columns, row_tasks, column_tasks, slices, stages;
+  int outputs, loading_warps; /* boxes of D, and the conveyor's first team */
   bool b_stays;
   int64_t blocks, steps_per_item, shared_limit;
 } BoxSchedule;
 
 typedef enum { SEED_DEPTH, SEED_FACTOR, SEED_EMPTY, SEED_COUNT } BoxSeed;
 
-void box_problem_init(const Problem *problem, const Device *device, Dtype stored, BoxProblem *context);
+void box_problem_init(const Problem *problem, const Device *device, Dtype stored, bool conveys, BoxProblem *context);
 /* Starts with the whole depth, the whole of B, or one element. False if that start is pointless. */
 bool box_seed(const BoxProblem *context, BoxSeed seed, Box *box);
 /* Enlarges the box about twofold, where that gains most. False if it cannot. */
@@ -79,6 +82,26 @@ bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic tr
 double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
                         const BoxSchedule *schedule);
 
+/* The same two for the conveyor. */
+bool conveyor_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], BoxSchedule *schedule);
+double conveyor_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], const BoxSchedule *schedule);
+/* Of the matrix that a kept B is realigned into; 0 if it is not. */
+uint32_t conveyor_matrix_pitch(const BoxProblem *context, const Box *box, const BoxSchedule *schedule);
+/* The shared memory that it needs besides tables and boxes. */
+int64_t conveyor_extra_bytes(const BoxProblem *context, const Box *box, const BoxSchedule *schedule);
+
+/* Deals the boxes to blocks. False if they are too many. */
+bool box_share_out(const BoxProblem *context, const Box *box, BoxSchedule *schedule);
+double box_stages_that_fit(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
+                           const BoxSchedule *schedule, int64_t extra_bytes);
+static inline int64_t box_task_count(const Box *box, const BoxSchedule *schedule) {
+  return box->size[ROLE_BATCH] * schedule->row_tasks * schedule->column_tasks * schedule->slices;
+}
+/* The registers of one fragment's sums. */
+int box_sum_words(const BoxProblem *context, BoxCore core);
+/* The cycles of a multiprocessor's arithmetic units for one instruction of a whole warp. */
+double box_instruction_cycles(const BoxProblem *context, BoxCore core);
+double box_memory_microseconds(const BoxProblem *context, const BoxTraffic traffic[OPERAND_COUNT]);
 /* No box is faster. */
 double box_least_microseconds(const BoxProblem *context, BoxCore core);
 

@@ -24,14 +24,17 @@ int64_t box_padded_size(const BoxProblem *context, const Box *box, const BoxSche
   return (int64_t)s->column_tasks * s->task_columns * column_unit(s->core) + 8;
 }
 
+int box_sum_words(const BoxProblem *context, BoxCore core) {
+  return (core == CORE_DOUBLE ? 8 : 4) * (core != CORE_PLAIN && dtype_is_complex(context->stored) ? 2 : 1);
+}
+
 /* The largest tasks that still give every worker one. A deep box may be cut into slices instead. */
 static void choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule *s) {
   const int rows = (int)ceil_div(box->size[ROLE_M], row_unit(s->core));
   const int columns = (int)ceil_div(box->size[ROLE_N], column_unit(s->core));
   const int depth_units = (int)ceil_div(box->size[ROLE_K], core_depth(context, s->core));
   const int wanted = workers(s) >> s->coarse, batch = (int)box->size[ROLE_BATCH];
-  const int sum_words =
-      (s->core == CORE_DOUBLE ? 8 : 4) * (s->core != CORE_PLAIN && dtype_is_complex(context->stored) ? 2 : 1);
+  const int sum_words = box_sum_words(context, s->core);
   const int most_slices =
       s->steps_per_item > 2 ? (int)min_i64(MOST_SLICES, depth_units / 4) : depth_units / 16;
   static const struct { int rows, columns; } shapes[] = {{2, 4}, {1, 4}, {1, 2}, {1, 1}};
@@ -49,8 +52,7 @@ static void choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule 
   s->slices = (int)max_i64(1, min_i64(min_i64(most_slices, MOST_SLICES), wanted / tasks));
 }
 
-bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
-                  BoxSchedule *s) {
+bool box_share_out(const BoxProblem *context, const Box *box, BoxSchedule *s) {
   const GpuModel *gpu = &context->device->gpu;
   s->steps_per_item = ceil_div(box->count[ROLE_K], s->splits);
   const int64_t items = box_tiles(box) * s->splits,
@@ -62,30 +64,39 @@ bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic tr
   const int64_t keeping = s->blocks / box->count[ROLE_N] * box->count[ROLE_N];
   s->b_stays = box->count[ROLE_K] * box->count[ROLE_BATCH] == 1 && 10 * keeping >= 9 * s->blocks;
   if (s->b_stays) s->blocks = keeping;
-  choose_tasks(context, box, s);
-
   s->shared_limit =
       min_i64(gpu->shared_bytes_per_block,
               gpu->shared_bytes_per_multiprocessor / s->blocks_per_multiprocessor - SYSTEM_SHARED_BYTES);
+  return true;
+}
+
+double box_stages_that_fit(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
+                           const BoxSchedule *s, int64_t extra_bytes) {
   const BoxTraffic *a = &traffic[OPERAND_A], *b = &traffic[OPERAND_B], *d = &traffic[OPERAND_D];
   double entries = a->elements / a->granule + b->elements / b->granule + 2 * (double)box->size[ROLE_BATCH] +
                    d->elements / d->granule * (1 + context->c_apart);
   for (LoopRole role = ROLE_M; role <= ROLE_K; role++)
     entries += (double)box_padded_size(context, box, s, role);
   const double b_bytes = b->staged_elements * context->stored_bytes;
-  const double fixed = d->staged_elements * context->sum_bytes * s->slices + (s->b_stays ? b_bytes : 0);
+  const double fixed = d->staged_elements * context->sum_bytes * s->slices * s->outputs + (s->b_stays ? b_bytes : 0);
   const double stage = a->staged_elements * context->stored_bytes + (s->b_stays ? 0 : b_bytes);
   const double room =
-      ((double)s->shared_limit - BOX_STEP_RING * sizeof(BoxStep) - 8 * entries - BOX_ALIGNMENT_BYTES) /
+      ((double)(s->shared_limit - extra_bytes) - BOX_HEADER_BYTES - 8 * entries - BOX_ALIGNMENT_BYTES) /
           BOX_PADDING_GROWTH -
       fixed;
-  s->stages = (int)fmin(room / stage, BOX_MAX_STAGES);
-  if (s->stages > 2 && items * s->steps_per_item <= 2 * s->blocks) s->stages = 2;
+  return room / stage;
+}
+
+bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], BoxSchedule *s) {
+  if (!box_share_out(context, box, s)) return false;
+  choose_tasks(context, box, s);
+  s->outputs = 1;
+  s->stages = (int)fmin(box_stages_that_fit(context, box, traffic, s, 0), BOX_MAX_STAGES);
+  if (s->stages > 2 && box_tiles(box) * s->splits * s->steps_per_item <= 2 * s->blocks) s->stages = 2;
   return s->stages >= 2;
 }
 
-/* The cycles of a multiprocessor's arithmetic units for one instruction of a whole warp. */
-static double instruction_cycles(const BoxProblem *context, BoxCore core) {
+double box_instruction_cycles(const BoxProblem *context, BoxCore core) {
   const Device *device = context->device;
   const double parts = dtype_is_complex(context->stored) ? 2 : 1;
   const bool is_double = context->stored == DTYPE_F64 || context->stored == DTYPE_C64;
@@ -104,8 +115,8 @@ double box_least_microseconds(const BoxProblem *context, BoxCore core) {
   const double flops_an_instruction =
       2 * parts * parts * (core == CORE_PLAIN ? 32 : 16 * 8 * core_depth(context, core));
   const double cycles =
-      problem_flops(context->problem) / flops_an_instruction * instruction_cycles(context, core);
-  return BEST_SLOWDOWN * cycles / context->device->gpu.multiprocessors / CYCLES_PER_MICROSECOND;
+      problem_flops(context->problem) / flops_an_instruction * box_instruction_cycles(context, core);
+  return (context->conveys ? 1 : BEST_SLOWDOWN) * cycles / context->device->gpu.multiprocessors / CYCLES_PER_MICROSECOND;
 }
 
 /* The instructions of a warp that move an operand's box. */
@@ -114,7 +125,7 @@ static double moves_of(const BoxTraffic *traffic) {
 }
 
 /* Each run costs some bytes beyond its own: more if it ends inside a sector, and more the shorter it is. */
-static double memory_microseconds(const BoxProblem *context, const BoxTraffic traffic[OPERAND_COUNT]) {
+double box_memory_microseconds(const BoxProblem *context, const BoxTraffic traffic[OPERAND_COUNT]) {
   const BoxTraffic *a = &traffic[OPERAND_A], *b = &traffic[OPERAND_B], *d = &traffic[OPERAND_D];
   const double *bytes = context->operand_bytes;
   const double a_run = 14.5 + 8.34 * a->is_partial + 192 * a->runs / bytes[OPERAND_A];
@@ -134,7 +145,7 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
   const double together = (double)ceil_div(s->blocks, device->gpu.multiprocessors);
 
   /* What one step asks of a block, in instructions of a warp. */
-  const int64_t tasks = (int64_t)s->row_tasks * s->column_tasks * box->size[ROLE_BATCH] * s->slices;
+  const int64_t tasks = box_task_count(box, s);
   const double warp_tasks = (double)(plain ? ceil_div(tasks, 32) : tasks);
   const double turns = (double)ceil_div(tasks, workers(s));
   const double depths =
@@ -153,7 +164,7 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
   const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
   const double per_word = plain ? 0.33 : 1.08;
   const double multiply =
-      depths * (area * instruction_cycles(context, s->core) * 1.73 + (widens ? 0.407 * reads * words : 0));
+      depths * (area * box_instruction_cycles(context, s->core) * 1.73 + (widens ? 0.407 * reads * words : 0));
 
   /* A step is bound by issue, arithmetic, one warp's chain of latencies, memory's latency, or requests. */
   const double issue =
@@ -174,5 +185,5 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
   const double entries = a->elements / a->granule + b->elements / b->granule + d->elements / d->granule;
   const double start = 0.32 + 0.134 * entries / s->threads + 0.00533 * (double)s->blocks + 0.0307 * warps +
                        (1.15 * chain + s->b_stays * 3.57 * b->requests) / CYCLES_PER_MICROSECOND;
-  return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND, memory_microseconds(context, traffic));
+  return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND, box_memory_microseconds(context, traffic));
 }

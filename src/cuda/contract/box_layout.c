@@ -52,14 +52,25 @@ static void list_table(Layout *layout, BoxTableName name, OperandIndex operand, 
   table->padded_size = table->size;
 }
 
+static LoopRole leading_role(const Layout *layout, OperandIndex operand) {
+  const BoxTable *table = &layout->p->table[operand];
+  return table->loop_count ? layout->context->role[layout->loop_of[table->loop[0]]] : ROLE_COUNT;
+}
+
+/* Rows and columns come in their factor's order, unless only D has something to gain. */
+static OperandIndex model_of_lines(const Layout *layout, OperandIndex factor, LoopRole role) {
+  const bool factor_gains = leading_role(layout, factor) == role && !(factor == OPERAND_B && layout->p->conveyor.matrix_pitch);
+  return layout->context->conveys && !factor_gains && leading_role(layout, OPERAND_D) == role ? OPERAND_D : factor;
+}
+
 static void list_tables(Layout *layout) {
   for (int x = 0; x < OPERAND_COUNT; x++) {
     const OperandIndex owner = x == OPERAND_C ? OPERAND_D : (OperandIndex)x;
     list_table(layout, (BoxTableName)x, owner, ROLE_COUNT, x, shared_stride_of(owner));
   }
   if (!layout->p->c_apart) layout->p->table[BOX_MOVE_C].size = layout->p->table[BOX_MOVE_C].padded_size = 0;
-  list_table(layout, BOX_ROWS, OPERAND_A, ROLE_M, BOX_SHARED_A, BOX_SHARED_D);
-  list_table(layout, BOX_COLUMNS, OPERAND_B, ROLE_N, BOX_SHARED_B, BOX_SHARED_D);
+  list_table(layout, BOX_ROWS, model_of_lines(layout, OPERAND_A, ROLE_M), ROLE_M, BOX_SHARED_A, BOX_SHARED_D);
+  list_table(layout, BOX_COLUMNS, model_of_lines(layout, OPERAND_B, ROLE_N), ROLE_N, BOX_SHARED_B, BOX_SHARED_D);
   list_table(layout, BOX_DEPTHS, OPERAND_A, ROLE_K, BOX_SHARED_A, BOX_SHARED_B);
   list_table(layout, BOX_BATCH_AB, OPERAND_A, ROLE_BATCH, BOX_SHARED_A, BOX_SHARED_B);
   list_table(layout, BOX_BATCH_D, OPERAND_A, ROLE_BATCH, BOX_SHARED_D, BOX_SHARED_D);
@@ -68,15 +79,16 @@ static void list_tables(Layout *layout) {
         (uint16_t)box_padded_size(layout->context, layout->box, layout->schedule, (LoopRole)role);
 }
 
-/* Whole matrices can be read where eight neighbouring steps, or lines, are neighbours in memory too. */
-static BoxRead choose_read(const Layout *layout, OperandIndex factor) {
+/* Whole matrices can move where eight neighbouring steps, or lines, are neighbours in memory too. */
+static BoxRead choose_read(const Layout *layout, OperandIndex operand) {
   const BoxTable *table = layout->p->table;
-  const int first = table[factor].loop[0];
-  if (layout->schedule->core != CORE_HALF || layout->p->operand[factor].moves == BOX_MOVES_SHIFTED ||
-      !table[factor].loop_count || layout->p->inner[first].extent.value % 8)
+  const int first = table[operand].loop[0];
+  const LoopRole role = leading_role(layout, operand);
+  if (layout->schedule->core != CORE_HALF || layout->p->operand[operand].moves == BOX_MOVES_SHIFTED || role >= ROLE_BATCH ||
+      layout->p->inner[first].extent.value % 8 || table[BOX_ROWS + role].loop[0] != first ||
+      (operand == OPERAND_D && !layout->context->conveys))
     return BOX_READ_ELEMENTS;
-  const LoopRole role = layout->context->role[layout->loop_of[first]];
-  if (role == ROLE_BATCH || table[BOX_ROWS + role].loop[0] != first) return BOX_READ_ELEMENTS;
+  if (operand == OPERAND_D && role == ROLE_N) return BOX_READ_ALONG_COLUMNS;
   return role == ROLE_K ? BOX_READ_ALONG_DEPTH : BOX_READ_ALONG_LINES;
 }
 
@@ -93,7 +105,8 @@ static void lane_indices(const Layout *layout, OperandIndex operand, uint32_t la
     index[ROLE_K] = divide(strip, tasks->column_tasks);
     index[ROLE_N] = (strip - index[ROLE_K] * tasks->column_tasks.value) * (uint32_t)tasks->columns;
   } else if (layout->p->operand[operand].read != BOX_READ_ELEMENTS) {
-    index[layout->p->operand[operand].read == BOX_READ_ALONG_DEPTH ? lines : ROLE_K] = lane;
+    const LoopRole across = operand == OPERAND_D ? ROLE_N : ROLE_K;
+    index[layout->p->operand[operand].read == BOX_READ_ALONG_LINES ? across : lines] = lane;
   } else {
     index[lines] = lane / 4;
     index[ROLE_K] = lane % 4 << (layout->schedule->core == CORE_HALF);
@@ -229,11 +242,18 @@ static uint8_t widest_vector_log2(const Layout *layout, OperandIndex operand, co
 /* The share of threads that takes the fewest turns, counting a run's set-up as one. */
 static uint8_t threads_per_run_log2(int threads, int runs, int vectors) {
   int best = 0, fewest = INT32_MAX;
-  for (int log2 = 3; 1 << log2 <= threads; log2++) {
+  for (int log2 = 3; threads % (1 << log2) == 0; log2++) {
     const int turns = (int)(ceil_div(runs, threads >> log2) * (1 + ((vectors + (1 << log2) - 1) >> log2)));
     if (turns <= fewest) best = log2, fewest = turns;
   }
   return (uint8_t)best;
+}
+
+static int movers_of(const Layout *layout, OperandIndex operand) {
+  const BoxSchedule *s = layout->schedule;
+  if (!layout->context->conveys) return s->threads;
+  if (operand == OPERAND_B && s->b_stays) return CONVEYOR_MULTIPLIERS;
+  return operand == OPERAND_D ? s->threads - CONVEYOR_MULTIPLIERS - 32 * s->loading_warps : 32 * s->loading_warps;
 }
 
 static void choose_moves(Layout *layout, OperandIndex which, const BoxTraffic *traffic) {
@@ -250,7 +270,7 @@ static void choose_moves(Layout *layout, OperandIndex which, const BoxTraffic *t
   operand->vector_log2 = (uint8_t)__builtin_ctz((unsigned)traffic->vector);
   operand->vectors = (uint16_t)ceil_div(traffic->granule + traffic->vector - 1, traffic->vector);
   operand->pieces_log2 =
-      threads_per_run_log2(layout->schedule->threads, p->table[which].size, operand->vectors);
+      threads_per_run_log2(movers_of(layout, which), p->table[which].size, operand->vectors);
   /* Only the run's outermost loop can be short. */
   for (uint32_t i = 0, run = 1; run < (uint32_t)traffic->granule; i++) {
     const BoxLoop *loop = &p->inner[p->table[which].loop[i]];
@@ -261,7 +281,7 @@ static void choose_moves(Layout *layout, OperandIndex which, const BoxTraffic *t
 }
 
 static uint32_t place_tables(BoxParameters *p, const BoxTraffic traffic[OPERAND_COUNT]) {
-  uint32_t address = BOX_STEP_RING * sizeof(BoxStep);
+  uint32_t address = BOX_HEADER_BYTES;
   for (int name = 0; name < BOX_TABLE_COUNT; name++) {
     BoxTable *table = &p->table[name];
     if (name < OPERAND_COUNT) {
@@ -277,8 +297,9 @@ static uint32_t place_tables(BoxParameters *p, const BoxTraffic traffic[OPERAND_
 /* Each operand may pad by a tenth, and by more while room is left. Returns the address after the last. */
 static uint32_t place_operands(Layout *layout, const BoxTraffic traffic[OPERAND_COUNT], uint32_t address) {
   const BoxSchedule *s = layout->schedule;
-  const int copies[OPERAND_COUNT] = {s->stages, s->b_stays ? 1 : s->stages, 0, s->slices};
+  const int copies[OPERAND_COUNT] = {s->stages, s->b_stays ? 1 : s->stages, 0, s->slices * s->outputs};
   double bytes[OPERAND_COUNT] = {0}, promised = BOX_ALIGNMENT_BYTES - BANK_BYTES;
+  if (layout->context->conveys) promised += (double)conveyor_extra_bytes(layout->context, layout->box, s);
   for (int i = 0; i < COUNT_OF(staged); i++) {
     const OperandIndex x = staged[i];
     bytes[x] = traffic[x].staged_elements * copies[x] *
@@ -292,7 +313,7 @@ static uint32_t place_operands(Layout *layout, const BoxTraffic traffic[OPERAND_
     const double growth = ((double)s->shared_limit - address - promised) / bytes[x];
     choose_moves(layout, x, &traffic[x]);
 
-    operand->read = x == OPERAND_D ? BOX_READ_ELEMENTS : choose_read(layout, x);
+    operand->read = choose_read(layout, x);
     operand->bytes = place_operand(layout, x, growth < 1.6 ? growth : 1.6);
     operand->address = address;
     address += operand->bytes * (uint32_t)copies[x];
@@ -315,7 +336,7 @@ uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic
   p->tasks = (BoxTasks){.batch = divisor_of((uint32_t)box->size[ROLE_BATCH]),
                         .row_tasks = divisor_of((uint32_t)s->row_tasks),
                         .column_tasks = divisor_of((uint32_t)s->column_tasks),
-                        .count = (int)box->size[ROLE_BATCH] * s->row_tasks * s->column_tasks * s->slices,
+                        .count = (int)box_task_count(box, s),
                         .slices = s->slices,
                         .rows = s->task_rows,
                         .columns = s->task_columns};
@@ -324,12 +345,16 @@ uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic
   const bool is_plain = s->core == CORE_PLAIN;
   p->tasks.whole_row_tasks = is_plain ? rows - (s->task_rows - 1) * s->row_tasks : rows / (16 * s->task_rows);
   p->tasks.whole_column_tasks = columns / (s->task_columns * (is_plain ? 1 : 8));
+  if (context->conveys)
+    p->conveyor = (BoxConveyor){s->loading_warps, s->outputs, .matrix_pitch = conveyor_matrix_pitch(context, box, s)};
   list_inner_loops(&layout);
   list_outer_loops(&layout);
   list_tables(&layout);
   for (int x = 0; x < OPERAND_COUNT; x++)
     p->operand[x] =
         (BoxOperand){.type = (uint8_t)problem->operand[x].type, .unary = (uint8_t)problem->operand[x].unary};
-  p->zeros_address = place_operands(&layout, traffic, place_tables(p, traffic));
-  return p->zeros_address + BOX_ZERO_BYTES;
+  p->conveyor.matrix_address = place_operands(&layout, traffic, place_tables(p, traffic));
+  p->zeros_address = p->conveyor.matrix_address + p->conveyor.matrix_pitch * p->table[BOX_COLUMNS].padded_size;
+  if (p->conveyor.matrix_pitch) p->operand[OPERAND_B].read = BOX_READ_ALONG_DEPTH;
+  return p->zeros_address + BOX_ZERO_BYTES + (context->conveys ? CONVEYOR_SPARE_BYTES : 0);
 }

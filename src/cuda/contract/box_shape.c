@@ -18,13 +18,14 @@ static bool c_is_apart(const Problem *problem) {
   return false;
 }
 
-void box_problem_init(const Problem *problem, const Device *device, Dtype stored, BoxProblem *context) {
+void box_problem_init(const Problem *problem, const Device *device, Dtype stored, bool conveys, BoxProblem *context) {
   context->problem = problem;
   context->device = device;
   context->c_apart = c_is_apart(problem);
   context->stored = stored;
   context->stored_bytes = dtype_bytes(stored);
-  context->sum_bytes = (int)max_i64(context->stored_bytes, 4);
+  context->sum_bytes = (int)max_i64(context->stored_bytes, conveys ? 1 : 4);
+  context->conveys = conveys;
   for (int i = 0; i < problem->loop_count; i++) context->role[i] = loop_role(&problem->loop[i]);
   for (int x = 0; x < OPERAND_COUNT; x++) {
     if (x == OPERAND_C) continue;
@@ -76,6 +77,8 @@ BoxTraffic box_traffic(const BoxProblem *context, const Box *box, OperandIndex o
   traffic.staged_elements = traffic.elements;
   traffic.is_shifted =
       !context->converts[operand] && traffic.vector < longest && run >= LEAST_SHIFTED_VECTORS * longest;
+  const int first = context->order[operand][0];
+  traffic.has_matrices = !traffic.is_shifted && box->extent[first] % 8 == 0 && context->role[first] != ROLE_BATCH;
   if (traffic.is_shifted) {
     traffic.granule = (int)run;
     traffic.vector = longest;
@@ -87,7 +90,7 @@ BoxTraffic box_traffic(const BoxProblem *context, const Box *box, OperandIndex o
 /* The bytes that the box would take with two stages. */
 static double footprint(const BoxProblem *context, const Box *box) {
   return (double)((2 * box_elements(box, OPERAND_A) + box_elements(box, OPERAND_B)) * context->stored_bytes +
-                  box_elements(box, OPERAND_D) * context->sum_bytes);
+                  box_elements(box, OPERAND_D) * context->sum_bytes * (1 + context->conveys));
 }
 
 /* A rough time, in bytes of memory traffic. Its terms are added, so that every saving shows. */

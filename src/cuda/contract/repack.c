@@ -23,7 +23,7 @@ static const Strategy *const product_strategies[][2] = {{&gpu_tiled_strategy},
                                                         {&gpu_half_strategy},
                                                         {&gpu_packed_strategy},
                                                         {&gpu_blas_strategy},
-                                                        {&gpu_box_strategy}};
+                                                        {&gpu_box_strategy}, {&gpu_conveyor_strategy}};
 
 typedef struct {
   Step copy[OPERAND_COUNT], product;

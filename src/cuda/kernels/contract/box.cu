@@ -3,6 +3,14 @@
 #include "cuda/kernels/contract/box_multiply.cuh"
 #include "cuda/kernels/contract/box_store.cuh"
 
+static_assert(BOX_STEP_RING * sizeof(BoxStep) <= BOX_HEADER_BYTES);
+
+DEVICE BoxStep &step_at(uint32_t step) {
+  return shared_at<BoxStep>(shared_base() + step % BOX_STEP_RING * sizeof(BoxStep));
+}
+
+DEVICE void plan_step(const BoxParameters &p, uint32_t n) { step_at(n) = locate_step(p, n); }
+
 DEVICE void wait_for_oldest_stage(int stages) {
   static_assert(BOX_MAX_STAGES == 4);
   if (stages == 4) return copy_async_wait<2>();
@@ -16,7 +24,7 @@ DEVICE void contract(const BoxParameters &p) {
   constexpr int HALF_RING = BOX_STEP_RING / 2;
 
   const int steps =
-      (int)((p.item_count - block_index() - 1) / block_count() + 1) * (int)p.steps_per_item.value;
+      items_of_block(p) * (int)p.steps_per_item.value;
   const int from_end = thread_count() - 1 - thread_index();
   if (from_end < min(steps, (int)BOX_STEP_RING)) plan_step(p, from_end);
   if (thread_index() == 0) shared_at<uint4>(shared_base() + p.zeros_address) = {};
@@ -33,20 +41,17 @@ DEVICE void contract(const BoxParameters &p) {
       sync_block();
     }
     if (int ahead = step + p.stages - 1; ahead < steps) {
-      load_box<Stored, OPERAND_A>(p, step_at(ahead), loading);
-      if (!p.b_stays || ahead == 0) load_box<Stored, OPERAND_B>(p, step_at(ahead), loading);
+      load_factor<Stored, OPERAND_A>(p, whole_block(), step_at(ahead), loading);
+      if (!p.b_stays || ahead == 0) load_factor<Stored, OPERAND_B>(p, whole_block(), step_at(ahead), loading);
     }
     copy_async_commit();
     loading = loading + 1 == p.stages ? 0 : loading + 1;
     if (step < 0) continue;
 
     if (step % HALF_RING == 0 && step > 0 && from_end < HALF_RING) plan_step(p, step + HALF_RING + from_end);
-    const BoxOperand &a = p.operand[OPERAND_A], &b = p.operand[OPERAND_B];
     const BoxStep &now = step_at(step);
-    const Boxes boxes = {shared_base() + a.address + loading * a.bytes +
-                             factor_shift<Stored, OPERAND_A>(p, now) * (int)sizeof(Stored),
-                         shared_base() + b.address + (p.b_stays ? 0 : loading * b.bytes) +
-                             factor_shift<Stored, OPERAND_B>(p, now) * (int)sizeof(Stored),
+    const Boxes boxes = {factor_address<Stored, OPERAND_A>(p, now, loading),
+ factor_address<Stored, OPERAND_B>(p, now, p.b_stays ? 0 : loading),
                          shared_base() + p.operand[OPERAND_D].address +
                              output_shift<Sum>(p, now) * (int)sizeof(Sum),
                          now.is_first};

@@ -22,11 +22,24 @@ enum {
   BOX_MAX_TASK_ROWS = 2,
   BOX_MAX_TASK_COLUMNS = 4,
   BOX_STEP_RING = 64,
+  BOX_HEADER_BYTES = 2560, /* before the tables */
   BOX_ZERO_BYTES = 16, /* of zeros, after everything else in shared memory */
   /* A word of a table holds a shared offset below this bit. Above it are the edges that the element is
    * beyond: one bit for each loop whose last piece is short. */
   BOX_FIRST_EDGE_BIT = 18
 };
+
+enum {
+  CONVEYOR_THREADS = 768,
+  CONVEYOR_MULTIPLYING_WARPS = 12,
+  CONVEYOR_MULTIPLIERS = 32 * CONVEYOR_MULTIPLYING_WARPS,
+  CONVEYOR_MAX_STAGES = 8,
+  CONVEYOR_MAX_OUTPUTS = 3,
+  CONVEYOR_SPARE_BYTES = 16 * CONVEYOR_MULTIPLIERS /* after the zeros */
+};
+
+/* Its tasks take 16-bit fragments two at a time. */
+#define conveyor_column_unit(element_bytes) ((element_bytes) == 2 ? 2 : 1)
 
 /* Every element is beyond this edge. */
 #define BOX_EDGE_EMPTY 0x80000000U
@@ -67,8 +80,8 @@ typedef struct {
   uint8_t stride[2], loop_count, loop[BOX_MAX_INNER];
 } BoxTable;
 
-/* How 16-bit fragments are read. */
-typedef enum { BOX_READ_ELEMENTS, BOX_READ_ALONG_DEPTH, BOX_READ_ALONG_LINES } BoxRead;
+/* How 16-bit fragments are read, or written. D's lines are its rows. */
+typedef enum { BOX_READ_ELEMENTS, BOX_READ_ALONG_DEPTH, BOX_READ_ALONG_LINES, BOX_READ_ALONG_COLUMNS } BoxRead;
 
 typedef enum {
   /* A granule is a power of two of elements, in aligned vectors. */
@@ -103,7 +116,14 @@ typedef struct {
 } BoxStep;
 
 typedef struct {
+  int loading_warps, outputs;
+  uint32_t matrix_address, matrix_pitch; /* of a kept 16-bit B, realigned; the pitch is 0 if it is not */
+  bool is_one;                           /* alpha */
+} BoxConveyor;
+
+typedef struct {
   ProductArguments arguments;
+  BoxConveyor conveyor;
   BoxOperand operand[OPERAND_COUNT];
   BoxTasks tasks;
   int stages;

@@ -52,12 +52,10 @@ DEVICE void fill_tables(const BoxParameters &p) {
   }
 }
 
-DEVICE BoxStep &step_at(uint32_t step) {
-  return shared_at<BoxStep>(shared_base() + step % BOX_STEP_RING * sizeof(BoxStep));
-}
+DEVICE int items_of_block(const BoxParameters &p) { return (int)((p.item_count - block_index() - 1) / block_count() + 1); }
 
 /* Works out where this block's n-th step lies. */
-DEVICE void plan_step(const BoxParameters &p, uint32_t n) {
+DEVICE BoxStep locate_step(const BoxParameters &p, uint32_t n) {
   uint32_t round = divide(n, p.steps_per_item), within = n - round * p.steps_per_item.value;
   uint32_t item = block_index() + round * block_count(), split = divide(item, p.tiles);
   uint32_t index = item - split * p.tiles.value, depth = split * p.steps_per_item.value + within;
@@ -76,5 +74,5 @@ DEVICE void plan_step(const BoxParameters &p, uint32_t n) {
     if (digit + 1 == loop.count.value) step.edges |= loop.edge;
     index = rest;
   }
-  step_at(n) = step;
+  return step;
 }

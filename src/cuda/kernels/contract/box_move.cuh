@@ -13,17 +13,27 @@ DEVICE void with_vector_length(int length_log2, Visitor visit) {
   visit(std::integral_constant<int, MOST>{});
 }
 
+template <int BYTES>
+using Bits = std::conditional_t<BYTES == 2, uint16_t, Vector<uint32_t, (BYTES + 3) / 4>>;
+
+/* The threads that move a box together, in whole warps, and this thread's place among them. */
+struct Team {
+  int index, count;
+};
+
+DEVICE Team whole_block() { return {thread_index(), thread_count()}; }
+
 /* A thread's share of a box: the same piece of every so many granules. */
 struct Share {
   const uint2 *first, *end;
   int stride, piece;
 
-  DEVICE Share(const BoxParameters &p, int operand) {
+  DEVICE Share(const BoxParameters &p, Team team, int operand) {
     const int pieces_log2 = p.operand[operand].pieces_log2;
-    first = table_of(p, operand) + (thread_index() >> pieces_log2);
+    first = table_of(p, operand) + (team.index >> pieces_log2);
     end = table_of(p, operand) + p.table[operand].size;
-    stride = thread_count() >> pieces_log2;
-    piece = (thread_index() & ((1 << pieces_log2) - 1)) << p.operand[operand].vector_log2;
+    stride = team.count >> pieces_log2;
+    piece = (team.index & ((1 << pieces_log2) - 1)) << p.operand[operand].vector_log2;
   }
 
   /* Calls fetch(entry) on several granules, then finish(entry, fetched) on each, so that loads overlap. */
@@ -54,13 +64,17 @@ DEVICE int box_shift(const BoxOperand &operand, const char *base, int element_by
   return (int)(((uint32_t)(uintptr_t)base / element_bytes + (uint32_t)offset) % LENGTH);
 }
 
+DEVICE int run_length(const BoxParameters &p, int which, uint32_t edges) {
+  return edges & p.operand[which].run_edge ? p.operand[which].last_run : p.table[which].granule;
+}
+
 /* Calls visit(global offset, shared offset, position in the run, length of the run) on the thread's share of
  * the aligned vectors that a shifted box touches. */
 template <int LENGTH, int SHARED_BYTES, typename Visitor>
-DEVICE void for_each_shifted(const BoxParameters &p, int which, uint32_t edges, int shift, Visitor visit) {
+DEVICE void for_each_shifted(const BoxParameters &p, Team team, int which, uint32_t edges, int shift, Visitor visit) {
   const BoxOperand &operand = p.operand[which];
-  const int length = edges & operand.run_edge ? operand.last_run : p.table[which].granule;
-  Share share(p, which);
+  const int length = run_length(p, which, edges);
+  Share share(p, team, which);
   share.for_each<1>([](uint2) { return 0; },
                     [&](uint2 entry, int) {
                       const int lead = (int)((entry.x + shift) % LENGTH),
@@ -73,36 +87,28 @@ DEVICE void for_each_shifted(const BoxParameters &p, int which, uint32_t edges, 
                     });
 }
 
-template <typename Stored, int WHICH>
-DEVICE int factor_shift(const BoxParameters &p, const BoxStep &step) {
-  return box_shift<16 / sizeof(Stored)>(p.operand[WHICH], WHICH == OPERAND_A ? p.arguments.a : p.arguments.b,
-                                        sizeof(Stored), step.offset[WHICH]);
-}
-
 /* Elements beyond an edge become zeros. */
-template <typename Stored, int WHICH>
-DEVICE void load_box(const BoxParameters &p, const BoxStep &step, int stage) {
+template <typename Stored, int WHICH, bool MAY_CONVERT>
+DEVICE void load_box(const BoxParameters &p, Team team, const char *base, int64_t offset, uint32_t edges, uint32_t box) {
   constexpr int LONGEST = 16 / sizeof(Stored);
   const BoxOperand &operand = p.operand[WHICH];
-  const char *base = WHICH == OPERAND_A ? p.arguments.a : p.arguments.b;
-  const uint32_t edges = step.edges, box = shared_base() + operand.address + stage * operand.bytes;
-  const Stored *start = reinterpret_cast<const Stored *>(base) + step.offset[WHICH];
+  const Stored *start = reinterpret_cast<const Stored *>(base) + offset;
   if (LONGEST > 1 && operand.moves == BOX_MOVES_SHIFTED)
     return for_each_shifted<LONGEST, sizeof(Stored)>(
-        p, WHICH, edges, factor_shift<Stored, WHICH>(p, step),
+        p, team, WHICH, edges, box_shift<LONGEST>(operand, base, sizeof(Stored), offset),
         [&](int from, uint32_t to, int position, int length) {
           copy_vector_before(base + operand.end, shared_pointer(box + to),
                              reinterpret_cast<const char *>(global_element(start, from)),
                              max(min(length - position, LONGEST), 0) * (int)sizeof(Stored));
         });
 
-  Share share(p, WHICH);
+  Share share(p, team, WHICH);
   const uint32_t to = box + share.piece * sizeof(Stored);
   auto target = [&](uint2 entry) -> Stored & {
     return shared_at<Stored>(to + (entry.y & SHARED_OFFSET_MASK));
   };
-  if constexpr (sizeof(Stored) > 2) {
-    const int64_t first = step.offset[WHICH] + share.piece;
+  if constexpr (MAY_CONVERT && sizeof(Stored) > 2) {
+    const int64_t first = offset + share.piece;
     if (operand.moves == BOX_MOVES_CONVERTED)
       return share.for_each<4>(
           [&](uint2 entry) {
@@ -124,7 +130,29 @@ DEVICE void load_box(const BoxParameters &p, const BoxStep &step, int stage) {
         copy_async<BYTES>(&target(entry), from, !(entry.y & edges));
       });
     else
-      share.for_each<12>([&](uint2 entry) { return entry.y & edges ? Stored{} : *source(entry); },
+      share.for_each<MAY_CONVERT ? 12 : 6>([&](uint2 entry) { return entry.y & edges ? Stored{} : *source(entry); },
                          [&](uint2 entry, Stored value) { target(entry) = value; });
   });
+}
+
+template <int WHICH>
+DEVICE const char *factor_of(const BoxParameters &p) {
+  return WHICH == OPERAND_A ? p.arguments.a : p.arguments.b;
+}
+
+template <int WHICH>
+DEVICE uint32_t stage_address(const BoxParameters &p, int stage) {
+  return shared_base() + p.operand[WHICH].address + stage * p.operand[WHICH].bytes;
+}
+
+template <typename Stored, int WHICH, bool MAY_CONVERT = true>
+DEVICE void load_factor(const BoxParameters &p, Team team, const BoxStep &step, int stage) {
+  load_box<Stored, WHICH, MAY_CONVERT>(p, team, factor_of<WHICH>(p), step.offset[WHICH], step.edges, stage_address<WHICH>(p, stage));
+}
+
+/* Where the box's first element has landed. */
+template <typename Stored, int WHICH>
+DEVICE uint32_t factor_address(const BoxParameters &p, const BoxStep &step, int stage) {
+  const int shift = box_shift<16 / sizeof(Stored)>(p.operand[WHICH], factor_of<WHICH>(p), sizeof(Stored), step.offset[WHICH]);
+  return stage_address<WHICH>(p, stage) + shift * (int)sizeof(Stored);
 }

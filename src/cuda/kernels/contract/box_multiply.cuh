@@ -18,6 +18,18 @@ struct Task {
   const uint2 *rows, *columns, *depths;
   bool is_first, is_whole;
 
+  /* For a task of so many fragments. */
+  template <int ROWS>
+  DEVICE const uint2 *first_row() const { return rows + row_task * 16 * ROWS; }
+  template <int COLUMNS>
+  DEVICE const uint2 *first_column() const { return columns + column_task * 8 * COLUMNS; }
+
+  DEVICE Task moved_by(uint32_t in_a, uint32_t in_b) const {
+    Task moved = *this;
+    moved.a += in_a, moved.b += in_b;
+    return moved;
+  }
+
   template <typename T>
   DEVICE const T &read(uint32_t line, uint32_t depth) const {
     return shared_at<T>(min(line + depth, zeros));
@@ -130,7 +142,7 @@ DEVICE void accumulate_halves(const BoxParameters &p, const Task &task, const ui
                               const uint2 *columns, typename Core::Sums (&sums)[ROWS][COLUMNS]) {
   HalfFragments<ROWS, OPERAND_A, ANY_READ> a(p, task.a, rows);
   HalfFragments<(COLUMNS + 1) / 2, OPERAND_B, ANY_READ> b(p, task.b, columns);
-#pragma unroll(ANY_READ ? 1 : 2)
+#pragma unroll(ANY_READ || ROWS * COLUMNS > 8 ? 1 : 2)
   for (int k = task.slice * Core::DEPTH; k < p.table[BOX_DEPTHS].size; k += p.tasks.slices * Core::DEPTH) {
     a.read(task, k);
     b.read(task, k);
@@ -150,19 +162,28 @@ DEVICE void accumulate(HalfCore<Element>, const BoxParameters &p, const Task &ta
   accumulate_halves<HalfCore<Element>, false>(p, task, rows, columns, sums);
 }
 
+template <typename Core, int ROWS, int COLUMNS>
+DEVICE void accumulate_task(Core core, const BoxParameters &p, const Task &task, typename Core::Sums (&sums)[ROWS][COLUMNS]) {
+  accumulate(core, p, task, task.first_row<ROWS>(), task.first_column<COLUMNS>(), sums);
+}
+
+/* The offsets in D's box of the rows and columns that a thread's results lie in. */
+template <int ROWS, int COLUMNS>
+DEVICE void locate_results(const uint2 *rows, const uint2 *columns, uint32_t box, uint32_t (&row)[ROWS], uint32_t (&column)[COLUMNS]) {
+  const int lane = thread_index() % 32;
+#pragma unroll
+  for (int i = 0; i < ROWS; i++) row[i] = box + rows[8 * i + lane / 4].y;
+#pragma unroll
+  for (int j = 0; j < COLUMNS; j++) column[j] = columns[j / 2 * 8 + lane % 4 * 2 + j % 2].y;
+}
+
 /* A warp's task: ROWS by COLUMNS fragments of 16 by 8. */
 template <int ROWS, int COLUMNS, typename Core>
 DEVICE void run_task(Core core, const BoxParameters &p, const Task &task) {
-  const int lane = thread_index() % 32;
-  const uint2 *rows = task.rows + task.row_task * 16 * ROWS,
-              *columns = task.columns + task.column_task * 8 * COLUMNS;
   typename Core::Sums sums[ROWS][COLUMNS] = {};
-  accumulate(core, p, task, rows, columns, sums);
+  accumulate_task(core, p, task, sums);
   uint32_t row[2 * ROWS], column[2 * COLUMNS];
-#pragma unroll
-  for (int i = 0; i < 2 * ROWS; i++) row[i] = task.d + rows[8 * i + lane / 4].y;
-#pragma unroll
-  for (int j = 0; j < 2 * COLUMNS; j++) column[j] = columns[j / 2 * 8 + lane % 4 * 2 + j % 2].y;
+  locate_results(task.first_row<ROWS>(), task.first_column<COLUMNS>(), task.d, row, column);
   task.deposit<typename Core::Sum>(
       row, column, [&](int i, int j) { return Core::result(sums[i / 2][j / 2], i % 2 * 2 + j % 2); });
 }
@@ -197,32 +218,34 @@ DEVICE void run_task(PlainCore<Element>, const BoxParameters &p, const Task &tas
   task.deposit<Sum>(row_in_d, column_in_d, [&](int i, int j) { return sums[i][j]; });
 }
 
+DEVICE Task task_at(const BoxParameters &p, const Boxes &boxes, uint32_t index) {
+  const BoxTasks &tasks = p.tasks;
+  const uint32_t matrix_task = divide(index, tasks.batch), batch = index - matrix_task * tasks.batch.value;
+  const uint32_t strip = divide(matrix_task, tasks.row_tasks), slice = divide(strip, tasks.column_tasks);
+  const int row_task = (int)(matrix_task - strip * tasks.row_tasks.value);
+  const int column_task = (int)(strip - slice * tasks.column_tasks.value);
+  const uint2 inputs = table_of(p, BOX_BATCH_AB)[batch];
+  return {boxes.a + inputs.x,
+          boxes.b + inputs.y,
+          boxes.d + slice * p.operand[OPERAND_D].bytes + table_of(p, BOX_BATCH_D)[batch].x,
+          shared_base() + p.zeros_address,
+          row_task,
+          column_task,
+          (int)slice,
+          table_of(p, BOX_ROWS),
+          table_of(p, BOX_COLUMNS),
+          table_of(p, BOX_DEPTHS),
+          boxes.is_first,
+          row_task < tasks.whole_row_tasks && column_task < tasks.whole_column_tasks};
+}
+
 template <typename Core, int ROWS, int COLUMNS>
 DEVICE void run_tasks(const BoxParameters &p, const Boxes &boxes) {
   constexpr int TEAM = Core::DEPTH == 1 ? 1 : 32;
-  const BoxTasks &tasks = p.tasks;
 #pragma unroll 1
-  for (uint32_t index = (uint32_t)thread_index() / TEAM; index < (uint32_t)tasks.count;
-       index += (uint32_t)thread_count() / TEAM) {
-    const uint32_t matrix_task = divide(index, tasks.batch), batch = index - matrix_task * tasks.batch.value;
-    const uint32_t strip = divide(matrix_task, tasks.row_tasks), slice = divide(strip, tasks.column_tasks);
-    const int row_task = (int)(matrix_task - strip * tasks.row_tasks.value);
-    const int column_task = (int)(strip - slice * tasks.column_tasks.value);
-    const uint2 inputs = table_of(p, BOX_BATCH_AB)[batch];
-    const Task task = {boxes.a + inputs.x,
-                       boxes.b + inputs.y,
-                       boxes.d + slice * p.operand[OPERAND_D].bytes + table_of(p, BOX_BATCH_D)[batch].x,
-                       shared_base() + p.zeros_address,
-                       row_task,
-                       column_task,
-                       (int)slice,
-                       table_of(p, BOX_ROWS),
-                       table_of(p, BOX_COLUMNS),
-                       table_of(p, BOX_DEPTHS),
-                       boxes.is_first,
-                       row_task < tasks.whole_row_tasks && column_task < tasks.whole_column_tasks};
-    run_task<ROWS, COLUMNS>(Core{}, p, task);
-  }
+  for (uint32_t index = (uint32_t)thread_index() / TEAM; index < (uint32_t)p.tasks.count;
+       index += (uint32_t)thread_count() / TEAM)
+    run_task<ROWS, COLUMNS>(Core{}, p, task_at(p, boxes, index));
 }
 
 /* Tries each shape of task in turn, from the largest down. */

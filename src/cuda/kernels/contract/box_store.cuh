@@ -48,7 +48,7 @@ struct BoxWriter {
   }
 
   DEVICE void write_converted() const {
-    const Share share(p, OPERAND_D);
+    const Share share(p, whole_block(), OPERAND_D);
     const BoxOperand &c = p.operand[OPERAND_C];
     const int64_t to_c_table = table_of(p, p.c_apart ? BOX_MOVE_C : BOX_MOVE_D) - table_of(p, BOX_MOVE_D);
 #pragma unroll 1
@@ -70,7 +70,7 @@ struct BoxWriter {
   template <typename Output, int LENGTH>
   DEVICE void write_aligned(const Output *c, Output *d) const {
     using Outputs = Vector<Output, LENGTH>;
-    Share share(p, OPERAND_D);
+    Share share(p, whole_block(), OPERAND_D);
     c += share.piece, d += share.piece;
     auto sums_at = [&, first = box + share.piece * (uint32_t)sizeof(Sum)](uint2 entry) {
       return scaled_sums<LENGTH>(first + (entry.y & SHARED_OFFSET_MASK));
@@ -99,7 +99,7 @@ struct BoxWriter {
   template <typename Output, int LENGTH, bool ADDS_C>
   DEVICE void write_shifted(const Output *c, Output *d) const {
     for_each_shifted<LENGTH, sizeof(Sum)>(
-        p, OPERAND_D, edges, output_shift<Sum>(p, step),
+        p, whole_block(), OPERAND_D, edges, output_shift<Sum>(p, step),
         [&](int offset, uint32_t from, int position, int length) {
           auto exists = [&](int i) { return position + i >= 0 && position + i < length; };
           auto sums = scaled_sums<LENGTH>(box + from);

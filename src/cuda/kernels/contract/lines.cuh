@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/contract/lines.h"
-#include "hardware.cuh"
+#include "cuda/kernels/shuffle.cuh"
 
 struct Place {
   int64_t offset[OPERAND_COUNT];
@@ -26,9 +26,4 @@ DEVICE Place locate(const Lines &lines, LoopRole role, uint32_t index) {
 #pragma unroll
   for (int r = 0; r < LINES_MAX_RAGGED; r++) place.exists &= ragged[r] < group.ragged_extent[r];
   return place;
-}
-
-DEVICE int64_t shuffle_offset(int64_t value, int lane) {
-  return (int64_t)((uint64_t)shuffle_word((uint32_t)(value >> 32), lane) << 32 |
-                   shuffle_word((uint32_t)value, lane));
 }

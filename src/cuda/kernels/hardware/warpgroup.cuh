@@ -15,6 +15,31 @@ DEVICE void copy_bulk(void *to, const void *from, uint32_t bytes, Barrier *barri
       : "memory");
 }
 
+/* The reverse of load_matrices. */
+template <bool TRANSPOSED>
+DEVICE void store_matrices(void *row, const uint32_t (&words)[4]) {
+#define STORE_MATRICES(how)                                                                                  \
+  asm volatile("stmatrix.sync.aligned.m8n8.x4" how ".shared.b16 [%0], {%1,%2,%3,%4};" ::"r"(shared_address(row)), \
+               "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])                                    \
+               : "memory")
+  if constexpr (TRANSPOSED)
+    STORE_MATRICES(".trans");
+  else
+    STORE_MATRICES("");
+}
+
+/* Two rounded values in a word, the first in its low half. */
+DEVICE uint32_t floats_to_f16(float low, float high) {
+  uint32_t word;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  return word;
+}
+DEVICE uint32_t floats_to_bf16(float low, float high) {
+  uint32_t word;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  return word;
+}
+
 /* Makes what threads wrote to shared memory visible to the tensor cores. */
 DEVICE void fence_for_tensor_cores() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 

@@ -1,0 +1,94 @@
+/* How the conveyor's teams share out a box, and how long that takes. */
+#include "base/arithmetic.h"
+#include "cuda/contract/box.h"
+#include "cuda/cost.h"
+
+enum { MOVING_WARPS = (CONVEYOR_THREADS - CONVEYOR_MULTIPLIERS) / 32, LEAST_TEAM_WARPS = 2, MOST_MATRIX_BYTES = 48 * 1024 };
+
+/* Each shape after the first has half the rows or half the columns. */
+static bool choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule *s) {
+  const int unit = conveyor_column_unit(context->stored_bytes);
+  const int rows = (int)ceil_div(box->size[ROLE_M], 16), columns = (int)ceil_div(box->size[ROLE_N], 8 * unit);
+  s->task_rows = 2 - s->shape % 2;
+  const int most = (int)min_i64(BOX_MAX_TASK_COLUMNS, BOX_MAX_TASK_WORDS / (s->task_rows * unit * box_sum_words(context, s->core)));
+  const int widest = most - s->shape / 2;
+  if (widest < 1 || rows < s->task_rows) return false;
+  s->row_tasks = (int)ceil_div(rows, s->task_rows);
+  s->column_tasks = (int)ceil_div(columns, widest);
+  s->task_columns = widest * unit;
+  s->slices = 1;
+  return ceil_div(columns, s->column_tasks) == widest &&
+         (s->steps_per_item == 1 || box_task_count(box, s) <= CONVEYOR_MULTIPLYING_WARPS);
+}
+
+uint32_t conveyor_matrix_pitch(const BoxProblem *context, const Box *box, const BoxSchedule *s) {
+  const int64_t pitch = 2 * box_padded_size(context, box, s, ROLE_K) + 16;
+  const bool realigns = s->core == CORE_HALF && s->b_stays && box->size[ROLE_BATCH] == 1 && pitch * box_padded_size(context, box, s, ROLE_N) <= MOST_MATRIX_BYTES;
+  return realigns ? (uint32_t)pitch : 0;
+}
+
+int64_t conveyor_extra_bytes(const BoxProblem *context, const Box *box, const BoxSchedule *s) {
+  return CONVEYOR_SPARE_BYTES + conveyor_matrix_pitch(context, box, s) * box_padded_size(context, box, s, ROLE_N);
+}
+
+/* In cycles of one warp, for each step. */
+static double loading_work(const BoxTraffic traffic[OPERAND_COUNT], const BoxSchedule *s, int stored_bytes) {
+  double work = 0;
+  for (int x = OPERAND_A; x <= (s->b_stays ? OPERAND_A : OPERAND_B); x++) {
+    const BoxTraffic *t = &traffic[x];
+    work += t->staged_elements / t->vector / 32 * (t->is_shifted ? TUNE(1, 130) : t->vector * stored_bytes < 4 ? TUNE(2, 120) : TUNE(3, 50));
+  }
+  return work;
+}
+
+static double storing_work(const BoxTraffic *d, const BoxSchedule *s) {
+  const double work = d->staged_elements / d->vector / 32 * (d->is_shifted ? TUNE(4, 130) : TUNE(5, 70)) +
+                      d->is_shifted * d->elements / d->granule * d->vector * TUNE(6, 7);
+  return work / (double)s->steps_per_item;
+}
+
+bool conveyor_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], BoxSchedule *s) {
+  if (!box_share_out(context, box, s) || !choose_tasks(context, box, s)) return false;
+  if (s->core != CORE_DOUBLE && s->steps_per_item * box->size[ROLE_K] > DEEPEST_TRUNCATED_SUM) return false;
+  const int64_t extra = conveyor_extra_bytes(context, box, s);
+  s->outputs = CONVEYOR_MAX_OUTPUTS;
+  while (s->outputs > 1 && box_stages_that_fit(context, box, traffic, s, extra) < (s->outputs > 2 ? TUNE(7, 5) : s->steps_per_item > 1 ? 4 : 2))
+    s->outputs--;
+  s->stages = (int)fmin(box_stages_that_fit(context, box, traffic, s, extra), TUNE(8, CONVEYOR_MAX_STAGES));
+  const double loading = loading_work(traffic, s, context->stored_bytes), storing = storing_work(&traffic[OPERAND_D], s);
+  s->loading_warps = (int)fmin(fmax(MOVING_WARPS * loading / (loading + storing) + 0.5, LEAST_TEAM_WARPS), MOVING_WARPS - LEAST_TEAM_WARPS);
+  return s->stages >= 2;
+}
+
+double conveyor_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], const BoxSchedule *s) {
+  const BoxTraffic *a = &traffic[OPERAND_A], *b = &traffic[OPERAND_B], *d = &traffic[OPERAND_D];
+  const double per_item = (double)s->steps_per_item, tasks = (double)box_task_count(box, s);
+  const double rounds = (double)ceil_div(box_tiles(box) * s->splits, s->blocks) * per_item;
+  const double depths = (double)ceil_div(box->size[ROLE_K], core_depth(context, s->core));
+  const double area = s->task_rows * s->task_columns, bytes = context->stored_bytes;
+  const bool is_half = s->core == CORE_HALF;
+
+  /* What one task reads from shared memory at each depth and writes there in the end, in instructions. */
+  const double a_reads = s->task_rows * (!is_half ? 4 - 2 * dtype_is_complex(context->stored) : a->has_matrices ? TUNE(9, 2) : TUNE(10, 10));
+  const double b_reads = s->task_columns * (!is_half ? 2 - dtype_is_complex(context->stored) : b->has_matrices || conveyor_matrix_pitch(context, box, s) ? TUNE(11, 1) : TUNE(12, 5));
+  const double reads = a_reads + b_reads, writes = area * (is_half && d->has_matrices ? TUNE(13, 1.2) : 4) / per_item;
+  const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
+  const double multiply = depths * area * box_instruction_cycles(context, s->core) + widens * bytes / 4 * (TUNE(14, 0.8) * depths * reads + TUNE(15, 0.8) * writes);
+  const double words = fmax(bytes / 4, 1);
+  const double task = TUNE(16, 300) + depths * (TUNE(17, 60) + TUNE(18, 4) * reads) + TUNE(19, 4) * multiply + writes * (TUNE(20, 6) + TUNE(21, 3) * words);
+  const double ahead = per_item > 1 ? 1 : (double)min_i64(s->outputs, s->stages - 1);
+
+  /* A step is bound by one of the three teams, by arithmetic, shared memory, requests, or memory's latency. */
+  const double loading = TUNE(22, 300) + loading_work(traffic, s, context->stored_bytes) / s->loading_warps;
+  const double storing = TUNE(23, 400) / per_item + storing_work(d, s) / (MOVING_WARPS - s->loading_warps);
+  const double multiplying = task * fmax(tasks / CONVEYOR_MULTIPLYING_WARPS, 1 / ahead) + (s->outputs == 1 && per_item < 2) * TUNE(24, 0.8) * storing;
+  const double arithmetic = TUNE(25, 1.05) * multiply * (per_item > 1 ? 4 * ceil(tasks / 4) : tasks);
+  const double moved = (a->staged_elements + (s->b_stays ? 0 : b->staged_elements) + 2 * d->staged_elements / per_item) * bytes;
+  const double shared = TUNE(26, 0.01) * moved + tasks * (TUNE(27, 10) + (TUNE(28, 1.3) * depths * reads + (TUNE(29, 1.5) + TUNE(30, 0.5) * d->is_shifted) * writes) * words);
+  const double requests = TUNE(31, 2) * (a->requests + (s->b_stays ? 0 : b->requests)) + (TUNE(32, 2) + TUNE(33, 1) * d->is_partial) * d->requests / per_item;
+  const double latency = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] > 4e6 ? TUNE(34, 1400) : TUNE(35, 600);
+  const double step = fourth_root(fourth_power(loading) + fourth_power(storing) + fourth_power(multiplying) + fourth_power(arithmetic) +
+                                  fourth_power(shared) + fourth_power(requests) + fourth_power(latency / (s->stages - 1)));
+  const double start = TUNE(36, 4) + (TUNE(37, 0.7) * (task + storing * per_item) + s->b_stays * TUNE(38, 4) * b->requests) / CYCLES_PER_MICROSECOND;
+  return start + smooth_max(TUNE(39, 0.8) * rounds * step / CYCLES_PER_MICROSECOND, TUNE(40, 0.97) * box_memory_microseconds(context, traffic));
+}

@@ -1,0 +1,9 @@
+/* Wider values between the lanes of a warp. */
+#pragma once
+
+#include "hardware.cuh"
+
+DEVICE int64_t shuffle_offset(int64_t value, int lane) {
+  return (int64_t)((uint64_t)shuffle_word((uint32_t)(value >> 32), lane) << 32 |
+                   shuffle_word((uint32_t)value, lane));
+}
