@@ -8,10 +8,7 @@
 #include "cuda/kernels/memory.h"
 #include "plan/device.h"
 
-#ifdef TUNING
-extern double tune_value[], tune_default[];
-#define TUNE(i, v) (tune_default[i] = (v), tune_value[i] >= 0 ? tune_value[i] : (v))
-#else
+#ifndef TUNE
 #define TUNE(i, v) (v)
 #endif
 

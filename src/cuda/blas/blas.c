@@ -34,7 +34,7 @@ static Kernels kernels_for(const Gemm *gemm, const GpuModel *gpu) {
   const Matrix *a = &gemm->matrix[OPERAND_A], *b = &gemm->matrix[OPERAND_B];
   /* Hopper's tensor cores take TF32 factors only with the sum contiguous; the others are turned on the way.
    */
-  static const double tf32_share[] = {0.935, 0.909, 0.763};
+  const double tf32_share[] = {0.935, 0.909, 0.763};
   const bool whole_sectors = (a->column_stride | b->column_stride) % 2 == 0;
   switch (gemm->type) {
   case DTYPE_F32:

@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "cuda/contract/box.h"
+#include "cuda/cost.h"
 
 enum { BANK_BYTES = 128, LANES = 32 };
 
@@ -84,12 +85,23 @@ static BoxRead choose_read(const Layout *layout, OperandIndex operand) {
   const BoxTable *table = layout->p->table;
   const int first = table[operand].loop[0];
   const LoopRole role = leading_role(layout, operand);
-  if (layout->schedule->core != CORE_HALF || layout->p->operand[operand].moves == BOX_MOVES_SHIFTED || role >= ROLE_BATCH ||
-      layout->p->inner[first].extent.value % 8 || table[BOX_ROWS + role].loop[0] != first ||
+  if (layout->p->operand[operand].moves == BOX_MOVES_SHIFTED || role >= ROLE_BATCH || table[BOX_ROWS + role].loop[0] != first ||
       (operand == OPERAND_D && !layout->context->conveys))
     return BOX_READ_ELEMENTS;
+  const uint32_t extent = layout->p->inner[first].extent.value;
+  if (layout->schedule->core != CORE_HALF || extent % 8) {
+    const bool has_pairs = operand == OPERAND_D && role == ROLE_N && extent % 2 == 0 && layout->context->stored_bytes <= TUNE(41, 8);
+    return has_pairs ? BOX_READ_COLUMN_PAIRS : BOX_READ_ELEMENTS;
+  }
   if (operand == OPERAND_D && role == ROLE_N) return BOX_READ_ALONG_COLUMNS;
   return role == ROLE_K ? BOX_READ_ALONG_DEPTH : BOX_READ_ALONG_LINES;
+}
+
+static bool moves_matrices(const BoxOperand *operand) { return operand->read != BOX_READ_ELEMENTS && operand->read != BOX_READ_COLUMN_PAIRS; }
+
+/* Of what one lane takes in one access. */
+static int access_bytes(const BoxOperand *operand, int element_bytes) {
+  return moves_matrices(operand) ? 16 : element_bytes << (operand->read == BOX_READ_COLUMN_PAIRS);
 }
 
 /* The index, in each role, that a lane has in a typical access to the operand. */
@@ -104,7 +116,7 @@ static void lane_indices(const Layout *layout, OperandIndex operand, uint32_t la
     index[ROLE_M] = row - strip * tasks->row_tasks.value;
     index[ROLE_K] = divide(strip, tasks->column_tasks);
     index[ROLE_N] = (strip - index[ROLE_K] * tasks->column_tasks.value) * (uint32_t)tasks->columns;
-  } else if (layout->p->operand[operand].read != BOX_READ_ELEMENTS) {
+  } else if (moves_matrices(&layout->p->operand[operand])) {
     const LoopRole across = operand == OPERAND_D ? ROLE_N : ROLE_K;
     index[layout->p->operand[operand].read == BOX_READ_ALONG_LINES ? across : lines] = lane;
   } else {
@@ -124,8 +136,7 @@ typedef struct {
 
 static void find_lanes(const Layout *layout, OperandIndex operand, int bytes, Lanes *lanes) {
   const BoxParameters *p = layout->p;
-  lanes->width_log2 =
-      p->operand[operand].read != BOX_READ_ELEMENTS ? 4 : __builtin_ctz((unsigned)max_i64(bytes, 4));
+  lanes->width_log2 = __builtin_ctz((unsigned)max_i64(access_bytes(&p->operand[operand], bytes), 4));
   lanes->count = BANK_BYTES >> lanes->width_log2;
   for (int lane = 0; lane < lanes->count; lane++) {
     uint32_t index[ROLE_COUNT];
@@ -161,8 +172,7 @@ static uint32_t place_operand(Layout *layout, OperandIndex operand, double growt
   const BoxOperand *moved = &p->operand[operand];
   const bool is_shifted = moved->moves == BOX_MOVES_SHIFTED;
   const uint32_t granule = table->granule, run_bytes = moved->vectors * 16U;
-  const uint32_t unit =
-      moved->read != BOX_READ_ELEMENTS || is_shifted ? 16 : (uint32_t)min_i64((int64_t)granule * bytes, 16);
+  const uint32_t unit = is_shifted ? 16 : (uint32_t)min_i64(max_i64((int64_t)granule * bytes, access_bytes(moved, bytes)), 16);
   Lanes lanes = {0};
   find_lanes(layout, operand, bytes, &lanes);
   uint32_t span = (uint32_t)bytes, elements = 1;
@@ -239,23 +249,6 @@ static uint8_t widest_vector_log2(const Layout *layout, OperandIndex operand, co
   return (uint8_t)__builtin_ctzll((uint64_t)multiples);
 }
 
-/* The share of threads that takes the fewest turns, counting a run's set-up as one. */
-static uint8_t threads_per_run_log2(int threads, int runs, int vectors) {
-  int best = 0, fewest = INT32_MAX;
-  for (int log2 = 3; threads % (1 << log2) == 0; log2++) {
-    const int turns = (int)(ceil_div(runs, threads >> log2) * (1 + ((vectors + (1 << log2) - 1) >> log2)));
-    if (turns <= fewest) best = log2, fewest = turns;
-  }
-  return (uint8_t)best;
-}
-
-static int movers_of(const Layout *layout, OperandIndex operand) {
-  const BoxSchedule *s = layout->schedule;
-  if (!layout->context->conveys) return s->threads;
-  if (operand == OPERAND_B && s->b_stays) return CONVEYOR_MULTIPLIERS;
-  return operand == OPERAND_D ? s->threads - CONVEYOR_MULTIPLIERS - 32 * s->loading_warps : 32 * s->loading_warps;
-}
-
 static void choose_moves(Layout *layout, OperandIndex which, const BoxTraffic *traffic) {
   BoxParameters *p = layout->p;
   BoxOperand *operand = &p->operand[which];
@@ -269,8 +262,8 @@ static void choose_moves(Layout *layout, OperandIndex which, const BoxTraffic *t
   operand->end = problem_reach(layout->context->problem, which) * layout->context->stored_bytes;
   operand->vector_log2 = (uint8_t)__builtin_ctz((unsigned)traffic->vector);
   operand->vectors = (uint16_t)ceil_div(traffic->granule + traffic->vector - 1, traffic->vector);
-  operand->pieces_log2 =
-      threads_per_run_log2(movers_of(layout, which), p->table[which].size, operand->vectors);
+  operand->vectors_reciprocal = UINT32_MAX / operand->vectors + 1;
+  operand->first_offset_near_end = problem_reach(layout->context->problem, which) - layout->box->span[which] - traffic->vector;
   /* Only the run's outermost loop can be short. */
   for (uint32_t i = 0, run = 1; run < (uint32_t)traffic->granule; i++) {
     const BoxLoop *loop = &p->inner[p->table[which].loop[i]];
@@ -346,7 +339,7 @@ uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic
   p->tasks.whole_row_tasks = is_plain ? rows - (s->task_rows - 1) * s->row_tasks : rows / (16 * s->task_rows);
   p->tasks.whole_column_tasks = columns / (s->task_columns * (is_plain ? 1 : 8));
   if (context->conveys)
-    p->conveyor = (BoxConveyor){s->loading_warps, s->outputs, .matrix_pitch = conveyor_matrix_pitch(context, box, s)};
+    p->conveyor = (BoxConveyor){s->loading_warps, s->outputs, TUNE(42, 0), .matrix_pitch = conveyor_matrix_pitch(context, box, s)};
   list_inner_loops(&layout);
   list_outer_loops(&layout);
   list_tables(&layout);

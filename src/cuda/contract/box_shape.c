@@ -7,7 +7,7 @@
 #include "cuda/contract/product.h"
 #include "cuda/cost.h"
 
-enum { MOST_ELEMENTS = 1 << 15, MOST_GRANULE = 32, LEAST_SHIFTED_VECTORS = 8 };
+enum { MOST_ELEMENTS = 3 << 14, MOST_GRANULE = 32, LEAST_SHIFTED_VECTORS = 8 };
 
 /* In bytes of memory traffic. */
 enum { REQUEST_COST = 30, STEP_COST = 2500, READ_RUN_COST = 24, WRITTEN_RUN_COST = 32 };
@@ -87,22 +87,25 @@ BoxTraffic box_traffic(const BoxProblem *context, const Box *box, OperandIndex o
   return traffic;
 }
 
+static bool b_may_stay(const Box *box) { return box->count[ROLE_K] * box->count[ROLE_BATCH] == 1; }
+
 /* The bytes that the box would take with two stages. */
 static double footprint(const BoxProblem *context, const Box *box) {
-  return (double)((2 * box_elements(box, OPERAND_A) + box_elements(box, OPERAND_B)) * context->stored_bytes +
-                  box_elements(box, OPERAND_D) * context->sum_bytes * (1 + context->conveys));
+  const int64_t b_copies = context->conveys && !b_may_stay(box) ? 2 : 1, outputs = context->conveys && box->count[ROLE_K] < 3 ? 2 : 1;
+  return (double)((2 * box_elements(box, OPERAND_A) + b_copies * box_elements(box, OPERAND_B)) * context->stored_bytes +
+                  outputs * box_elements(box, OPERAND_D) * context->sum_bytes);
 }
 
 /* A rough time, in bytes of memory traffic. Its terms are added, so that every saving shows. */
 static double rough_cost(const BoxProblem *context, const Box *box) {
   const BoxTraffic a = box_traffic(context, box, OPERAND_A), b = box_traffic(context, box, OPERAND_B),
                    d = box_traffic(context, box, OPERAND_D);
-  const bool b_stays = box->count[ROLE_K] * box->count[ROLE_BATCH] == 1;
+  const bool b_stays = b_may_stay(box);
   const double products =
       (double)(round_up(box->size[ROLE_M], 16) * round_up(box->size[ROLE_N], 8) *
                round_up(box->size[ROLE_K], context->stored_bytes == 2 ? 16 : 8) * box->size[ROLE_BATCH]);
   const double step = REQUEST_COST * (a.requests + (b_stays ? 0.1 : 1) * b.requests) +
-                      0.004 * context->stored_bytes * products + 0.15 * d.elements * context->sum_bytes +
+                      0.004 * context->stored_bytes * products + (context->conveys ? 0 : 0.15 * d.elements * context->sum_bytes) +
                       STEP_COST;
   const double memory = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] +
                         context->operand_bytes[OPERAND_D] + READ_RUN_COST * (a.runs + b.runs) +
@@ -177,6 +180,13 @@ static uint64_t next_loops(const BoxProblem *context, const Box *box, OperandInd
   return loops;
 }
 
+/* The conveyor keeps the sums of a box of several steps in registers. */
+static bool sums_fit(const BoxProblem *context, const Box *box) {
+  const int64_t words = box->size[ROLE_BATCH] * round_up(box->size[ROLE_M], 16) * round_up(box->size[ROLE_N], 8) *
+                        (context->stored_bytes == 2 ? 1 : dtype_is_complex(context->stored) ? 4 : 2);
+  return !context->conveys || box->count[ROLE_K] == 1 || words <= (int64_t)CONVEYOR_MULTIPLIERS * BOX_MAX_TASK_WORDS;
+}
+
 bool box_enlarge(const BoxProblem *context, Box *box) {
   uint64_t loops = next_loops(context, box, OPERAND_A, 1 << ROLE_M | 1 << ROLE_K) |
                    next_loops(context, box, OPERAND_B, 1 << ROLE_N) |
@@ -188,7 +198,7 @@ bool box_enlarge(const BoxProblem *context, Box *box) {
   for (; loops; loops &= loops - 1) {
     const int at = __builtin_ctzll(loops);
     const int64_t old = box->extent[at], extent = next_extent(context->problem->loop[at].extent, old);
-    if (resize(context, box, at, extent)) {
+    if (resize(context, box, at, extent) && sums_fit(context, box)) {
       double gain = (cost / rough_cost(context, box) - 1) / (footprint(context, box) - 0.7 * bytes);
       if (gain > best_gain) best_gain = gain, best = at, best_extent = extent;
     }

@@ -36,14 +36,14 @@ static double loading_work(const BoxTraffic traffic[OPERAND_COUNT], const BoxSch
   double work = 0;
   for (int x = OPERAND_A; x <= (s->b_stays ? OPERAND_A : OPERAND_B); x++) {
     const BoxTraffic *t = &traffic[x];
-    work += t->staged_elements / t->vector / 32 * (t->is_shifted ? TUNE(1, 130) : t->vector * stored_bytes < 4 ? TUNE(2, 120) : TUNE(3, 50));
+    work += t->staged_elements / t->vector / 32 * (t->is_shifted ? 130 : t->vector * stored_bytes < 4 ? 120 : 50);
   }
   return work;
 }
 
 static double storing_work(const BoxTraffic *d, const BoxSchedule *s) {
-  const double work = d->staged_elements / d->vector / 32 * (d->is_shifted ? TUNE(4, 130) : TUNE(5, 70)) +
-                      d->is_shifted * d->elements / d->granule * d->vector * TUNE(6, 7);
+  const double work = d->staged_elements / d->vector / 32 * (d->is_shifted ? 130 : 70) +
+                      d->is_shifted * d->elements / d->granule * d->vector * 7.03;
   return work / (double)s->steps_per_item;
 }
 
@@ -69,26 +69,26 @@ double conveyor_microseconds(const BoxProblem *context, const Box *box, const Bo
   const bool is_half = s->core == CORE_HALF;
 
   /* What one task reads from shared memory at each depth and writes there in the end, in instructions. */
-  const double a_reads = s->task_rows * (!is_half ? 4 - 2 * dtype_is_complex(context->stored) : a->has_matrices ? TUNE(9, 2) : TUNE(10, 10));
-  const double b_reads = s->task_columns * (!is_half ? 2 - dtype_is_complex(context->stored) : b->has_matrices || conveyor_matrix_pitch(context, box, s) ? TUNE(11, 1) : TUNE(12, 5));
-  const double reads = a_reads + b_reads, writes = area * (is_half && d->has_matrices ? TUNE(13, 1.2) : 4) / per_item;
+  const double a_reads = s->task_rows * (!is_half ? 4 - 2 * dtype_is_complex(context->stored) : a->has_matrices ? 2.01 : 10.1);
+  const double b_reads = s->task_columns * (!is_half ? 2 - dtype_is_complex(context->stored) : b->has_matrices || conveyor_matrix_pitch(context, box, s) ? 1.01 : 5.02);
+  const double reads = a_reads + b_reads, writes = area * (is_half && d->has_matrices ? 1.2 : 4) / per_item;
   const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
-  const double multiply = depths * area * box_instruction_cycles(context, s->core) + widens * bytes / 4 * (TUNE(14, 0.8) * depths * reads + TUNE(15, 0.8) * writes);
+  const double multiply = depths * area * box_instruction_cycles(context, s->core) + widens * bytes / 4 * (0.8 * depths * reads + 0.8 * writes);
   const double words = fmax(bytes / 4, 1);
-  const double task = TUNE(16, 300) + depths * (TUNE(17, 60) + TUNE(18, 4) * reads) + TUNE(19, 4) * multiply + writes * (TUNE(20, 6) + TUNE(21, 3) * words);
+  const double task = 300 + depths * (60 + 4.02 * reads) + 4.02 * multiply + writes * (6.02 + 3.01 * words);
   const double ahead = per_item > 1 ? 1 : (double)min_i64(s->outputs, s->stages - 1);
 
   /* A step is bound by one of the three teams, by arithmetic, shared memory, requests, or memory's latency. */
-  const double loading = TUNE(22, 300) + loading_work(traffic, s, context->stored_bytes) / s->loading_warps;
-  const double storing = TUNE(23, 400) / per_item + storing_work(d, s) / (MOVING_WARPS - s->loading_warps);
-  const double multiplying = task * fmax(tasks / CONVEYOR_MULTIPLYING_WARPS, 1 / ahead) + (s->outputs == 1 && per_item < 2) * TUNE(24, 0.8) * storing;
-  const double arithmetic = TUNE(25, 1.05) * multiply * (per_item > 1 ? 4 * ceil(tasks / 4) : tasks);
+  const double loading = 300 + loading_work(traffic, s, context->stored_bytes) / s->loading_warps;
+  const double storing = 400 / per_item + storing_work(d, s) / (MOVING_WARPS - s->loading_warps);
+  const double multiplying = task * fmax(tasks / CONVEYOR_MULTIPLYING_WARPS, 1 / ahead) + (s->outputs == 1 && per_item < 2) * 0.8 * storing;
+  const double arithmetic = 1.05 * multiply * (per_item > 1 ? 4 * ceil(tasks / 4) : tasks);
   const double moved = (a->staged_elements + (s->b_stays ? 0 : b->staged_elements) + 2 * d->staged_elements / per_item) * bytes;
-  const double shared = TUNE(26, 0.01) * moved + tasks * (TUNE(27, 10) + (TUNE(28, 1.3) * depths * reads + (TUNE(29, 1.5) + TUNE(30, 0.5) * d->is_shifted) * writes) * words);
-  const double requests = TUNE(31, 2) * (a->requests + (s->b_stays ? 0 : b->requests)) + (TUNE(32, 2) + TUNE(33, 1) * d->is_partial) * d->requests / per_item;
-  const double latency = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] > 4e6 ? TUNE(34, 1400) : TUNE(35, 600);
+  const double shared = 0.01 * moved + tasks * (10.1 + (1.3 * depths * reads + (1.51 + 0.502 * d->is_shifted) * writes) * words);
+  const double requests = 2.01 * (a->requests + (s->b_stays ? 0 : b->requests)) + (2.01 + 1.01 * d->is_partial) * d->requests / per_item;
+  const double latency = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] > 4e6 ? 1400 : 600;
   const double step = fourth_root(fourth_power(loading) + fourth_power(storing) + fourth_power(multiplying) + fourth_power(arithmetic) +
                                   fourth_power(shared) + fourth_power(requests) + fourth_power(latency / (s->stages - 1)));
-  const double start = TUNE(36, 4) + (TUNE(37, 0.7) * (task + storing * per_item) + s->b_stays * TUNE(38, 4) * b->requests) / CYCLES_PER_MICROSECOND;
-  return start + smooth_max(TUNE(39, 0.8) * rounds * step / CYCLES_PER_MICROSECOND, TUNE(40, 0.97) * box_memory_microseconds(context, traffic));
+  const double start = 4.02 + (0.7 * (task + storing * per_item) + s->b_stays * 4.02 * b->requests) / CYCLES_PER_MICROSECOND;
+  return start + smooth_max(0.8 * rounds * step / CYCLES_PER_MICROSECOND, 0.97 * box_memory_microseconds(context, traffic));
 }

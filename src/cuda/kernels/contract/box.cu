@@ -65,8 +65,8 @@ KERNEL(box_plain, BoxParameters, BOX_PLAIN_THREADS, 1) { contract<PlainCore<ELEM
 KERNEL(box_half, BoxParameters, BOX_TENSOR_THREADS, 1) { contract<HalfCore<ELEMENT>>(p); }
 #endif
 #ifdef DOUBLE_CORE
-KERNEL(box_double, BoxParameters, BOX_TENSOR_THREADS, 1) { contract<WideCore<ELEMENT, DoubleUnit>>(p); }
+KERNEL(box_double, BoxParameters, BOX_TENSOR_THREADS, 1) { contract<RowCore<ELEMENT, DoubleUnit>>(p); }
 #endif
 #ifdef TF32_CORE
-KERNEL(box_tf32, BoxParameters, BOX_TENSOR_THREADS, 1) { contract<WideCore<ELEMENT, Tf32Unit>>(p); }
+KERNEL(box_tf32, BoxParameters, BOX_TENSOR_THREADS, 1) { contract<RowCore<ELEMENT, Tf32Unit>>(p); }
 #endif

@@ -80,8 +80,8 @@ typedef struct {
   uint8_t stride[2], loop_count, loop[BOX_MAX_INNER];
 } BoxTable;
 
-/* How 16-bit fragments are read, or written. D's lines are its rows. */
-typedef enum { BOX_READ_ELEMENTS, BOX_READ_ALONG_DEPTH, BOX_READ_ALONG_LINES, BOX_READ_ALONG_COLUMNS } BoxRead;
+/* How fragments are read or written: 16-bit ones may move as whole matrices. D's lines are its rows. */
+typedef enum { BOX_READ_ELEMENTS, BOX_READ_ALONG_DEPTH, BOX_READ_ALONG_LINES, BOX_READ_ALONG_COLUMNS, BOX_READ_COLUMN_PAIRS } BoxRead;
 
 typedef enum {
   /* A granule is a power of two of elements, in aligned vectors. */
@@ -98,8 +98,8 @@ typedef struct {
   uint8_t type, unary, read, moves;
   uint8_t vector_log2, pieces_log2; /* the elements of a vector, and the threads that share a granule */
   uint16_t vectors, last_run;       /* shifted: how many a run may touch, and its length at its own edge */
-  uint32_t run_edge;
-  int64_t end; /* of the whole operand, in bytes */
+  uint32_t run_edge, vectors_reciprocal;
+  int64_t end, first_offset_near_end; /* the operand's, in bytes; of a box whose last vector may pass it */
 } BoxOperand;
 
 /* A task is a few rows by a few columns of one batch index, over one slice of the box's depth. */
@@ -116,7 +116,7 @@ typedef struct {
 } BoxStep;
 
 typedef struct {
-  int loading_warps, outputs;
+  int loading_warps, outputs, stagger;
   uint32_t matrix_address, matrix_pitch; /* of a kept 16-bit B, realigned; the pitch is 0 if it is not */
   bool is_one;                           /* alpha */
 } BoxConveyor;

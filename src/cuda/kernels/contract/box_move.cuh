@@ -68,23 +68,65 @@ DEVICE int run_length(const BoxParameters &p, int which, uint32_t edges) {
   return edges & p.operand[which].run_edge ? p.operand[which].last_run : p.table[which].granule;
 }
 
-/* Calls visit(global offset, shared offset, position in the run, length of the run) on the thread's share of
- * the aligned vectors that a shifted box touches. */
-template <int LENGTH, int SHARED_BYTES, typename Visitor>
-DEVICE void for_each_shifted(const BoxParameters &p, Team team, int which, uint32_t edges, int shift, Visitor visit) {
+/* One of the aligned vectors that a shifted run touches. */
+struct ShiftedVector {
+  int global;           /* offset, in elements */
+  uint32_t shared;      /* offset, in bytes */
+  int position, length; /* of its first element in the run, which may be negative; and of the run */
+};
+
+/* Calls fetch(vector) on several of the thread's share, then finish(vector, fetched) on each. */
+template <int LENGTH, int SHARED_BYTES, int BATCH, typename Fetch, typename Finish>
+DEVICE void for_each_shifted(const BoxParameters &p, Team team, int which, uint32_t edges, int shift, Fetch fetch, Finish finish) {
   const BoxOperand &operand = p.operand[which];
   const int length = run_length(p, which, edges);
-  Share share(p, team, which);
-  share.for_each<1>([](uint2) { return 0; },
-                    [&](uint2 entry, int) {
-                      const int lead = (int)((entry.x + shift) % LENGTH),
-                                existing = entry.y & edges ? -LENGTH : length;
-                      const uint32_t shared = (entry.y & SHARED_OFFSET_MASK) + shift * SHARED_BYTES;
+  const uint32_t count = p.table[which].size * operand.vectors;
+  auto vector_at = [&](uint32_t index) {
+    const uint32_t run = __umulhi(index, operand.vectors_reciprocal);
+    const uint2 entry = table_of(p, which)[run];
+    const int position = (int)((index - run * operand.vectors) * LENGTH - (entry.x + shift) % LENGTH);
+    return ShiftedVector{(int)entry.x + position, (entry.y & SHARED_OFFSET_MASK) + (shift + position) * SHARED_BYTES, position,
+                         entry.y & edges ? -LENGTH : length};
+  };
+  uint32_t index = team.index;
 #pragma unroll 1
-                      for (int position = share.piece - lead; position < operand.vectors * LENGTH - lead;
-                           position += LENGTH << operand.pieces_log2)
-                        visit((int)entry.x + position, shared + position * SHARED_BYTES, position, existing);
-                    });
+  for (; BATCH > 1 && index + (BATCH - 1) * team.count < count; index += BATCH * team.count) {
+    ShiftedVector vector[BATCH];
+    decltype(fetch(vector[0])) fetched[BATCH];
+#pragma unroll
+    for (int i = 0; i < BATCH; i++) vector[i] = vector_at(index + i * team.count);
+#pragma unroll
+    for (int i = 0; i < BATCH; i++) fetched[i] = fetch(vector[i]);
+#pragma unroll
+    for (int i = 0; i < BATCH; i++) finish(vector[i], fetched[i]);
+  }
+#pragma unroll 1
+  for (; index < count; index += team.count) {
+    const ShiftedVector vector = vector_at(index);
+    finish(vector, fetch(vector));
+  }
+}
+
+template <int LENGTH, int SHARED_BYTES, int BATCH = 1, typename Visitor>
+DEVICE void for_each_shifted(const BoxParameters &p, Team team, int which, uint32_t edges, int shift, Visitor visit) {
+  for_each_shifted<LENGTH, SHARED_BYTES, BATCH>(p, team, which, edges, shift, [](ShiftedVector) { return 0; },
+                                                [&](ShiftedVector vector, int) { visit(vector); });
+}
+
+template <typename Stored, int WHICH>
+DEVICE void load_shifted_box(const BoxParameters &p, Team team, const char *base, int64_t offset, uint32_t edges, uint32_t box) {
+  constexpr int LENGTH = 16 / sizeof(Stored);
+  const BoxOperand &operand = p.operand[WHICH];
+  const Stored *start = reinterpret_cast<const Stored *>(base) + offset;
+  const int shift = box_shift<LENGTH>(operand, base, sizeof(Stored), offset);
+  auto bytes_of = [](ShiftedVector v) { return max(min(v.length - v.position, LENGTH), 0) * (int)sizeof(Stored); };
+  if (offset < operand.first_offset_near_end)
+    return for_each_shifted<LENGTH, sizeof(Stored), 3>(p, team, WHICH, edges, shift, [&](ShiftedVector v) {
+      copy_async_part(shared_pointer(box + v.shared), global_element(start, v.global), bytes_of(v));
+    });
+  for_each_shifted<LENGTH, sizeof(Stored)>(p, team, WHICH, edges, shift, [&](ShiftedVector v) {
+    copy_vector_before(base + operand.end, shared_pointer(box + v.shared), reinterpret_cast<const char *>(global_element(start, v.global)), bytes_of(v));
+  });
 }
 
 /* Elements beyond an edge become zeros. */
@@ -94,13 +136,7 @@ DEVICE void load_box(const BoxParameters &p, Team team, const char *base, int64_
   const BoxOperand &operand = p.operand[WHICH];
   const Stored *start = reinterpret_cast<const Stored *>(base) + offset;
   if (LONGEST > 1 && operand.moves == BOX_MOVES_SHIFTED)
-    return for_each_shifted<LONGEST, sizeof(Stored)>(
-        p, team, WHICH, edges, box_shift<LONGEST>(operand, base, sizeof(Stored), offset),
-        [&](int from, uint32_t to, int position, int length) {
-          copy_vector_before(base + operand.end, shared_pointer(box + to),
-                             reinterpret_cast<const char *>(global_element(start, from)),
-                             max(min(length - position, LONGEST), 0) * (int)sizeof(Stored));
-        });
+    return load_shifted_box<Stored, WHICH>(p, team, base, offset, edges, box);
 
   Share share(p, team, WHICH);
   const uint32_t to = box + share.piece * sizeof(Stored);

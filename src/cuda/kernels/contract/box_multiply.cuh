@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cuda/kernels/contract/box_index.cuh"
-#include "cuda/kernels/contract/cores.cuh"
+#include "cuda/kernels/contract/row_core.cuh"
 
 /* Where a step's boxes lie. The first step of a sum overwrites D's. */
 struct Boxes {
@@ -63,9 +63,9 @@ struct Task {
 };
 
 template <int ROWS, int COLUMNS, typename Element, typename Unit, typename Sums>
-DEVICE void accumulate(WideCore<Element, Unit>, const BoxParameters &p, const Task &task, const uint2 *rows,
+DEVICE void accumulate(RowCore<Element, Unit>, const BoxParameters &p, const Task &task, const uint2 *rows,
                        const uint2 *columns, Sums (&sums)[ROWS][COLUMNS]) {
-  using Core = WideCore<Element, Unit>;
+  using Core = RowCore<Element, Unit>;
   const int lane = thread_index() % 32;
   uint32_t row[2 * ROWS], column[COLUMNS];
 #pragma unroll
@@ -87,8 +87,7 @@ DEVICE void accumulate(WideCore<Element, Unit>, const BoxParameters &p, const Ta
     for (int j = 0; j < COLUMNS; j++)
 #pragma unroll
       for (int i = 0; i < ROWS; i++)
-        Core::multiply(sums[i][j], Core::left(a[2 * i], a[2 * i + 1]),
-                       Core::right(b[j], p.arguments.conjugate_b));
+        Core::multiply(sums[i][j], Core::left(a[2 * i], a[2 * i + 1], p.arguments.conjugate_b), Core::right(b[j]));
   }
 }
 

@@ -100,17 +100,17 @@ struct BoxWriter {
   DEVICE void write_shifted(const Output *c, Output *d) const {
     for_each_shifted<LENGTH, sizeof(Sum)>(
         p, whole_block(), OPERAND_D, edges, output_shift<Sum>(p, step),
-        [&](int offset, uint32_t from, int position, int length) {
-          auto exists = [&](int i) { return position + i >= 0 && position + i < length; };
-          auto sums = scaled_sums<LENGTH>(box + from);
+        [&](ShiftedVector v) {
+          auto exists = [&](int i) { return v.position + i >= 0 && v.position + i < v.length; };
+          auto sums = scaled_sums<LENGTH>(box + v.shared);
           if constexpr (ADDS_C) {
 #pragma unroll
             for (int i = 0; i < LENGTH; i++)
               if (exists(i))
-                sums.at[i] = multiply_add(beta, convert<Sum>(global_element(c, offset)[i]), sums.at[i]);
+                sums.at[i] = multiply_add(beta, convert<Sum>(global_element(c, v.global)[i]), sums.at[i]);
           }
           const auto outputs = rounded<Output>(sums);
-          Output *to = global_element(d, offset);
+          Output *to = global_element(d, v.global);
           if (exists(0) && exists(LENGTH - 1)) {
             *reinterpret_cast<Vector<Output, LENGTH> *>(to) = outputs;
             return;

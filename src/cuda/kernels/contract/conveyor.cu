@@ -4,7 +4,7 @@
 #include "cuda/kernels/contract/conveyor_move.cuh"
 
 #ifdef UNIT
-using Core = WideCore<ELEMENT, UNIT>;
+using Core = RowCore<ELEMENT, UNIT>;
 #else
 using Core = HalfCore<ELEMENT>;
 #endif
@@ -42,30 +42,46 @@ DEVICE void load_kept_factor(const BoxParameters &p) {
   if (sizeof(Stored) == 2 && p.conveyor.matrix_pitch) realign_kept_factor(p, factor_address<Stored, OPERAND_B>(p, step, 0));
 }
 
+/* A warp with no task in a box still keeps in step with the rings. */
+DEVICE void let_pass(const BoxParameters &p, RingCursor &stage, RingCursor output) {
+#pragma unroll 1
+  for (uint32_t step = 0; step < p.steps_per_item.value; step++) {
+    barrier_wait(&belts().stage_ready[stage.slot], stage.parity);
+    warp_arrive(&belts().stage_free[stage.slot]);
+    stage.advance(p.stages);
+  }
+  barrier_wait(&belts().output_open[output.slot], output.parity);
+}
+
 /* Warps take tasks in turn, from one box on into the next. A box of several steps has at most one for each. */
 template <int ROWS, int COLUMNS>
 DEVICE void multiply(const BoxParameters &p, int index) {
   RingCursor first_stage, output;
 #pragma unroll 1
   for (uint32_t item = block_index(); item < p.item_count; item += block_count()) {
-    RingCursor stage;
-    do {
-      const bool works = index < p.tasks.count;
-      const Task task = task_at(p, {}, works ? index : 0);
-      if (works) index += CONVEYOR_MULTIPLYING_WARPS;
+    RingCursor stage = first_stage;
+    if (index >= p.tasks.count) let_pass(p, stage, output);
+#pragma unroll 1
+    while (index < p.tasks.count) {
+      const Task task = task_at(p, {}, index);
+      index += CONVEYOR_MULTIPLYING_WARPS;
       Core::Sums sums[ROWS][COLUMNS] = {};
       stage = first_stage;
+      uint32_t steps = p.steps_per_item.value;
 #pragma unroll 1
-      for (uint32_t step = 0; step < p.steps_per_item.value; step++) {
+      do {
         barrier_wait(&belts().stage_ready[stage.slot], stage.parity);
+#ifdef __CUDA_ARCH__
+        if (item == block_index() && index < 24 && p.conveyor.stagger) { long long t = clock64(); while (clock64() - t < (index / 4 - 3) * p.conveyor.stagger); }
+#endif
         const uint2 factors = belts().factors[stage.slot];
-        if (works) accumulate_task(Core{}, p, task.moved_by(factors.x, factors.y), sums);
+        accumulate_task(Core{}, p, task.moved_by(factors.x, factors.y), sums);
         if (index >= p.tasks.count) warp_arrive(&belts().stage_free[stage.slot]);
         stage.advance(p.stages);
-      }
+      } while (--steps);
       barrier_wait(&belts().output_open[output.slot], output.parity);
-      if (works) deposit_results<Core>(p, task, task.d + belts().output[output.slot].address, sums);
-    } while (index < p.tasks.count);
+      deposit_results<Core>(p, task, task.d + belts().output[output.slot].address, sums);
+    }
     warp_arrive(&belts().output_full[output.slot]);
     output.advance(p.conveyor.outputs);
     first_stage = stage;
@@ -83,8 +99,7 @@ DEVICE void multiply_in_shape(const BoxParameters &p, int warp) {
 }
 
 KERNEL(conveyor, BoxParameters, CONVEYOR_THREADS, 1) {
-  /* The shuffle tells the compiler that all lanes agree, which frees registers. */
-  const int warp = (int)shuffle_word(thread_index() / 32, 0), loaders = 32 * p.conveyor.loading_warps;
+  const int warp = warp_index(), loaders = 32 * p.conveyor.loading_warps;
   const int mover = thread_index() - CONVEYOR_MULTIPLIERS, storers = CONVEYOR_THREADS - CONVEYOR_MULTIPLIERS - loaders;
   if (thread_index() == 0) shared_at<uint4>(shared_base() + p.zeros_address) = {};
   open_belts(mover, loaders, storers);

@@ -89,10 +89,11 @@ DEVICE void drain_box(const BoxParameters &p, Team team, Belts::Output output, u
   Stored *start = reinterpret_cast<Stored *>(p.arguments.d) + output.offset;
   if (LONGEST > 1 && operand.moves == BOX_MOVES_SHIFTED) {
     const int shift = (int)((output.address - box) / sizeof(Stored));
-    for_each_shifted<LONGEST, sizeof(Stored)>(p, team, OPERAND_D, output.edges, shift, [&](int to, uint32_t from, int position, int length) {
-      if (position >= 0 && position + LONGEST <= length)
-        *reinterpret_cast<uint4 *>(global_element(start, to)) = shared_at<uint4>(box + from);
-    });
+    for_each_shifted<LONGEST, sizeof(Stored), 2>(p, team, OPERAND_D, output.edges, shift,
+        [&](ShiftedVector v) { return shared_at<uint4>(box + v.shared); },
+        [&](ShiftedVector v, uint4 bits) {
+          if (v.position >= 0 && v.position + LONGEST <= v.length) *reinterpret_cast<uint4 *>(global_element(start, v.global)) = bits;
+        });
     return for_each_loose_element<Stored>(p, team, output.edges, shift, [&](int to, uint32_t from) {
       *global_element(start, to) = shared_at<Stored>(box + from);
     });
@@ -117,12 +118,12 @@ DEVICE void load_addend(const BoxParameters &p, Team team, Belts::Output output,
     return load_box<Stored, OPERAND_D, false>(p, team, p.arguments.c, output.offset, output.edges, box);
   const Stored *start = reinterpret_cast<const Stored *>(p.arguments.c) + output.offset;
   for_each_shifted<LONGEST, sizeof(Stored)>(p, team, OPERAND_D, output.edges, (int)((output.address - box) / sizeof(Stored)),
-                                            [&](int from, uint32_t to, int position, int length) {
+                                            [&](ShiftedVector v) {
     Vector<Stored, LONGEST> run = {};
 #pragma unroll
     for (int i = 0; i < LONGEST; i++)
-      if (position + i >= 0 && position + i < length) run.at[i] = global_element(start, from)[i];
-    shared_at<Vector<Stored, LONGEST>>(box + to) = run;
+      if (v.position + i >= 0 && v.position + i < v.length) run.at[i] = global_element(start, v.global)[i];
+    shared_at<Vector<Stored, LONGEST>>(box + v.shared) = run;
   });
 }
 
