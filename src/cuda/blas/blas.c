@@ -14,7 +14,7 @@ enum { WORKSPACE_BYTES = 1 << 20 };
  * expected to come this near our own best kernel. */
 static const double LEAST_MICROSECONDS = 15, NEAR_THE_BEST = 1.1;
 
-static const Strategy *const own_strategies[] = {&gpu_box_strategy, &gpu_tiled_strategy, &gpu_half_strategy,
+static const Strategy *const own_strategies[] = {&gpu_conveyor_strategy, &gpu_box_strategy, &gpu_tiled_strategy, &gpu_half_strategy,
                                                  &gpu_packed_strategy, NULL};
 
 typedef struct {

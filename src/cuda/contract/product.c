@@ -74,6 +74,11 @@ bool addend_is_plain(const Problem *problem) {
   return !c->present || (c->type == problem->operand[OPERAND_D].type && c->unary == CUTENSOR_OP_IDENTITY);
 }
 
+bool product_is_plain(const Problem *problem, Dtype type) {
+  return factor_is_plain(&problem->operand[OPERAND_A], type) && factor_is_plain(&problem->operand[OPERAND_B], type) &&
+         problem->operand[OPERAND_D].type == type && addend_is_plain(problem);
+}
+
 int loops_in_memory_order(const Problem *problem, OperandIndex operand, uint8_t order[MAX_LOOPS]) {
   static const LoopRole lacks[OPERAND_COUNT] = {ROLE_N, ROLE_M, ROLE_K, ROLE_K};
   uint64_t keys[MAX_LOOPS];

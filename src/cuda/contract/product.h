@@ -36,6 +36,8 @@ Status build_best_of(const Strategy *const *strategies, const Problem *problem, 
 bool factor_is_plain(const Operand *operand, Dtype type);
 /* Whether C, if there is one, is of D's type and needs no operator. */
 bool addend_is_plain(const Problem *problem);
+/* Whether every operand is of that type, with no operator but a factor's conjugation. */
+bool product_is_plain(const Problem *problem, Dtype type);
 
 /* Lists the loops whose roles the operand has, in its memory order, with those that it skips last. */
 int loops_in_memory_order(const Problem *problem, OperandIndex operand, uint8_t order[MAX_LOOPS]);

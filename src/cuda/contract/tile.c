@@ -7,9 +7,7 @@
 enum { LEAST_FLOPS_A_MULTIPROCESSOR = 1 << 17, LEAST_SPLIT_STAGES = 4, BAND = 14, MOST_PIECES = 4 };
 
 bool tile_applies(const Problem *problem, const Device *device, Dtype type) {
-  return problem->kind == PROBLEM_CONTRACT && factor_is_plain(&problem->operand[OPERAND_A], type) &&
-         factor_is_plain(&problem->operand[OPERAND_B], type) && problem->operand[OPERAND_D].type == type &&
-         addend_is_plain(problem) && lines_fit(problem) &&
+  return problem->kind == PROBLEM_CONTRACT && product_is_plain(problem, type) && lines_fit(problem) &&
          problem_flops(problem) >= (double)LEAST_FLOPS_A_MULTIPROCESSOR * device->gpu.multiprocessors;
 }
 

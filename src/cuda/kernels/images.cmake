@@ -27,6 +27,7 @@ foreach(name type IN ZIP_LISTS stream_names stream_types)
   endif()
 endforeach()
 
+ricci_image(direct_product contract/direct.cu)
 ricci_image(box_f16 contract/box.cu DEFINES ELEMENT=Half HALF_CORE)
 ricci_image(box_bf16 contract/box.cu DEFINES ELEMENT=BFloat HALF_CORE)
 ricci_image(box_f32 contract/box.cu DEFINES ELEMENT=float DOUBLE_CORE TF32_CORE)
