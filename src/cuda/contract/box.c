@@ -191,16 +191,20 @@ static void offer_boxes(const Problem *whole, const Device *device, bool swapped
 
 /* B is the factor that a block can keep: the narrower one, or either if both are wide. */
 static void offer_orders(const Problem *problem, const Device *device, bool conveys, Ranking *ranking) {
-  if (problem->kind != PROBLEM_CONTRACT) return;
   const int64_t m = problem_extent(problem, ROLE_M), n = problem_extent(problem, ROLE_N);
   offer_boxes(problem, device, n > m, conveys, ranking);
   if (min_i64(m, n) >= 128 && problem_extent(problem, ROLE_K) <= 128 && problem_bytes(problem) > 4e6)
     offer_boxes(problem, device, n <= m, conveys, ranking);
 }
 
-static void propose_boxes(const Problem *problem, const Device *device, Ranking *ranking) { offer_orders(problem, device, false, ranking); }
+static void propose_boxes(const Problem *problem, const Device *device, Ranking *ranking) {
+  if (problem->kind == PROBLEM_CONTRACT) offer_orders(problem, device, false, ranking);
+}
 
-static void propose_conveyors(const Problem *problem, const Device *device, Ranking *ranking) { offer_orders(problem, device, true, ranking); }
+static void propose_conveyors(const Problem *problem, const Device *device, Ranking *ranking) {
+  const bool has_matrices = problem->kind == PROBLEM_FOLD && problem->operand[OPERAND_B].present && problem_extent(problem, ROLE_M) >= 16;
+  if (problem->kind == PROBLEM_CONTRACT || has_matrices) offer_orders(problem, device, true, ranking);
+}
 
 static Status build(const Problem *whole, const Device *device, const Candidate *candidate, void *opaque) {
   State *state = opaque;

@@ -42,6 +42,9 @@ struct Multiplier {
   const int lane = thread_index() % 32, warp = warp_index();
   const int row = warp % 4 * 16 + lane / 4, first_column = 64 * LAYERS + warp / 4 * 8;
   Core::Sums sums[LAYERS][GROUPS] = {};
+#ifdef X_LAG
+  bool first = true;
+#endif
   Core::Line rows[2 * LAYERS] = {}, columns[GROUPS] = {};
 
   DEVICE Core::Line read(const char *stage, int line, int skipped_lines, int depth) const {
@@ -125,6 +128,10 @@ struct Multiplier {
     const int used = (((int)shuffle_word(table.columns, 0) + 7) / 8 + 1 - warp / 4) / 2;
 #pragma unroll
     for (int i = 0; i < LAYERS * GROUPS; i++) sums[i / GROUPS][i % GROUPS] = {};
+#ifdef X_LAG
+    if (first && warp >= 4 && table.depth > 0) { stages.wait_until_ready(); long long t = clock64(); while (clock64() - t < X_LAG); }
+    first = false;
+#endif
     multiply(used, (int)shuffle_word(table.depth, 0));
     const Writer<Element, Element, 2 * LAYERS> writer(p, table, row);
 #pragma unroll
