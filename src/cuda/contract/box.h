@@ -56,6 +56,7 @@ typedef struct {
   int task_rows, task_columns, row_tasks, column_tasks, slices, stages;
   int outputs, loading_warps; /* boxes of D, and the conveyor's first team */
   bool b_stays;
+  bool follows_output[2]; /* the rows, or the columns, come in D's order and not in their factor's */
   int64_t blocks, steps_per_item, shared_limit;
 } BoxSchedule;
 

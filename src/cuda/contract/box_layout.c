@@ -58,10 +58,8 @@ static LoopRole leading_role(const Layout *layout, OperandIndex operand) {
   return table->loop_count ? layout->context->role[layout->loop_of[table->loop[0]]] : ROLE_COUNT;
 }
 
-/* Rows and columns come in their factor's order, unless only D has something to gain. */
-static OperandIndex model_of_lines(const Layout *layout, OperandIndex factor, LoopRole role) {
-  const bool factor_gains = leading_role(layout, factor) == role && !(factor == OPERAND_B && layout->p->conveyor.matrix_pitch);
-  return layout->context->conveys && !factor_gains && leading_role(layout, OPERAND_D) == role ? OPERAND_D : factor;
+static OperandIndex model_of_lines(const Layout *layout, OperandIndex factor) {
+  return layout->schedule->follows_output[factor] ? OPERAND_D : factor;
 }
 
 static void list_tables(Layout *layout) {
@@ -70,8 +68,8 @@ static void list_tables(Layout *layout) {
     list_table(layout, (BoxTableName)x, owner, ROLE_COUNT, x, shared_stride_of(owner));
   }
   if (!layout->p->c_apart) layout->p->table[BOX_MOVE_C].size = layout->p->table[BOX_MOVE_C].padded_size = 0;
-  list_table(layout, BOX_ROWS, model_of_lines(layout, OPERAND_A, ROLE_M), ROLE_M, BOX_SHARED_A, BOX_SHARED_D);
-  list_table(layout, BOX_COLUMNS, model_of_lines(layout, OPERAND_B, ROLE_N), ROLE_N, BOX_SHARED_B, BOX_SHARED_D);
+  list_table(layout, BOX_ROWS, model_of_lines(layout, OPERAND_A), ROLE_M, BOX_SHARED_A, BOX_SHARED_D);
+  list_table(layout, BOX_COLUMNS, model_of_lines(layout, OPERAND_B), ROLE_N, BOX_SHARED_B, BOX_SHARED_D);
   list_table(layout, BOX_DEPTHS, OPERAND_A, ROLE_K, BOX_SHARED_A, BOX_SHARED_B);
   list_table(layout, BOX_BATCH_AB, OPERAND_A, ROLE_BATCH, BOX_SHARED_A, BOX_SHARED_B);
   list_table(layout, BOX_BATCH_D, OPERAND_A, ROLE_BATCH, BOX_SHARED_D, BOX_SHARED_D);

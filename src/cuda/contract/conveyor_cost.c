@@ -31,6 +31,30 @@ int64_t conveyor_extra_bytes(const BoxProblem *context, const Box *box, const Bo
   return CONVEYOR_SPARE_BYTES + conveyor_matrix_pitch(context, box, s) * box_padded_size(context, box, s, ROLE_N);
 }
 
+static int leading_loop(const BoxProblem *context, OperandIndex operand) { return context->order[operand][0]; }
+
+/* Whether the factor and D begin with different loops of the factor's lines. */
+static bool contends_with_output(const BoxProblem *context, OperandIndex factor) {
+  const int own = leading_loop(context, factor), output = leading_loop(context, OPERAND_D);
+  return own != output && context->role[own] == context->role[output] && context->role[own] != ROLE_BATCH;
+}
+
+/* Lines come in D's order if it begins with them, unless their factor does too and is read more. */
+static void order_lines(const BoxProblem *context, const Box *box, BoxSchedule *s) {
+  const LoopRole role = context->role[leading_loop(context, OPERAND_D)];
+  if (role == ROLE_BATCH) return;
+  const OperandIndex factor = role == ROLE_M ? OPERAND_A : OPERAND_B;
+  const int64_t across = factor == OPERAND_A ? 8 * s->task_columns : 16 * s->task_rows;
+  s->follows_output[factor] = !contends_with_output(context, factor) || box->size[ROLE_K] * s->steps_per_item <= across ||
+                              (factor == OPERAND_B && conveyor_matrix_pitch(context, box, s));
+}
+
+static bool moves_matrices(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], const BoxSchedule *s, OperandIndex operand) {
+  if (operand == OPERAND_B && conveyor_matrix_pitch(context, box, s)) return true;
+  if (operand == OPERAND_D) return traffic[operand].has_matrices && (s->follows_output[OPERAND_A] || s->follows_output[OPERAND_B]);
+  return traffic[operand].has_matrices && !(s->follows_output[operand] && contends_with_output(context, operand));
+}
+
 /* In cycles of one warp, for each step. */
 static double loading_work(const BoxTraffic traffic[OPERAND_COUNT], const BoxSchedule *s, int stored_bytes) {
   double work = 0;
@@ -50,6 +74,7 @@ static double storing_work(const BoxTraffic *d, const BoxSchedule *s) {
 bool conveyor_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], BoxSchedule *s) {
   if (!box_share_out(context, box, s) || !choose_tasks(context, box, s)) return false;
   if (s->core != CORE_DOUBLE && s->steps_per_item * box->size[ROLE_K] > DEEPEST_TRUNCATED_SUM) return false;
+  order_lines(context, box, s);
   const int64_t extra = conveyor_extra_bytes(context, box, s);
   s->outputs = CONVEYOR_MAX_OUTPUTS;
   while (s->outputs > 1 && box_stages_that_fit(context, box, traffic, s, extra) < (s->outputs > 2 ? TUNE(7, 5) : s->steps_per_item > 1 ? 4 : 2))
@@ -69,9 +94,9 @@ double conveyor_microseconds(const BoxProblem *context, const Box *box, const Bo
   const bool is_half = s->core == CORE_HALF;
 
   /* What one task reads from shared memory at each depth and writes there in the end, in instructions. */
-  const double a_reads = s->task_rows * (!is_half ? 4 - 2 * dtype_is_complex(context->stored) : a->has_matrices ? 2.01 : 10.1);
-  const double b_reads = s->task_columns * (!is_half ? 2 - dtype_is_complex(context->stored) : b->has_matrices || conveyor_matrix_pitch(context, box, s) ? 1.01 : 5.02);
-  const double reads = a_reads + b_reads, writes = area * (is_half && d->has_matrices ? 1.2 : 4) / per_item;
+  const double a_reads = s->task_rows * (!is_half ? 4 - 2 * dtype_is_complex(context->stored) : moves_matrices(context, box, traffic, s, OPERAND_A) ? 2.01 : 10.1);
+  const double b_reads = s->task_columns * (!is_half ? 2 - dtype_is_complex(context->stored) : moves_matrices(context, box, traffic, s, OPERAND_B) ? 1.01 : 5.02);
+  const double reads = a_reads + b_reads, writes = area * (is_half && moves_matrices(context, box, traffic, s, OPERAND_D) ? 1.2 : 4) / per_item;
   const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
   const double multiply = depths * area * box_instruction_cycles(context, s->core) + widens * bytes / 4 * (0.8 * depths * reads + 0.8 * writes);
   const double words = fmax(bytes / 4, 1);
