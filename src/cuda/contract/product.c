@@ -3,8 +3,6 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "base/arithmetic.h"
-
 void product_orient(const Problem *problem, bool swapped, Problem *oriented) {
   memcpy(oriented, problem, offsetof(Problem, loop) + (size_t)problem->loop_count * sizeof(Loop));
   if (swapped) problem_swap_factors(oriented);
@@ -77,18 +75,4 @@ bool addend_is_plain(const Problem *problem) {
 bool product_is_plain(const Problem *problem, Dtype type) {
   return factor_is_plain(&problem->operand[OPERAND_A], type) && factor_is_plain(&problem->operand[OPERAND_B], type) &&
          problem->operand[OPERAND_D].type == type && addend_is_plain(problem);
-}
-
-int loops_in_memory_order(const Problem *problem, OperandIndex operand, uint8_t order[MAX_LOOPS]) {
-  static const LoopRole lacks[OPERAND_COUNT] = {ROLE_N, ROLE_M, ROLE_K, ROLE_K};
-  uint64_t keys[MAX_LOOPS];
-  int count = 0;
-  for (int i = 0; i < problem->loop_count; i++) {
-    if (loop_role(&problem->loop[i]) == lacks[operand]) continue;
-    uint64_t key = (uint64_t)abs_i64(problem->loop[i].stride[operand]) - 1;
-    int at = count++;
-    for (; at > 0 && keys[at - 1] > key; at--) keys[at] = keys[at - 1], order[at] = order[at - 1];
-    keys[at] = key, order[at] = (uint8_t)i;
-  }
-  return count;
 }

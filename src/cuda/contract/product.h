@@ -4,6 +4,7 @@
 #define RICCI_CUDA_CONTRACT_PRODUCT_H
 
 #include "cuda/kernels/contract/arguments.h"
+#include "cuda/loop_order.h"
 #include "cuda/split.h"
 
 /* A strategy's state begins with one. */
@@ -38,8 +39,5 @@ bool factor_is_plain(const Operand *operand, Dtype type);
 bool addend_is_plain(const Problem *problem);
 /* Whether every operand is of that type, with no operator but a factor's conjugation. */
 bool product_is_plain(const Problem *problem, Dtype type);
-
-/* Lists the loops whose roles the operand has, in its memory order, with those that it skips last. */
-int loops_in_memory_order(const Problem *problem, OperandIndex operand, uint8_t order[MAX_LOOPS]);
 
 #endif

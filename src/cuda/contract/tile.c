@@ -212,7 +212,7 @@ Status tile_build(const Problem *problem, const Device *device, const Candidate 
   p->split_stride = problem_elements(problem, OPERAND_D);
   for (OperandIndex x = OPERAND_A; x <= OPERAND_B; x++) {
     const Patch patch = patch_of(&p->lines, x, dtype_bytes(problem->operand[x].type));
-    p->depth_lanes_log2[x] = (int)divisor_of((uint32_t)patch.depth).shift;
+    p->depth_lanes_log2[x] = ceil_log2(patch.depth);
   }
   p->store_bytes =
       choose_stores(candidate->strategy, &p->lines, dtype_bytes(kernel_problem.operand[OPERAND_D].type))

@@ -1,6 +1,7 @@
 #include "cuda/stream/box.h"
 
 #include "base/arithmetic.h"
+#include "cuda/loop_order.h"
 #include "cuda/kernels/memory.h"
 
 /* A short run costs twice as much to write as to read. */
@@ -20,14 +21,8 @@ typedef struct {
 
 LoopList loops_of(const Problem *problem, OperandIndex operand) {
   LoopList order = {0};
-  for (int loop = 0; loop < problem->loop_count; loop++) {
-    int64_t stride = abs_i64(problem->loop[loop].stride[operand]);
-    if (stride == 0) continue;
-    int place = order.count++;
-    for (; place > 0 && stride < abs_i64(problem->loop[order.loop[place - 1]].stride[operand]); place--)
-      order.loop[place] = order.loop[place - 1];
-    order.loop[place] = (uint8_t)loop;
-  }
+  order.count = loops_in_memory_order(problem, operand, order.loop);
+  while (order.count && problem->loop[order.loop[order.count - 1]].stride[operand] == 0) order.count--;
   return order;
 }
 

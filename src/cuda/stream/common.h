@@ -24,8 +24,6 @@ bool call_is_aligned(const Invocation *call, Alignment needs, Alignment *actual)
 
 static inline Factor factor_of(Scalar value) { return (Factor){value, scalar_is_one(value)}; }
 
-static inline int ceil_log2(int64_t value) { return value > 1 ? 64 - __builtin_clzll(value - 1) : 0; }
-
 /* The part of a fold's expression that is known when planning, and the part that a call brings. */
 FoldResult fold_result_of(const Problem *problem);
 void fold_result_bind(const Invocation *call, FoldResult *result);

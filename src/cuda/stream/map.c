@@ -1,5 +1,6 @@
 /* A map in one pass. Each block stages one tile of every input in shared memory, in that input's order, and
  * writes the output's tile in the output's order. A fold of a few terms runs the same way. */
+#include "base/arithmetic.h"
 #include "cuda/strategies.h"
 #include "cuda/stream/map_layout.h"
 
