@@ -39,15 +39,6 @@ static Dtype stored_type(const Problem *problem) {
   return stays_half ? type : problem->arithmetic;
 }
 
-/* The tensor cores that are accurate enough, if any are. */
-static BoxCore tensor_core(const BoxProblem *context) {
-  if (dtype_is_integer(context->stored)) return CORE_PLAIN;
-  if (dtype_is_half(context->stored)) return CORE_HALF;
-  bool is_single = context->stored == DTYPE_F32 || context->stored == DTYPE_C32;
-  if (is_single && context->problem->precision != PRECISION_FULL) return CORE_TF32;
-  return has_fast_doubles(context->device) ? CORE_DOUBLE : CORE_PLAIN;
-}
-
 static void find_traffic(const BoxProblem *context, const Box *box, BoxTraffic traffic[OPERAND_COUNT]) {
   for (int x = 0; x < OPERAND_COUNT; x++)
     if (x != OPERAND_C) traffic[x] = box_traffic(context, box, (OperandIndex)x);
@@ -105,11 +96,11 @@ static bool offer_schedules(const BoxProblem *context, const Box *box, bool hurr
   BoxTraffic traffic[OPERAND_COUNT];
   find_traffic(context, box, traffic);
   const bool fills_fragments = box->size[ROLE_M] >= 16 && box->size[ROLE_N] * box->size[ROLE_K] >= 512;
-  const BoxCore cores[] = {tensor_core(context), CORE_PLAIN};
+  const BoxCore cores[] = {context->tensor_core, CORE_PLAIN};
   bool fits = false;
   if (context->conveys) {
     choice.core = (uint8_t)cores[0], choice.blocks = 1;
-    for (choice.shape = 0; choice.shape < 2 * BOX_MAX_TASK_COLUMNS; choice.shape++)
+    for (choice.shape = 0; choice.shape < CONVEYOR_TASK_SHAPES; choice.shape++)
       fits |= offer_splits(context, box, traffic, choice, ranking);
     return fits;
   }
@@ -163,7 +154,7 @@ static bool offer_growths(const BoxProblem *context, Search search, Choice choic
 
 static const char *conveyor_image(const BoxProblem *context) {
   static const char *const images[DTYPE_COUNT] = {"conveyor_f16", "conveyor_bf16", "conveyor_f32", "conveyor_f64", "conveyor_c32", "conveyor_c64"};
-  if (tensor_core(context) == CORE_TF32) return context->stored == DTYPE_F32 ? "conveyor_tf32" : NULL;
+  if (context->tensor_core == CORE_TF32) return context->stored == DTYPE_F32 ? "conveyor_tf32" : NULL;
   return images[context->stored];
 }
 
@@ -181,7 +172,7 @@ static void offer_boxes(const Problem *whole, const Device *device, bool swapped
   product_orient(whole, swapped, &problem);
   box_problem_init(&problem, device, stored_type(&problem), conveys, &context);
   if (conveys && !conveyor_applies(&context)) return;
-  if (box_least_microseconds(&context, tensor_core(&context)) > ranking_best_microseconds(ranking)) return;
+  if (box_least_microseconds(&context, context.tensor_core) > ranking_best_microseconds(ranking)) return;
   bool fits = false;
   for (Search search = is_small(&context) ? SEARCH_HURRIED : SEARCH_USUAL; search <= (conveys ? SEARCH_USUAL : SEARCH_TINY_TOO) && !fits;
        search++)

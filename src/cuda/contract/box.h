@@ -19,6 +19,7 @@ typedef struct {
   Dtype stored;
   int stored_bytes, sum_bytes; /* the latter of an element in a box of D */
   bool conveys;
+  BoxCore tensor_core; /* that is accurate enough, if any is */
   bool converts[OPERAND_COUNT];
   bool c_apart; /* C is laid out unlike D */
   double operand_bytes[OPERAND_COUNT];
@@ -83,6 +84,8 @@ bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic tr
 double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
                         const BoxSchedule *schedule);
 
+/* Whether the sums of a box of several steps fit in the conveyor's registers. */
+bool conveyor_holds_sums(const BoxProblem *context, const Box *box);
 /* The same two for the conveyor. */
 bool conveyor_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], BoxSchedule *schedule);
 double conveyor_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], const BoxSchedule *schedule);

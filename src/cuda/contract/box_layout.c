@@ -3,7 +3,6 @@
 
 #include "base/arithmetic.h"
 #include "cuda/contract/box.h"
-#include "cuda/cost.h"
 
 enum { BANK_BYTES = 128, LANES = 32 };
 
@@ -83,23 +82,16 @@ static BoxRead choose_read(const Layout *layout, OperandIndex operand) {
   const BoxTable *table = layout->p->table;
   const int first = table[operand].loop[0];
   const LoopRole role = leading_role(layout, operand);
-  if (layout->p->operand[operand].moves == BOX_MOVES_SHIFTED || role >= ROLE_BATCH || table[BOX_ROWS + role].loop[0] != first ||
+  if (layout->schedule->core != CORE_HALF || layout->p->operand[operand].moves == BOX_MOVES_SHIFTED || role >= ROLE_BATCH || layout->p->inner[first].extent.value % 8 || table[BOX_ROWS + role].loop[0] != first ||
       (operand == OPERAND_D && !layout->context->conveys))
     return BOX_READ_ELEMENTS;
-  const uint32_t extent = layout->p->inner[first].extent.value;
-  if (layout->schedule->core != CORE_HALF || extent % 8) {
-    const bool has_pairs = operand == OPERAND_D && role == ROLE_N && extent % 2 == 0 && layout->context->stored_bytes <= TUNE(41, 8);
-    return has_pairs ? BOX_READ_COLUMN_PAIRS : BOX_READ_ELEMENTS;
-  }
   if (operand == OPERAND_D && role == ROLE_N) return BOX_READ_ALONG_COLUMNS;
   return role == ROLE_K ? BOX_READ_ALONG_DEPTH : BOX_READ_ALONG_LINES;
 }
 
-static bool moves_matrices(const BoxOperand *operand) { return operand->read != BOX_READ_ELEMENTS && operand->read != BOX_READ_COLUMN_PAIRS; }
-
 /* Of what one lane takes in one access. */
 static int access_bytes(const BoxOperand *operand, int element_bytes) {
-  return moves_matrices(operand) ? 16 : element_bytes << (operand->read == BOX_READ_COLUMN_PAIRS);
+  return operand->read == BOX_READ_ELEMENTS ? element_bytes : 16;
 }
 
 /* The index, in each role, that a lane has in a typical access to the operand. */
@@ -114,7 +106,7 @@ static void lane_indices(const Layout *layout, OperandIndex operand, uint32_t la
     index[ROLE_M] = row - strip * tasks->row_tasks.value;
     index[ROLE_K] = divide(strip, tasks->column_tasks);
     index[ROLE_N] = (strip - index[ROLE_K] * tasks->column_tasks.value) * (uint32_t)tasks->columns;
-  } else if (moves_matrices(&layout->p->operand[operand])) {
+  } else if (layout->p->operand[operand].read != BOX_READ_ELEMENTS) {
     const LoopRole across = operand == OPERAND_D ? ROLE_N : ROLE_K;
     index[layout->p->operand[operand].read == BOX_READ_ALONG_LINES ? across : lines] = lane;
   } else {
@@ -337,7 +329,7 @@ uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic
   p->tasks.whole_row_tasks = is_plain ? rows - (s->task_rows - 1) * s->row_tasks : rows / (16 * s->task_rows);
   p->tasks.whole_column_tasks = columns / (s->task_columns * (is_plain ? 1 : 8));
   if (context->conveys)
-    p->conveyor = (BoxConveyor){s->loading_warps, s->outputs, TUNE(42, 0), .matrix_pitch = conveyor_matrix_pitch(context, box, s)};
+    p->conveyor = (BoxConveyor){s->loading_warps, s->outputs, .matrix_pitch = conveyor_matrix_pitch(context, box, s)};
   list_inner_loops(&layout);
   list_outer_loops(&layout);
   list_tables(&layout);

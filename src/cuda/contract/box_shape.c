@@ -18,6 +18,14 @@ static bool c_is_apart(const Problem *problem) {
   return false;
 }
 
+static BoxCore tensor_core(const BoxProblem *context) {
+  if (dtype_is_integer(context->stored)) return CORE_PLAIN;
+  if (dtype_is_half(context->stored)) return CORE_HALF;
+  bool is_single = context->stored == DTYPE_F32 || context->stored == DTYPE_C32;
+  if (is_single && context->problem->precision != PRECISION_FULL) return CORE_TF32;
+  return has_fast_doubles(context->device) ? CORE_DOUBLE : CORE_PLAIN;
+}
+
 void box_problem_init(const Problem *problem, const Device *device, Dtype stored, bool conveys, BoxProblem *context) {
   context->problem = problem;
   context->device = device;
@@ -26,6 +34,7 @@ void box_problem_init(const Problem *problem, const Device *device, Dtype stored
   context->stored_bytes = dtype_bytes(stored);
   context->sum_bytes = (int)max_i64(context->stored_bytes, conveys ? 1 : 4);
   context->conveys = conveys;
+  context->tensor_core = tensor_core(context);
   for (int i = 0; i < problem->loop_count; i++) context->role[i] = loop_role(&problem->loop[i]);
   for (int x = 0; x < OPERAND_COUNT; x++) {
     if (x == OPERAND_C) continue;
@@ -180,13 +189,6 @@ static uint64_t next_loops(const BoxProblem *context, const Box *box, OperandInd
   return loops;
 }
 
-/* The conveyor keeps the sums of a box of several steps in registers. */
-static bool sums_fit(const BoxProblem *context, const Box *box) {
-  const int64_t words = box->size[ROLE_BATCH] * round_up(box->size[ROLE_M], 16) * round_up(box->size[ROLE_N], 8) *
-                        (context->stored_bytes == 2 ? 1 : dtype_is_complex(context->stored) ? 4 : 2);
-  return !context->conveys || box->count[ROLE_K] == 1 || words <= (int64_t)CONVEYOR_MULTIPLIERS * BOX_MAX_TASK_WORDS;
-}
-
 bool box_enlarge(const BoxProblem *context, Box *box) {
   uint64_t loops = next_loops(context, box, OPERAND_A, 1 << ROLE_M | 1 << ROLE_K) |
                    next_loops(context, box, OPERAND_B, 1 << ROLE_N) |
@@ -198,7 +200,7 @@ bool box_enlarge(const BoxProblem *context, Box *box) {
   for (; loops; loops &= loops - 1) {
     const int at = __builtin_ctzll(loops);
     const int64_t old = box->extent[at], extent = next_extent(context->problem->loop[at].extent, old);
-    if (resize(context, box, at, extent) && sums_fit(context, box)) {
+    if (resize(context, box, at, extent) && (!context->conveys || conveyor_holds_sums(context, box))) {
       double gain = (cost / rough_cost(context, box) - 1) / (footprint(context, box) - 0.7 * bytes);
       if (gain > best_gain) best_gain = gain, best = at, best_extent = extent;
     }

@@ -5,20 +5,24 @@
 
 enum { MOVING_WARPS = (CONVEYOR_THREADS - CONVEYOR_MULTIPLIERS) / 32, LEAST_TEAM_WARPS = 2, MOST_MATRIX_BYTES = 48 * 1024 };
 
-/* Each shape after the first has half the rows or half the columns. */
+/* Returns whether the shape exists, and no narrower one covers the box in as few tasks. */
 static bool choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule *s) {
-  const int unit = conveyor_column_unit(context->stored_bytes);
-  const int rows = (int)ceil_div(box->size[ROLE_M], 16), columns = (int)ceil_div(box->size[ROLE_N], 8 * unit);
-  s->task_rows = 2 - s->shape % 2;
-  const int most = (int)min_i64(BOX_MAX_TASK_COLUMNS, BOX_MAX_TASK_WORDS / (s->task_rows * unit * box_sum_words(context, s->core)));
-  const int widest = most - s->shape / 2;
-  if (widest < 1 || rows < s->task_rows) return false;
+  const int unit = conveyor_column_unit(context->stored_bytes), width = s->shape % BOX_MAX_TASK_COLUMNS + 1;
+  const int rows = (int)ceil_div(box->size[ROLE_M], 16), columns = (int)ceil_div(box->size[ROLE_N], 8LL * unit);
+  s->task_rows = 1 << s->shape / BOX_MAX_TASK_COLUMNS;
+  s->task_columns = width * unit;
+  if (s->task_rows * s->task_columns * box_sum_words(context, s->core) > BOX_MAX_TASK_WORDS || rows < s->task_rows) return false;
   s->row_tasks = (int)ceil_div(rows, s->task_rows);
-  s->column_tasks = (int)ceil_div(columns, widest);
-  s->task_columns = widest * unit;
+  s->column_tasks = (int)ceil_div(columns, width);
   s->slices = 1;
-  return ceil_div(columns, s->column_tasks) == widest &&
-         (s->steps_per_item == 1 || box_task_count(box, s) <= CONVEYOR_MULTIPLYING_WARPS);
+  return ceil_div(columns, s->column_tasks) == width && (box->count[ROLE_K] == 1 || box_task_count(box, s) <= CONVEYOR_MULTIPLYING_WARPS);
+}
+
+bool conveyor_holds_sums(const BoxProblem *context, const Box *box) {
+  BoxSchedule s = {.core = context->tensor_core};
+  for (; s.shape < CONVEYOR_TASK_SHAPES; s.shape++)
+    if (choose_tasks(context, box, &s)) return true;
+  return false;
 }
 
 uint32_t conveyor_matrix_pitch(const BoxProblem *context, const Box *box, const BoxSchedule *s) {
@@ -72,7 +76,7 @@ static double storing_work(const BoxTraffic *d, const BoxSchedule *s) {
 }
 
 bool conveyor_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], BoxSchedule *s) {
-  if (!box_share_out(context, box, s) || !choose_tasks(context, box, s)) return false;
+  if (!choose_tasks(context, box, s) || !box_share_out(context, box, s)) return false;
   if (s->core != CORE_DOUBLE && s->steps_per_item * box->size[ROLE_K] > DEEPEST_TRUNCATED_SUM) return false;
   order_lines(context, box, s);
   const int64_t extra = conveyor_extra_bytes(context, box, s);

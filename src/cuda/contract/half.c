@@ -61,7 +61,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
                   &plan->parameters, &plan->grid);
 
   for (int x = OPERAND_A; x <= OPERAND_B; x++) {
-    plan->parameters.transposed[x] = is_transposed(&plan->parameters.lines, (OperandIndex)x);
+    plan->parameters.gathers[x] = is_transposed(&plan->parameters.lines, (OperandIndex)x) ? GATHERS_ACROSS : GATHERS_ALONG;
     plan->parameters.factor_end[x] = 2 * problem_reach(problem, (OperandIndex)(x ^ choice.swapped));
   }
 

@@ -15,6 +15,7 @@ typedef struct {
   const Problem *problem, *strides;
   Lines *lines;
   LoopRole role;
+  bool interleaves;
   int64_t taken[MAX_LOOPS]; /* the product of each loop's pieces so far */
   int ragged_count, ragged_loop[LINES_MAX_RAGGED];
   uint8_t order[OPERAND_COUNT][MAX_LOOPS];
@@ -92,7 +93,7 @@ static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, 
         take_run(arranger, second, run);
       }
     } else {
-      lines->interleaves = true;
+      arranger->interleaves = true;
       take_run(arranger, second, runs.output);
       take_run(arranger, first, runs.factor);
       take_run(arranger, second, LONGEST_RUN);
@@ -111,9 +112,8 @@ static void arrange_role(Arranger *arranger, LoopRole role, OperandIndex first, 
   }
 }
 
-void lines_arrange(const Problem *problem, const Problem *strides, LineRuns runs, Lines *lines) {
+bool lines_arrange(const Problem *problem, const Problem *strides, LineRuns runs, Lines *lines) {
   Arranger arranger = {.problem = problem, .strides = strides, .lines = lines};
-  lines->interleaves = false;
   for (int i = 0; i < problem->loop_count; i++) arranger.taken[i] = 1;
   for (int x = 0; x < OPERAND_COUNT; x++)
     arranger.order_count[x] = loops_in_memory_order(problem, (OperandIndex)x, arranger.order[x]);
@@ -123,6 +123,7 @@ void lines_arrange(const Problem *problem, const Problem *strides, LineRuns runs
   arrange_role(&arranger, ROLE_K, a_is_larger ? OPERAND_A : OPERAND_B, a_is_larger ? OPERAND_B : OPERAND_A,
                runs);
   arrange_role(&arranger, ROLE_BATCH, OPERAND_D, OPERAND_D, runs);
+  return arranger.interleaves;
 }
 
 static int64_t unpadded_extent(const LineGroup *group, const LineLoop *loop) {

@@ -17,8 +17,9 @@ typedef struct {
   bool keeps_vectors; /* instead: no loop is cut, and a factor's contiguous loop comes first */
 } LineRuns;
 
-/* Orders the loops to suit `problem`, and takes their strides from `strides`, which has the same loops. */
-void lines_arrange(const Problem *problem, const Problem *strides, LineRuns runs, Lines *lines);
+/* Orders the loops to suit `problem`, and takes their strides from `strides`, which has the same loops.
+ * Returns whether a factor and the output wanted different rows or columns first. */
+bool lines_arrange(const Problem *problem, const Problem *strides, LineRuns runs, Lines *lines);
 
 /* How an operand lies within the first indices of each role, in elements. */
 typedef struct {

@@ -67,7 +67,7 @@ void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, Tile
   Problem oriented;
   product_orient(problem, swapped, &oriented);
   const Lines *lines = &tiles->lines;
-  lines_arrange(&oriented, &oriented, runs, &tiles->lines);
+  tiles->interleaves = lines_arrange(&oriented, &oriented, runs, &tiles->lines);
   const int bytes = dtype_bytes(problem->operand[OPERAND_D].type);
   tiles->swapped = swapped;
   tiles->problem = problem;
@@ -192,6 +192,8 @@ void tile_set_stages(int shared_bytes, int stage_bytes, TileParameters *p, GpuGr
 TileParameters tile_bind(const TilePlan *plan, const Invocation *call) {
   TileParameters p = plan->parameters;
   p.arguments = product_arguments(&plan->product, call);
+  if ((uintptr_t)p.arguments.a % 16) p.gathers[OPERAND_A] = GATHERS_ELEMENTS;
+  if ((uintptr_t)p.arguments.b % 16) p.gathers[OPERAND_B] = GATHERS_ELEMENTS;
   if (p.store_bytes)
     p.store_bytes = 1 << __builtin_ctzll((uintptr_t)p.arguments.d | (uintptr_t)p.store_bytes);
   return p;

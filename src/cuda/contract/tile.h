@@ -24,7 +24,7 @@ typedef struct {
   Ranking *ranking;
   bool long_runs; /* the strategy's own name for its LineRuns */
 
-  bool swapped;
+  bool swapped, interleaves;
   Lines lines;
   const Problem *problem;         /* in its own order */
   double requests[OPERAND_COUNT]; /* to the L2 cache, for each 128 bytes */

@@ -5,7 +5,7 @@
 #include "cuda/strategies.h"
 
 /* Copies pass through the L1 cache, which gets what the stages leave. */
-enum { MOST_SHARED_BYTES = 195 * 1024 };
+enum { MOST_SHARED_BYTES = 195 * 1024, VECTOR_BYTES = 16 };
 
 static int stage_depth(Dtype type) { return TILE_LINE_BYTES / dtype_bytes(type); }
 
@@ -14,17 +14,28 @@ static LineRuns line_runs(const Problem *problem, bool long_runs) {
   return (LineRuns){.factor = sector << long_runs, .output = sector << long_runs, .depth = sector};
 }
 
-static void offer_tile(const TileProblem *tiles, Dtype type, int rows, int columns) {
+/* Vectors pay only in runs of half a cache line. */
+static int way_to_gather(const Lines *lines, OperandIndex factor, Dtype type) {
+  const int length = VECTOR_BYTES / dtype_bytes(type);
+  for (int way = GATHERS_ALONG; length > 1 && way <= (length == 2 ? GATHERS_ACROSS : GATHERS_ALONG); way++) {
+    const LoopRole role = way == GATHERS_ALONG ? ROLE_K : factor == OPERAND_A ? ROLE_M : ROLE_N;
+    if (TUNE(9, 1) && (int)lines->loop[lines->group[role].first_loop].extent.value >= TUNE(10, 4) * length && lines_form_vectors(lines, role, factor, length)) return way;
+  }
+  return GATHERS_ELEMENTS;
+}
+
+static void offer_tile(const TileProblem *tiles, Dtype type, const bool in_vectors[2], int rows, int columns) {
   const Device *device = tiles->device;
   const double depth = stage_depth(type), area = rows * columns;
   const double multiply = area * depth * (dtype_is_complex(type) ? 4 : 1) *
                           cycles_per_product(device, device->gpu.f64_tensor_rate);
   const double convert = type == DTYPE_F32 || type == DTYPE_C32 ? 1.86 * (rows + 2 * columns) : 0;
   const double requests = tile_load_requests(tiles, rows, columns);
-  const double gather = requests * 0.761 + (rows + columns) * 0.197 * depth + 348;
+  const double copies = rows * (in_vectors[OPERAND_A] ? 5.01 : depth) + columns * (in_vectors[OPERAND_B] ? 5.01 : depth);
+  const double gather = requests * 0.761 + copies * 0.197 + 348;
   TileCost cost = tile_cost(tiles, rows, columns, stage_depth(type));
   cost.stage_cycles =
-      smooth_max(0.951 * multiply + convert + 0.54 * (rows + 2 * columns) + 109, gather) + 0.183 * requests;
+      smooth_max(0.951 * multiply + convert + 0.54 * (rows + 2 * columns) + 109, gather) + 0.183 * requests + 0.0201 * copies;
   cost.tile_cycles = area * (0.051 + 1.26 * tiles->requests[OPERAND_D] / depth) + 704;
   /* Some of the memory's time never hides behind the products. */
   cost.fixed_microseconds = 5.45 + 0.075 * cost.memory_microseconds;
@@ -36,10 +47,11 @@ static void offer_tile(const TileProblem *tiles, Dtype type, int rows, int colum
 static void offer_widths(const TileProblem *tiles, Dtype type, int rows) {
   const int widest = TILED_MAX_COLUMNS(rows / 64, dtype_is_complex(type));
   const int64_t n = tiles->lines.group[ROLE_N].size;
+  const bool in_vectors[] = {way_to_gather(&tiles->lines, OPERAND_A, type), way_to_gather(&tiles->lines, OPERAND_B, type)};
   bool fills_card = false;
   for (int columns = widest; columns >= 8 && !(fills_card && 2 * columns <= widest); columns -= 8) {
     if (columns > 8 && ceil_div(n, columns - 8) == ceil_div(n, columns)) continue;
-    offer_tile(tiles, type, rows, columns);
+    offer_tile(tiles, type, in_vectors, rows, columns);
     fills_card = tile_count(&tiles->lines, rows, columns) >= tiles->device->gpu.multiprocessors;
   }
 }
@@ -54,7 +66,7 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
       tile_problem_init(problem, swapped, line_runs(problem, long_runs), &tiles);
       for (int rows = 64; rows <= (type == DTYPE_F64 ? 192 : 128); rows += 64)
         offer_widths(&tiles, type, rows);
-      if (!tiles.lines.interleaves) break;
+      if (!tiles.interleaves) break;
     }
 }
 
@@ -76,6 +88,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   const TileChoice choice = {candidate->variant};
   TRY(tile_build(problem, device, candidate, line_runs(problem, choice.long_runs),
                  stage_depth(problem->arithmetic), plan));
+  for (OperandIndex x = OPERAND_A; x <= OPERAND_B; x++) plan->parameters.gathers[x] = way_to_gather(&plan->parameters.lines, x, problem->arithmetic);
   tile_cut_last_wave(device, &plan->parameters);
   return tiled_kernel(device, problem->arithmetic, choice.rows, &plan->parameters, &plan->kernel,
                       &plan->grid);

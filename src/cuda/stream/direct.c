@@ -63,7 +63,7 @@ static void propose_map(const Problem *problem, const Device *device, Ranking *r
   if (problem->kind != PROBLEM_MAP || iterations_of(problem) > MOST_ITERATIONS) return;
   const LoopList lanes = loops_led_by(problem, OPERAND_D);
   const double microseconds =
-      launch_microseconds(problem) + 1.18 * work_microseconds(problem, device, &lanes, WARP_THREADS);
+      0.801 + 0.0101 * problem->loop_count + 1.18 * work_microseconds(problem, device, &lanes, WARP_THREADS);
   ranking_offer(ranking, (Candidate){&gpu_direct_map_strategy, 0, microseconds, 0});
 }
 

@@ -54,6 +54,7 @@ DEVICE uint32_t warp_or(uint32_t value) {
   return value;
 }
 
+DEVICE void let_next_kernel_start() {}
 DEVICE void wait_for_earlier_kernels() { emulator_wait_for_earlier_kernels(); }
 
 template <int BYTES, bool BYPASSES_L1 = BYTES == 16>

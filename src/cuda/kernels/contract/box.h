@@ -33,6 +33,7 @@ enum {
   CONVEYOR_THREADS = 768,
   CONVEYOR_MULTIPLYING_WARPS = 12,
   CONVEYOR_MULTIPLIERS = 32 * CONVEYOR_MULTIPLYING_WARPS,
+  CONVEYOR_TASK_SHAPES = 3 * BOX_MAX_TASK_COLUMNS, /* of 1, 2 or 4 fragments down */
   CONVEYOR_MAX_STAGES = 8,
   CONVEYOR_MAX_OUTPUTS = 3,
   CONVEYOR_SPARE_BYTES = 16 * CONVEYOR_MULTIPLIERS /* after the zeros */
@@ -81,7 +82,7 @@ typedef struct {
 } BoxTable;
 
 /* How fragments are read or written: 16-bit ones may move as whole matrices. D's lines are its rows. */
-typedef enum { BOX_READ_ELEMENTS, BOX_READ_ALONG_DEPTH, BOX_READ_ALONG_LINES, BOX_READ_ALONG_COLUMNS, BOX_READ_COLUMN_PAIRS } BoxRead;
+typedef enum { BOX_READ_ELEMENTS, BOX_READ_ALONG_DEPTH, BOX_READ_ALONG_LINES, BOX_READ_ALONG_COLUMNS } BoxRead;
 
 typedef enum {
   /* A granule is a power of two of elements, in aligned vectors. */
@@ -116,7 +117,7 @@ typedef struct {
 } BoxStep;
 
 typedef struct {
-  int loading_warps, outputs, stagger;
+  int loading_warps, outputs;
   uint32_t matrix_address, matrix_pitch; /* of a kept 16-bit B, realigned; the pitch is 0 if it is not */
   bool is_one;                           /* alpha */
 } BoxConveyor;

@@ -71,9 +71,6 @@ DEVICE void multiply(const BoxParameters &p, int index) {
 #pragma unroll 1
       do {
         barrier_wait(&belts().stage_ready[stage.slot], stage.parity);
-#ifdef __CUDA_ARCH__
-        if (item == block_index() && index < 24 && p.conveyor.stagger) { long long t = clock64(); while (clock64() - t < (index / 4 - 3) * p.conveyor.stagger); }
-#endif
         const uint2 factors = belts().factors[stage.slot];
         accumulate_task(Core{}, p, task.moved_by(factors.x, factors.y), sums);
         if (index >= p.tasks.count) warp_arrive(&belts().stage_free[stage.slot]);
@@ -89,9 +86,9 @@ DEVICE void multiply(const BoxParameters &p, int index) {
   }
 }
 
-template <int SHAPE = 2 * BOX_MAX_TASK_COLUMNS - 1>
+template <int SHAPE = CONVEYOR_TASK_SHAPES - 1>
 DEVICE void multiply_in_shape(const BoxParameters &p, int warp) {
-  constexpr int ROWS = SHAPE / BOX_MAX_TASK_COLUMNS + 1,
+  constexpr int ROWS = 1 << SHAPE / BOX_MAX_TASK_COLUMNS,
                 COLUMNS = (SHAPE % BOX_MAX_TASK_COLUMNS + 1) * conveyor_column_unit(sizeof(Stored));
   if constexpr (ROWS * COLUMNS * sizeof(Core::Sums) / 4 <= BOX_MAX_TASK_WORDS)
     if (p.tasks.rows == ROWS && p.tasks.columns == COLUMNS) return multiply<ROWS, COLUMNS>(p, warp);

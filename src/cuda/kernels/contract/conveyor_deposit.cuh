@@ -36,23 +36,14 @@ struct Depositor {
 
   DEVICE void add(Sum &sum, Stored old) const { sum = multiply_add(from_scalar<Sum>(p.arguments.beta), convert<Sum>(old), sum); }
 
-  /* RUN neighbouring columns at a time. */
-  template <int RUN>
   DEVICE void write_elements() {
-    using Run = Vector<Stored, RUN>;
     uint32_t row[2 * ROWS], column[2 * COLUMNS];
     locate_results(rows, columns, box, row, column);
     auto write = [&](bool adds) {
       for_each_result([&](int i, int j, int k) {
-        if (k % RUN) return;
-        Run &place = shared_at<Run>(min(row[2 * i + k / 2] + column[2 * j + k % 2], spare));
-        Run run = adds ? place : Run{};
-#pragma unroll
-        for (int n = 0; n < RUN; n++) {
-          if (adds) add(result[i][j][k + n], run.at[n]);
-          run.at[n] = convert<Stored>(result[i][j][k + n]);
-        }
-        place = run;
+        Stored &place = shared_at<Stored>(min(row[2 * i + k / 2] + column[2 * j + k % 2], spare));
+        if (adds) add(result[i][j][k], place);
+        place = convert<Stored>(result[i][j][k]);
       });
     };
     p.arguments.c ? write(true) : write(false);
@@ -96,7 +87,5 @@ DEVICE void deposit_results(const BoxParameters &p, const Task &task, uint32_t b
     if (p.operand[OPERAND_D].read == BOX_READ_ALONG_LINES) return depositor.template write_matrices<true>();
     if (p.operand[OPERAND_D].read == BOX_READ_ALONG_COLUMNS) return depositor.template write_matrices<false>();
   }
-  if constexpr (sizeof(typename Core::Stored) <= 8)
-    if (p.operand[OPERAND_D].read == BOX_READ_COLUMN_PAIRS) return depositor.template write_elements<2>();
-  depositor.template write_elements<1>();
+  depositor.write_elements();
 }

@@ -4,6 +4,9 @@
 #include "cuda/kernels/contract/lines.cuh"
 #include "cuda/kernels/contract/row_core.cuh"
 
+/* From so many, finding addresses takes longer than the rest, so several launches do it side by side. */
+constexpr int LOOPS_OF_A_LONG_SET_UP = 7;
+
 /* An offset that one lane has located. */
 struct Spot {
   int offset;
@@ -77,6 +80,7 @@ DEVICE void join_slices(Sums &sums, uint32_t slice, uint32_t slices) {
 template <typename Element>
 DEVICE void contract(const DirectProductParameters &p) {
   using Core = RowCore<Element, DoubleUnit>;
+  if (p.lines.group[ROLE_COUNT - 1].end_loop >= LOOPS_OF_A_LONG_SET_UP) let_next_kernel_start();
   const int lane = thread_index() % 32, warp = warp_index();
   const uint32_t own_tile = divide(warp, p.slices), slice = warp - own_tile * p.slices.value;
   const uint32_t tile = block_index() * p.tiles_a_block + own_tile, strip = divide(tile, p.row_tiles), matrix = divide(strip, p.column_tiles);

@@ -69,9 +69,9 @@ struct Gatherer {
 template <typename Visitor>
 DEVICE void with_directions(const TileParameters &p, Visitor visit) {
   auto with_b = [&](auto a) {
-    p.transposed[OPERAND_B] ? visit(a, std::true_type{}) : visit(a, std::false_type{});
+    p.gathers[OPERAND_B] == GATHERS_ACROSS ? visit(a, std::true_type{}) : visit(a, std::false_type{});
   };
-  p.transposed[OPERAND_A] ? with_b(std::true_type{}) : with_b(std::false_type{});
+  p.gathers[OPERAND_A] == GATHERS_ACROSS ? with_b(std::true_type{}) : with_b(std::false_type{});
 }
 
 template <int COLUMNS>

@@ -22,7 +22,6 @@ typedef struct {
 
 typedef struct {
   LineGroup group[ROLE_COUNT];
-  bool interleaves; /* a factor and the output want different rows or columns first */
   LineLoop loop[LINES_MAX_LOOPS];
 } Lines;
 

@@ -25,6 +25,9 @@ typedef struct {
   uint32_t whole_tiles, pieces, piece_columns;
 } TileOrder;
 
+/* How a factor moves: by elements, or in 16-byte vectors along the depth or across the lines. */
+enum { GATHERS_ELEMENTS, GATHERS_ALONG, GATHERS_ACROSS };
+
 typedef struct {
   ProductArguments arguments;
   TileOrder order;
@@ -33,8 +36,8 @@ typedef struct {
   int64_t split_stride;
   /* For A and B: how many neighbouring threads gather along the depth. */
   int depth_lanes_log2[2];
-  bool transposed[2];    /* 16-bit factors: gathered in vectors across the lines, not along the depth */
-  int64_t factor_end[2]; /* of those, in bytes */
+  int gathers[2];
+  int64_t factor_end[2]; /* of 16-bit factors, in bytes */
   int store_bytes; /* of neighbouring columns, that a thread stores at once; 0 to store from the fragments */
 
   char *packed[2];   /* the factors as packed.h lays them out */

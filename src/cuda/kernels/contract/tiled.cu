@@ -8,6 +8,31 @@ using Element = Core::Stored;
 
 constexpr int STAGE_DEPTH = TILE_LINE_BYTES / sizeof(Element);
 
+DEVICE int staged_offset(int gathers, int line, int step) {
+  if (sizeof(Element) == 16) return gathered_offset<Element>(line, step);
+  const int keeps = gathers == GATHERS_ELEMENTS ? 15 : 7;
+  if (sizeof(Element) == 8 && gathers == GATHERS_ACROSS) return (line & ~15) * TILE_LINE_BYTES + gathered_offset<Element>(step, line & 15, 7);
+  return gathered_offset<Element>(line, step, keeps);
+}
+
+/* B's columns are dealt, so neighbours are two slots apart. Where they move in pairs, each pair of slots trades
+ * one with the next. */
+DEVICE int paired_slot(int slot) { return (slot & ~3) | (slot & 1) << 1 | (slot >> 1 & 1); }
+
+/* Vectors bypass the L1 cache, whose passes would otherwise bound the kernel. A patch is 16 rows of 8 vectors:
+ * each row a line, or else a step across 16 lines. */
+template <int FACTOR>
+DEVICE void gather_factor(const TileParameters &p, const char *const *source, int count, char *to, int64_t step_offset, uint32_t steps_that_exist, int first_lane) {
+  constexpr int LENGTH = 16 / sizeof(Element);
+  const int how = LENGTH == 1 ? GATHERS_ELEMENTS : p.gathers[FACTOR];
+  if (how == GATHERS_ELEMENTS || (how == GATHERS_ALONG && __popc(steps_that_exist) % LENGTH))
+    return gather_lines<Element>(source, count, to, p.depth_lanes_log2[FACTOR], step_offset, steps_that_exist, first_lane, how == GATHERS_ELEMENTS ? 15 : 7);
+  const int row = loader_index() / 8, place = loader_index() % 8 * LENGTH;
+  const int line = how == GATHERS_ALONG ? row : FACTOR == OPERAND_A ? place : paired_slot(place);
+  const int lane = first_lane + (how == GATHERS_ALONG ? place : row);
+  gather_step<16, true>(source + line, count, to + gathered_offset<Element>(row, place, 7), shuffle_offset(step_offset * (int64_t)sizeof(Element), lane), steps_that_exist >> lane & 1);
+}
+
 DEVICE void gather(const TileParameters &p, TileShape shape) {
   StageRing stages(p, shape.lines * TILE_LINE_BYTES);
   load_tiles(p, shape, [&](const TileTable &table, TilePosition, uint32_t begin, uint32_t end) {
@@ -19,19 +44,37 @@ DEVICE void gather(const TileParameters &p, TileShape shape) {
 #pragma unroll 1
       for (int lane = 0; lane < 32 && first + lane < end; lane += STAGE_DEPTH) {
         stages.wait_until_free();
-#ifndef X_NOLOAD
-        gather_lines<Element>(table.source, shape.rows, stages.address(), p.depth_lanes_log2[OPERAND_A],
-                              step.offset[OPERAND_A], exist, lane);
-        gather_lines<Element>(table.source + shape.rows, columns,
-                              stages.address() + shape.rows * TILE_LINE_BYTES, p.depth_lanes_log2[OPERAND_B],
-                              step.offset[OPERAND_B], exist, lane);
-#endif
+        gather_factor<OPERAND_A>(p, table.source, shape.rows, stages.address(), step.offset[OPERAND_A], exist, lane);
+        gather_factor<OPERAND_B>(p, table.source + shape.rows, columns, stages.address() + shape.rows * TILE_LINE_BYTES, step.offset[OPERAND_B], exist, lane);
         barrier_arrive_after_copies(stages.ready());
         stages.next();
       }
     }
   });
 }
+
+/* Where a thread finds its steps of one line in a stage. */
+struct Reader {
+  static constexpr int KEPT = sizeof(Element) == 8 ? STAGE_DEPTH / 4 : 1;
+  int offset[KEPT];
+
+  /* The shuffle stops the compiler from working them out again in every stage. */
+  DEVICE Reader(int gathers, int line) {
+    const int lane = thread_index() % 32;
+#pragma unroll
+    for (int i = 0; i < KEPT; i++) offset[i] = (int)shuffle_word(staged_offset(gathers, line, 4 * i + lane % 4), lane);
+  }
+
+  DEVICE Core::Line read(const char *stage, int further_lines, int depth) const {
+    Core::Line values;
+#pragma unroll
+    for (int i = 0; i < Core::STEPS; i++) {
+      const int at = KEPT > 1 ? offset[depth / 4 + i] : offset[0] ^ (depth + 4 * i) * (int)sizeof(Element);
+      values.step[i] = *reinterpret_cast<const Element *>(stage + at + further_lines * TILE_LINE_BYTES);
+    }
+    return values;
+  }
+};
 
 /* Warps w and w + 4 share a tensor core. They take the same rows and alternate groups of 8 columns, so any
  * number of groups keeps the four cores equally busy. */
@@ -41,97 +84,46 @@ struct Multiplier {
   StageRing stages;
   const int lane = thread_index() % 32, warp = warp_index();
   const int row = warp % 4 * 16 + lane / 4, first_column = 64 * LAYERS + warp / 4 * 8;
+  const Reader upper = {p.gathers[OPERAND_A], row}, lower = {p.gathers[OPERAND_A], row + 8};
+  const Reader column = {p.gathers[OPERAND_B], warp / 4 * 8 + (p.gathers[OPERAND_B] == GATHERS_ACROSS ? paired_slot(lane / 4) : lane / 4)};
   Core::Sums sums[LAYERS][GROUPS] = {};
-#ifdef X_LAG
-  bool first = true;
-#endif
-  Core::Line rows[2 * LAYERS] = {}, columns[GROUPS] = {};
 
-  DEVICE Core::Line read(const char *stage, int line, int skipped_lines, int depth) const {
-    Core::Line values;
-#pragma unroll
-    for (int i = 0; i < Core::STEPS; i++) {
-      const int offset = gathered_offset<Element>(line, lane % 4) ^ (depth + 4 * i) * (int)sizeof(Element);
-      values.step[i] = *reinterpret_cast<const Element *>(stage + offset + skipped_lines * TILE_LINE_BYTES);
-    }
-    return values;
-  }
-
-  DEVICE void read_rows(int depth) {
-#pragma unroll
-    for (int i = 0; i < 2 * LAYERS; i++) rows[i] = read(stages.address(), row + i % 2 * 8, i / 2 * 64, depth);
-  }
-
-  DEVICE void read_column(int j, int depth) { columns[j] = read(stages.address(), first_column + lane / 4, 16 * j, depth); }
-
-  /* Multiplies the lines in hand, and meanwhile fetches those at `next_depth`. */
-  template <int USED, bool FETCHES = true>
-  DEVICE void multiply_slice(int next_depth) {
+  template <int USED>
+  DEVICE void multiply_slice(int depth) {
     Core::Left a[LAYERS];
+    Core::Line b[GROUPS];
 #pragma unroll
-    for (int i = 0; i < LAYERS; i++) a[i] = Core::left(rows[2 * i], rows[2 * i + 1], p.arguments.conjugate_b);
-    if (FETCHES) read_rows(next_depth);
+    for (int i = 0; i < LAYERS; i++)
+      a[i] = Core::left(upper.read(stages.address(), 64 * i, depth), lower.read(stages.address(), 64 * i, depth), p.arguments.conjugate_b);
+#pragma unroll
+    for (int j = 0; j < USED; j++) b[j] = column.read(stages.address(), 64 * LAYERS + 16 * j, depth);
 #pragma unroll
     for (int j = 0; j < USED; j++) {
-      const auto right = Core::right(columns[j]);
+      const auto right = Core::right(b[j]);
 #pragma unroll
       for (int i = 0; i < LAYERS; i++) Core::multiply(sums[i][j], a[i], right);
-      if (FETCHES) read_column(j, next_depth);
     }
-  }
-
-  DEVICE void release_stage() {
-    warp_arrive(stages.free());
-    stages.next();
   }
 
   template <int USED = GROUPS>
   DEVICE void multiply(int used, int depth_left) {
     if constexpr (USED > 0)
       if (used < USED) return multiply<USED - 1>(used, depth_left);
-#ifdef X_OLD
 #pragma unroll 1
     for (; depth_left > 0; depth_left -= STAGE_DEPTH) {
       stages.wait_until_ready();
 #pragma unroll
       for (int depth = 0; depth < STAGE_DEPTH; depth += Core::DEPTH)
-        if (depth < STAGE_DEPTH / 2 || depth_left > STAGE_DEPTH / 2) {
-          read_rows(depth);
-#pragma unroll
-          for (int j = 0; j < USED; j++) read_column(j, depth);
-          multiply_slice<USED, false>(0);
-        }
-      release_stage();
+        if (depth < STAGE_DEPTH / 2 || depth_left > STAGE_DEPTH / 2) multiply_slice<USED>(depth);
+      warp_arrive(stages.free());
+      stages.next();
     }
-#else
-    if (depth_left <= 0) return;
-    stages.wait_until_ready();
-    read_rows(0);
-#pragma unroll
-    for (int j = 0; j < USED; j++) read_column(j, 0);
-#pragma unroll 1
-    for (;; depth_left -= STAGE_DEPTH) {
-#pragma unroll
-      for (int depth = Core::DEPTH; depth < STAGE_DEPTH; depth += Core::DEPTH)
-        if (depth < depth_left) multiply_slice<USED>(depth);
-      if (depth_left <= STAGE_DEPTH) break;
-      release_stage();
-      stages.wait_until_ready();
-      multiply_slice<USED>(0);
-    }
-    release_stage();
-    multiply_slice<USED, false>(0);
-#endif
   }
 
   DEVICE void operator()(const TileTable &table) {
     const int used = (((int)shuffle_word(table.columns, 0) + 7) / 8 + 1 - warp / 4) / 2;
 #pragma unroll
     for (int i = 0; i < LAYERS * GROUPS; i++) sums[i / GROUPS][i % GROUPS] = {};
-#ifdef X_LAG
-    if (first && warp >= 4 && table.depth > 0) { stages.wait_until_ready(); long long t = clock64(); while (clock64() - t < X_LAG); }
-    first = false;
-#endif
     multiply(used, (int)shuffle_word(table.depth, 0));
     const Writer<Element, Element, 2 * LAYERS> writer(p, table, row);
 #pragma unroll

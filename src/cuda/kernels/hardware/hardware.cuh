@@ -58,12 +58,19 @@ DEVICE uint32_t warp_ballot(bool vote) { return __ballot_sync(~0U, vote); }
 DEVICE uint32_t warp_sum(uint32_t value) { return __reduce_add_sync(~0U, value); }
 DEVICE uint32_t warp_or(uint32_t value) { return __reduce_or_sync(~0U, value); }
 
-/* Lets the next kernel of the stream begin its own set-up, and waits for the previous one's writes. */
+/* Lets the next kernel of the stream begin its own set-up. */
+DEVICE void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/* Does that too, once it has waited for the previous one's writes. */
 DEVICE void wait_for_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
 #endif
+  let_next_kernel_start();
 }
 
 /* Starts a copy of 4, 8 or 16 aligned bytes from global to shared memory. Unless wanted, it writes zeros and

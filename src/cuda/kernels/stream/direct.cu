@@ -43,6 +43,7 @@ DEVICE void copy_element(char *to, const char *from, uint32_t bytes) {
 }
 
 KERNEL(direct_map, DirectMapArguments, DIRECT_THREADS, 4) {
+  let_next_kernel_start();
   uint32_t output = block_index() * DIRECT_THREADS + thread_index();
   Offsets offsets = locate_output(p.loop, p.loop_count, output);
   wait_for_earlier_kernels();
