@@ -8,10 +8,6 @@
 #include "cuda/kernels/memory.h"
 #include "plan/device.h"
 
-#ifndef TUNE
-#define TUNE(i, v) (v)
-#endif
-
 /* The clock that the models count in. */
 #define CYCLES_PER_MICROSECOND 1750.0
 

@@ -12,7 +12,7 @@ void split_charge(Candidate *candidate, const Problem *problem, const Device *de
   if (count == 1) return;
   const double one = copy_bytes(problem), bytes = one * (double)count;
   candidate->microseconds +=
-      1.27 + 0.0323 * log2((double)count) + 1.88 * (bytes + one) / device->bytes_per_microsecond;
+      1.18 + 0.0303 * log2((double)count) + 1.55 * (bytes + one) / device->bytes_per_microsecond;
   candidate->workspace_bytes += (uint64_t)round_up((int64_t)fmin(bytes, 0x1p62), WORKSPACE_ALIGNMENT);
 }
 

@@ -14,8 +14,9 @@ enum { WORKSPACE_BYTES = 1 << 20 };
  * expected to come this near our own best kernel. */
 static const double LEAST_MICROSECONDS = 15, NEAR_THE_BEST = 1.1;
 
-static const Strategy *const own_strategies[] = {&gpu_conveyor_strategy, &gpu_box_strategy, &gpu_tiled_strategy, &gpu_half_strategy,
-                                                 &gpu_packed_strategy, NULL};
+static const Strategy *const own_strategies[] = {&gpu_conveyor_strategy, &gpu_box_strategy,
+                                                 &gpu_tiled_strategy,    &gpu_half_strategy,
+                                                 &gpu_packed_strategy,   NULL};
 
 typedef struct {
   Matmul matmul;
@@ -34,14 +35,14 @@ static Kernels kernels_for(const Gemm *gemm, const GpuModel *gpu) {
   const Matrix *a = &gemm->matrix[OPERAND_A], *b = &gemm->matrix[OPERAND_B];
   /* Hopper's tensor cores take TF32 factors only with the sum contiguous; the others are turned on the way.
    */
-  const double tf32_share[] = {0.935, 0.909, 0.763};
+  const double tf32_share[] = {0.981, 0.931, 0.669};
   const bool whole_sectors = (a->column_stride | b->column_stride) % 2 == 0;
   switch (gemm->type) {
   case DTYPE_F32:
-    return (Kernels){tf32_share[!a->transposed + b->transposed] * gpu->tf32_tensor_rate, 128, 256, 125};
-  case DTYPE_F64: return (Kernels){0.944 * gpu->f64_tensor_rate, 128, 128, 38};
-  case DTYPE_C64: return (Kernels){(whole_sectors ? 1.04 : 0.868) * gpu->f64_tensor_rate, 64, 64, 63.1};
-  default: return (Kernels){1.14 * gpu->half_tensor_rate, 128, 256, 290};
+    return (Kernels){tf32_share[!a->transposed + b->transposed] * gpu->tf32_tensor_rate, 128, 256, 126};
+  case DTYPE_F64: return (Kernels){1.04 * gpu->f64_tensor_rate, 128, 128, 61.1};
+  case DTYPE_C64: return (Kernels){(whole_sectors ? 1.05 : 0.848) * gpu->f64_tensor_rate, 64, 64, 74.6};
+  default: return (Kernels){1.22 * gpu->half_tensor_rate, 128, 256, 277};
   }
 }
 
@@ -58,26 +59,26 @@ static double predict(const Problem *problem, const Device *device, const Gemm *
   /* Its smaller tiles are slower, but waste less at the edges. */
   for (int halvings = 0; halvings < (has_doubles ? 2 : 4); halvings++) {
     const int tall = rows >> halvings / 2, wide = columns >> (halvings + 1) / 2;
-    area = fmin(area, (1 + (has_doubles ? 0.0728 : 0.068) * halvings) *
+    area = fmin(area, (1 + (has_doubles ? 0.0621 : 0.0673) * halvings) *
                           fmin(covered_area(gemm, multiprocessors, tall, wide),
                                covered_area(gemm, multiprocessors, wide, tall)));
   }
   /* Sums may not be split, so with few tiles nothing hides a poor choice of them. */
   double slowdown =
-      1 + has_doubles * 0.281 * fourth_power(fmin(1, 2.0 * rows * columns * multiprocessors / area));
+      1 + has_doubles * 0.204 * fourth_power(fmin(1, 2.0 * rows * columns * multiprocessors / area));
   /* Columns that start inside a sector are read slowly, most of all in a factor that a whole batch shares. */
   for (int x = OPERAND_A; x <= OPERAND_B; x++)
     if (dtype_is_half(gemm->type) && gemm->matrix[x].column_stride * 2 % SECTOR_BYTES)
-      slowdown += gemm->batch.extent > 1 && gemm->batch.stride[x] == 0 ? 0.867 : 0.111;
+      slowdown += gemm->batch.extent > 1 && gemm->batch.stride[x] == 0 ? 0.867 : 0.113;
   const double flops =
       slowdown * area * ((double)gemm->k + kernels.extra_depth) * (dtype_is_complex(gemm->type) ? 8 : 2);
   const bool is_ragged = gemm->matrix[OPERAND_D].column_stride * dtype_bytes(gemm->type) % SECTOR_BYTES;
   const double output_microseconds =
       (double)problem_elements(problem, OPERAND_D) * dtype_bytes(gemm->type) / device->bytes_per_microsecond;
   const double calls = (double)gemm->calls.extent;
-  return calls * 4.31 + has_doubles * (0.116 + 0.517 * is_ragged) * output_microseconds +
+  return calls * 4.45 + has_doubles * (0.135 + 0.623 * is_ragged) * output_microseconds +
          smooth_max(calls * flops / kernels.rate,
-                    1.02 * problem_bytes(problem) / device->bytes_per_microsecond);
+                    1.03 * problem_bytes(problem) / device->bytes_per_microsecond);
 }
 
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {

@@ -44,13 +44,16 @@ static void find_traffic(const BoxProblem *context, const Box *box, BoxTraffic t
     if (x != OPERAND_C) traffic[x] = box_traffic(context, box, (OperandIndex)x);
 }
 
-static bool find_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], Choice choice, BoxSchedule *s) {
-  *s = (BoxSchedule){.core = (BoxCore)choice.core, .blocks_per_multiprocessor = choice.blocks, .splits = choice.splits};
+static bool find_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
+                          Choice choice, BoxSchedule *s) {
+  *s = (BoxSchedule){
+      .core = (BoxCore)choice.core, .blocks_per_multiprocessor = choice.blocks, .splits = choice.splits};
   if (context->conveys) {
     s->threads = CONVEYOR_THREADS, s->shape = choice.shape;
     return conveyor_schedule(context, box, traffic, s);
   }
-  s->threads = (choice.core == CORE_PLAIN ? BOX_PLAIN_THREADS >> choice.shape : BOX_TENSOR_THREADS) / choice.blocks;
+  s->threads =
+      (choice.core == CORE_PLAIN ? BOX_PLAIN_THREADS >> choice.shape : BOX_TENSOR_THREADS) / choice.blocks;
   s->coarse = choice.shape && choice.core != CORE_PLAIN;
   return box_schedule(context, box, traffic, s);
 }
@@ -59,8 +62,9 @@ static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic tr
                   Choice choice, Ranking *ranking) {
   BoxSchedule schedule;
   if (!find_schedule(context, box, traffic, choice, &schedule)) return false;
-  Candidate candidate = {context->conveys ? &gpu_conveyor_strategy : &gpu_box_strategy, choice.variant,
-                         (context->conveys ? conveyor_microseconds : box_microseconds)(context, box, traffic, &schedule), 0};
+  Candidate candidate = {
+      context->conveys ? &gpu_conveyor_strategy : &gpu_box_strategy, choice.variant,
+      (context->conveys ? conveyor_microseconds : box_microseconds)(context, box, traffic, &schedule), 0};
   split_charge(&candidate, context->problem, context->device, choice.splits);
   ranking_offer(ranking, candidate);
   return true;
@@ -71,7 +75,8 @@ static bool offer_splits(const BoxProblem *context, const Box *box, const BoxTra
                          Choice choice, Ranking *ranking) {
   choice.splits = 1;
   if (!offer(context, box, traffic, choice, ranking)) return false;
-  if (context->conveys && context->stored_bytes == 2) return true; /* its boxes of D cannot hold partial sums */
+  if (context->conveys && context->stored_bytes == 2)
+    return true; /* its boxes of D cannot hold partial sums */
   const int64_t slots = (int64_t)context->device->gpu.multiprocessors * choice.blocks;
   for (int64_t waves = 1; waves <= 3; waves += 2) {
     const int64_t splits = min_i64(waves * slots / box_tiles(box), box->count[ROLE_K] / 2);
@@ -153,7 +158,8 @@ static bool offer_growths(const BoxProblem *context, Search search, Choice choic
 }
 
 static const char *conveyor_image(const BoxProblem *context) {
-  static const char *const images[DTYPE_COUNT] = {"conveyor_f16", "conveyor_bf16", "conveyor_f32", "conveyor_f64", "conveyor_c32", "conveyor_c64"};
+  static const char *const images[DTYPE_COUNT] = {"conveyor_f16", "conveyor_bf16", "conveyor_f32",
+                                                  "conveyor_f64", "conveyor_c32",  "conveyor_c64"};
   if (context->tensor_core == CORE_TF32) return context->stored == DTYPE_F32 ? "conveyor_tf32" : NULL;
   return images[context->stored];
 }
@@ -164,7 +170,8 @@ static bool conveyor_applies(const BoxProblem *context) {
          !converts[OPERAND_A] && !converts[OPERAND_B] && !converts[OPERAND_D];
 }
 
-static void offer_boxes(const Problem *whole, const Device *device, bool swapped, bool conveys, Ranking *ranking) {
+static void offer_boxes(const Problem *whole, const Device *device, bool swapped, bool conveys,
+                        Ranking *ranking) {
   Problem problem;
   BoxProblem context;
   Choice choice = {0};
@@ -174,8 +181,8 @@ static void offer_boxes(const Problem *whole, const Device *device, bool swapped
   if (conveys && !conveyor_applies(&context)) return;
   if (box_least_microseconds(&context, context.tensor_core) > ranking_best_microseconds(ranking)) return;
   bool fits = false;
-  for (Search search = is_small(&context) ? SEARCH_HURRIED : SEARCH_USUAL; search <= (conveys ? SEARCH_USUAL : SEARCH_TINY_TOO) && !fits;
-       search++)
+  for (Search search = is_small(&context) ? SEARCH_HURRIED : SEARCH_USUAL;
+       search <= (conveys ? SEARCH_USUAL : SEARCH_TINY_TOO) && !fits; search++)
     for (choice.seed = 0; choice.seed < SEED_COUNT && !(fits && search == SEARCH_HURRIED); choice.seed++)
       fits |= offer_growths(&context, search, choice, ranking);
 }
@@ -193,7 +200,8 @@ static void propose_boxes(const Problem *problem, const Device *device, Ranking 
 }
 
 static void propose_conveyors(const Problem *problem, const Device *device, Ranking *ranking) {
-  const bool has_matrices = problem->kind == PROBLEM_FOLD && problem->operand[OPERAND_B].present && problem_extent(problem, ROLE_M) >= 16;
+  const bool has_matrices = problem->kind == PROBLEM_FOLD && problem->operand[OPERAND_B].present &&
+                            problem_extent(problem, ROLE_M) >= 16;
   if (problem->kind == PROBLEM_CONTRACT || has_matrices) offer_orders(problem, device, true, ranking);
 }
 
@@ -206,7 +214,8 @@ static Status build(const Problem *whole, const Device *device, const Candidate 
   BoxTraffic traffic[OPERAND_COUNT];
   BoxSchedule schedule;
   product_orient(whole, choice.swapped, &problem);
-  box_problem_init(&problem, device, stored_type(&problem), candidate->strategy == &gpu_conveyor_strategy, &context);
+  box_problem_init(&problem, device, stored_type(&problem), candidate->strategy == &gpu_conveyor_strategy,
+                   &context);
   box_seed(&context, (BoxSeed)choice.seed, &box);
   for (int i = 0; i < choice.growths; i++) box_enlarge(&context, &box);
   find_traffic(&context, &box, traffic);
@@ -261,9 +270,12 @@ static void describe(const void *opaque, Text *text) {
   text_append(text, "%d tasks of %d x %d in %d slices, %d stages, %u shared bytes%s", p->tasks.count,
               p->tasks.rows, p->tasks.columns, p->tasks.slices, p->stages, state->grid.shared_bytes,
               p->b_stays ? ", one factor kept" : "");
-  if (p->conveyor.outputs) text_append(text, ", %d boxes of D, %d loading warps", p->conveyor.outputs, p->conveyor.loading_warps);
+  if (p->conveyor.outputs)
+    text_append(text, ", %d boxes of D, %d loading warps", p->conveyor.outputs, p->conveyor.loading_warps);
   product_describe(&state->product, text);
 }
 
-const Strategy gpu_box_strategy = {"box", sizeof(State), propose_boxes, build, run, describe, product_release};
-const Strategy gpu_conveyor_strategy = {"conveyor", sizeof(State), propose_conveyors, build, run, describe, product_release};
+const Strategy gpu_box_strategy = {"box", sizeof(State), propose_boxes,  build,
+                                   run,   describe,      product_release};
+const Strategy gpu_conveyor_strategy = {"conveyor", sizeof(State), propose_conveyors, build,
+                                        run,        describe,      product_release};

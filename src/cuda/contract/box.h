@@ -43,7 +43,7 @@ typedef struct {
   int vector;      /* elements that can move as one */
   int granule;
   bool is_shifted, has_matrices; /* the latter if 16-bit fragments can move whole */
-  double staged_elements; /* with the room that shifted runs need */
+  double staged_elements;        /* with the room that shifted runs need */
 } BoxTraffic;
 
 /* How blocks work on boxes. */
@@ -63,7 +63,8 @@ typedef struct {
 
 typedef enum { SEED_DEPTH, SEED_FACTOR, SEED_EMPTY, SEED_COUNT } BoxSeed;
 
-void box_problem_init(const Problem *problem, const Device *device, Dtype stored, bool conveys, BoxProblem *context);
+void box_problem_init(const Problem *problem, const Device *device, Dtype stored, bool conveys,
+                      BoxProblem *context);
 /* Starts with the whole depth, the whole of B, or one element. False if that start is pointless. */
 bool box_seed(const BoxProblem *context, BoxSeed seed, Box *box);
 /* Enlarges the box about twofold, where that gains most. False if it cannot. */
@@ -87,8 +88,10 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
 /* Whether the sums of a box of several steps fit in the conveyor's registers. */
 bool conveyor_holds_sums(const BoxProblem *context, const Box *box);
 /* The same two for the conveyor. */
-bool conveyor_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], BoxSchedule *schedule);
-double conveyor_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], const BoxSchedule *schedule);
+bool conveyor_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
+                       BoxSchedule *schedule);
+double conveyor_microseconds(const BoxProblem *context, const Box *box,
+                             const BoxTraffic traffic[OPERAND_COUNT], const BoxSchedule *schedule);
 /* Of the matrix that a kept B is realigned into; 0 if it is not. */
 uint32_t conveyor_matrix_pitch(const BoxProblem *context, const Box *box, const BoxSchedule *schedule);
 /* The shared memory that it needs besides tables and boxes. */

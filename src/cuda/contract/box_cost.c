@@ -78,7 +78,8 @@ double box_stages_that_fit(const BoxProblem *context, const Box *box, const BoxT
   for (LoopRole role = ROLE_M; role <= ROLE_K; role++)
     entries += (double)box_padded_size(context, box, s, role);
   const double b_bytes = b->staged_elements * context->stored_bytes;
-  const double fixed = d->staged_elements * context->sum_bytes * s->slices * s->outputs + (s->b_stays ? b_bytes : 0);
+  const double fixed =
+      d->staged_elements * context->sum_bytes * s->slices * s->outputs + (s->b_stays ? b_bytes : 0);
   const double stage = a->staged_elements * context->stored_bytes + (s->b_stays ? 0 : b_bytes);
   const double room =
       ((double)(s->shared_limit - extra_bytes) - BOX_HEADER_BYTES - 8 * entries - BOX_ALIGNMENT_BYTES) /
@@ -87,7 +88,8 @@ double box_stages_that_fit(const BoxProblem *context, const Box *box, const BoxT
   return room / stage;
 }
 
-bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT], BoxSchedule *s) {
+bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
+                  BoxSchedule *s) {
   if (!box_share_out(context, box, s)) return false;
   choose_tasks(context, box, s);
   s->outputs = 1;
@@ -116,23 +118,24 @@ double box_least_microseconds(const BoxProblem *context, BoxCore core) {
       2 * parts * parts * (core == CORE_PLAIN ? 32 : 16 * 8 * core_depth(context, core));
   const double cycles =
       problem_flops(context->problem) / flops_an_instruction * box_instruction_cycles(context, core);
-  return (context->conveys ? 1 : BEST_SLOWDOWN) * cycles / context->device->gpu.multiprocessors / CYCLES_PER_MICROSECOND;
+  return (context->conveys ? 1 : BEST_SLOWDOWN) * cycles / context->device->gpu.multiprocessors /
+         CYCLES_PER_MICROSECOND;
 }
 
 /* The instructions of a warp that move an operand's box. */
 static double moves_of(const BoxTraffic *traffic) {
-  return traffic->staged_elements / traffic->vector / 32 * (traffic->is_shifted ? 1.76 : 1);
+  return traffic->staged_elements / traffic->vector / 32 * (traffic->is_shifted ? 2.04 : 1);
 }
 
 /* Each run costs some bytes beyond its own: more if it ends inside a sector, and more the shorter it is. */
 double box_memory_microseconds(const BoxProblem *context, const BoxTraffic traffic[OPERAND_COUNT]) {
   const BoxTraffic *a = &traffic[OPERAND_A], *b = &traffic[OPERAND_B], *d = &traffic[OPERAND_D];
   const double *bytes = context->operand_bytes;
-  const double a_run = 14.5 + 8.34 * a->is_partial + 192 * a->runs / bytes[OPERAND_A];
-  const double d_run = 7.76 + 76.1 * d->is_partial + (146 + 333 * d->is_partial) * d->runs / bytes[OPERAND_D];
-  const double moved = bytes[OPERAND_A] + bytes[OPERAND_B] + 1.07 * bytes[OPERAND_D] + a_run * a->runs +
+  const double a_run = 14.5 + 12.8 * a->is_partial + 192 * a->runs / bytes[OPERAND_A];
+  const double d_run = 5.31 + 163 * d->is_partial + (137 + 340 * d->is_partial) * d->runs / bytes[OPERAND_D];
+  const double moved = bytes[OPERAND_A] + bytes[OPERAND_B] + 0.857 * bytes[OPERAND_D] + a_run * a->runs +
                        14.5 * b->runs + d_run * d->runs;
-  return 0.986 * moved / context->device->bytes_per_microsecond;
+  return 0.994 * moved / context->device->bytes_per_microsecond;
 }
 
 double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
@@ -157,33 +160,34 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
             : (2 * s->task_rows + s->task_columns) * (dtype_is_complex(context->stored) ? 1 : 2);
   const bool reads_elements =
       s->core == CORE_HALF && (a->is_shifted || a->vector < 8 || b->is_shifted || b->vector < 8);
-  const double words = s->core == CORE_HALF ? (reads_elements ? 4.4 : 2.36) : context->stored_bytes / 4.0,
+  const double words = s->core == CORE_HALF ? (reads_elements ? 5.31 : 2.38) : context->stored_bytes / 4.0,
                sum_words = context->sum_bytes / 4.0;
   const double loads = moves_of(a) + (s->b_stays ? 0 : moves_of(b));
-  const double stores = (moves_of(d) + (s->slices > 1 ? 0.294 * d->elements * s->slices / 32 : 0)) / per_item;
+  const double stores = (moves_of(d) + (s->slices > 1 ? 0.298 * d->elements * s->slices / 32 : 0)) / per_item;
   const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
-  const double per_word = plain ? 0.33 : 1.08;
-  const double multiply =
-      depths * (area * box_instruction_cycles(context, s->core) * 1.73 + (widens ? 0.407 * reads * words : 0));
+  const double per_word = plain ? 0.326 : 1.06;
+  const double multiply = depths * (area * box_instruction_cycles(context, s->core) * 1.84 +
+                                    (widens ? 0.397 * reads * words : 0));
 
   /* A step is bound by issue, arithmetic, one warp's chain of latencies, memory's latency, or requests. */
   const double issue =
-      warps * 89.8 + loads * 7.44 + stores * 4.38 +
-      warp_tasks * (17.6 + depths * (2.5 + reads * words * per_word) + results * (1.18 + sum_words * 0.902));
+      warps * 101 + loads * 5.68 + stores * 5.42 +
+      warp_tasks * (20.3 + depths * (2.5 + reads * words * per_word) + results * (0.999 + sum_words * 1.1));
   const double requests =
-      a->requests + (s->b_stays ? 0 : b->requests) + (0.668 + 0.601 * d->is_partial) * d->requests / per_item;
+      a->requests + (s->b_stays ? 0 : b->requests) + (0.692 + 0.549 * d->is_partial) * d->requests / per_item;
   const double needed = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B];
-  const double latency = needed > 4e6 ? 1320 : 590;
+  const double latency = needed > 4e6 ? 1350 : 563;
   const bool waits = context->converts[OPERAND_A] || a->vector * context->stored_bytes < 4;
-  const double chain = 454 + (loads * (64 + waits * 0.126 * latency) + stores * 39.6) / warps +
-                       2.15 * requests + 0.0227 * d->elements * context->stored_bytes / per_item +
-                       turns * (420 + depths * (16.5 + reads * 2.13) + 3.25 * multiply + results * 36.1);
+  const double chain = 432 + (loads * (64 + waits * 0.116 * latency) + stores * 38.1) / warps +
+                       1.99 * requests + 0.0265 * d->elements * context->stored_bytes / per_item +
+                       turns * (247 + depths * (16.5 + reads * 1.87) + 3.13 * multiply + results * 22.8);
   const double step = fourth_root(
       fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) + fourth_power(chain) +
-      fourth_power(latency / (s->stages - 1)) + fourth_power(together * requests * 1.6));
+      fourth_power(latency / (s->stages - 1)) + fourth_power(together * requests * 1.55));
 
   const double entries = a->elements / a->granule + b->elements / b->granule + d->elements / d->granule;
-  const double start = 0.32 + 0.134 * entries / s->threads + 0.00533 * (double)s->blocks + 0.0307 * warps +
-                       (1.15 * chain + s->b_stays * 3.57 * b->requests) / CYCLES_PER_MICROSECOND;
-  return start + smooth_max(rounds * step / CYCLES_PER_MICROSECOND, box_memory_microseconds(context, traffic));
+  const double start = 0.329 + 0.127 * entries / s->threads + 0.00635 * (double)s->blocks + 0.052 * warps +
+                       (1.82 * chain + s->b_stays * 3.18 * b->requests) / CYCLES_PER_MICROSECOND;
+  return start +
+         smooth_max(rounds * step / CYCLES_PER_MICROSECOND, box_memory_microseconds(context, traffic));
 }

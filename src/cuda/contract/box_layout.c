@@ -82,8 +82,9 @@ static BoxRead choose_read(const Layout *layout, OperandIndex operand) {
   const BoxTable *table = layout->p->table;
   const int first = table[operand].loop[0];
   const LoopRole role = leading_role(layout, operand);
-  if (layout->schedule->core != CORE_HALF || layout->p->operand[operand].moves == BOX_MOVES_SHIFTED || role >= ROLE_BATCH || layout->p->inner[first].extent.value % 8 || table[BOX_ROWS + role].loop[0] != first ||
-      (operand == OPERAND_D && !layout->context->conveys))
+  if (layout->schedule->core != CORE_HALF || layout->p->operand[operand].moves == BOX_MOVES_SHIFTED ||
+      role >= ROLE_BATCH || layout->p->inner[first].extent.value % 8 ||
+      table[BOX_ROWS + role].loop[0] != first || (operand == OPERAND_D && !layout->context->conveys))
     return BOX_READ_ELEMENTS;
   if (operand == OPERAND_D && role == ROLE_N) return BOX_READ_ALONG_COLUMNS;
   return role == ROLE_K ? BOX_READ_ALONG_DEPTH : BOX_READ_ALONG_LINES;
@@ -162,7 +163,8 @@ static uint32_t place_operand(Layout *layout, OperandIndex operand, double growt
   const BoxOperand *moved = &p->operand[operand];
   const bool is_shifted = moved->moves == BOX_MOVES_SHIFTED;
   const uint32_t granule = table->granule, run_bytes = moved->vectors * 16U;
-  const uint32_t unit = is_shifted ? 16 : (uint32_t)min_i64(max_i64((int64_t)granule * bytes, access_bytes(moved, bytes)), 16);
+  const uint32_t unit =
+      is_shifted ? 16 : (uint32_t)min_i64(max_i64((int64_t)granule * bytes, access_bytes(moved, bytes)), 16);
   Lanes lanes = {0};
   find_lanes(layout, operand, bytes, &lanes);
   uint32_t span = (uint32_t)bytes, elements = 1;
@@ -253,7 +255,8 @@ static void choose_moves(Layout *layout, OperandIndex which, const BoxTraffic *t
   operand->vector_log2 = (uint8_t)__builtin_ctz((unsigned)traffic->vector);
   operand->vectors = (uint16_t)ceil_div(traffic->granule + traffic->vector - 1, traffic->vector);
   operand->vectors_reciprocal = UINT32_MAX / operand->vectors + 1;
-  operand->first_offset_near_end = problem_reach(layout->context->problem, which) - layout->box->span[which] - traffic->vector;
+  operand->first_offset_near_end =
+      problem_reach(layout->context->problem, which) - layout->box->span[which] - traffic->vector;
   /* Only the run's outermost loop can be short. */
   for (uint32_t i = 0, run = 1; run < (uint32_t)traffic->granule; i++) {
     const BoxLoop *loop = &p->inner[p->table[which].loop[i]];
@@ -329,7 +332,8 @@ uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic
   p->tasks.whole_row_tasks = is_plain ? rows - (s->task_rows - 1) * s->row_tasks : rows / (16 * s->task_rows);
   p->tasks.whole_column_tasks = columns / (s->task_columns * (is_plain ? 1 : 8));
   if (context->conveys)
-    p->conveyor = (BoxConveyor){s->loading_warps, s->outputs, .matrix_pitch = conveyor_matrix_pitch(context, box, s)};
+    p->conveyor =
+        (BoxConveyor){s->loading_warps, s->outputs, .matrix_pitch = conveyor_matrix_pitch(context, box, s)};
   list_inner_loops(&layout);
   list_outer_loops(&layout);
   list_tables(&layout);
@@ -337,7 +341,8 @@ uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic
     p->operand[x] =
         (BoxOperand){.type = (uint8_t)problem->operand[x].type, .unary = (uint8_t)problem->operand[x].unary};
   p->conveyor.matrix_address = place_operands(&layout, traffic, place_tables(p, traffic));
-  p->zeros_address = p->conveyor.matrix_address + p->conveyor.matrix_pitch * p->table[BOX_COLUMNS].padded_size;
+  p->zeros_address =
+      p->conveyor.matrix_address + p->conveyor.matrix_pitch * p->table[BOX_COLUMNS].padded_size;
   if (p->conveyor.matrix_pitch) p->operand[OPERAND_B].read = BOX_READ_ALONG_DEPTH;
   return p->zeros_address + BOX_ZERO_BYTES + (context->conveys ? CONVEYOR_SPARE_BYTES : 0);
 }

@@ -26,7 +26,8 @@ static BoxCore tensor_core(const BoxProblem *context) {
   return has_fast_doubles(context->device) ? CORE_DOUBLE : CORE_PLAIN;
 }
 
-void box_problem_init(const Problem *problem, const Device *device, Dtype stored, bool conveys, BoxProblem *context) {
+void box_problem_init(const Problem *problem, const Device *device, Dtype stored, bool conveys,
+                      BoxProblem *context) {
   context->problem = problem;
   context->device = device;
   context->c_apart = c_is_apart(problem);
@@ -87,7 +88,8 @@ BoxTraffic box_traffic(const BoxProblem *context, const Box *box, OperandIndex o
   traffic.is_shifted =
       !context->converts[operand] && traffic.vector < longest && run >= LEAST_SHIFTED_VECTORS * longest;
   const int first = context->order[operand][0];
-  traffic.has_matrices = !traffic.is_shifted && box->extent[first] % 8 == 0 && context->role[first] != ROLE_BATCH;
+  traffic.has_matrices =
+      !traffic.is_shifted && box->extent[first] % 8 == 0 && context->role[first] != ROLE_BATCH;
   if (traffic.is_shifted) {
     traffic.granule = (int)run;
     traffic.vector = longest;
@@ -100,8 +102,10 @@ static bool b_may_stay(const Box *box) { return box->count[ROLE_K] * box->count[
 
 /* The bytes that the box would take with two stages. */
 static double footprint(const BoxProblem *context, const Box *box) {
-  const int64_t b_copies = context->conveys && !b_may_stay(box) ? 2 : 1, outputs = context->conveys && box->count[ROLE_K] < 3 ? 2 : 1;
-  return (double)((2 * box_elements(box, OPERAND_A) + b_copies * box_elements(box, OPERAND_B)) * context->stored_bytes +
+  const int64_t b_copies = context->conveys && !b_may_stay(box) ? 2 : 1,
+                outputs = context->conveys && box->count[ROLE_K] < 3 ? 2 : 1;
+  return (double)((2 * box_elements(box, OPERAND_A) + b_copies * box_elements(box, OPERAND_B)) *
+                      context->stored_bytes +
                   outputs * box_elements(box, OPERAND_D) * context->sum_bytes);
 }
 
@@ -114,8 +118,8 @@ static double rough_cost(const BoxProblem *context, const Box *box) {
       (double)(round_up(box->size[ROLE_M], 16) * round_up(box->size[ROLE_N], 8) *
                round_up(box->size[ROLE_K], context->stored_bytes == 2 ? 16 : 8) * box->size[ROLE_BATCH]);
   const double step = REQUEST_COST * (a.requests + (b_stays ? 0.1 : 1) * b.requests) +
-                      0.004 * context->stored_bytes * products + (context->conveys ? 0 : 0.15 * d.elements * context->sum_bytes) +
-                      STEP_COST;
+                      0.004 * context->stored_bytes * products +
+                      (context->conveys ? 0 : 0.15 * d.elements * context->sum_bytes) + STEP_COST;
   const double memory = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] +
                         context->operand_bytes[OPERAND_D] + READ_RUN_COST * (a.runs + b.runs) +
                         WRITTEN_RUN_COST * (1 + d.is_partial) * d.runs;

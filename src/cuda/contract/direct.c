@@ -28,7 +28,8 @@ typedef struct {
 static bool has_short_offsets(const Problem *problem) {
   double span = 0;
   for (int i = 0; i < problem->loop_count; i++)
-    for (int x = 0; x < OPERAND_COUNT; x++) span += (double)(problem->loop[i].extent - 1) * (double)abs_i64(problem->loop[i].stride[x]);
+    for (int x = 0; x < OPERAND_COUNT; x++)
+      span += (double)(problem->loop[i].extent - 1) * (double)abs_i64(problem->loop[i].stride[x]);
   return span <= INT32_MAX;
 }
 
@@ -47,27 +48,37 @@ static double lines_touched(const Problem *problem, OperandIndex operand, LoopRo
 
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
   const Dtype type = problem->arithmetic;
-  if (problem->kind != PROBLEM_CONTRACT || dtype_is_integer(type) || !has_fast_doubles(device) || problem_flops(problem) > MOST_FLOPS ||
-      !product_is_plain(problem, type) || !lines_fit(problem) || !has_short_offsets(problem))
+  if (problem->kind != PROBLEM_CONTRACT || dtype_is_integer(type) || !has_fast_doubles(device) ||
+      problem_flops(problem) > MOST_FLOPS || !product_is_plain(problem, type) || !lines_fit(problem) ||
+      !has_short_offsets(problem))
     return;
-  const int64_t m = problem_extent(problem, ROLE_M), n = problem_extent(problem, ROLE_N), batch = problem_extent(problem, ROLE_BATCH);
-  const int64_t multiprocessors = device->gpu.multiprocessors, steps = (int64_t)DIRECT_PRODUCT_INSTRUCTIONS * (dtype_is_complex(type) ? 1 : 2);
+  const int64_t m = problem_extent(problem, ROLE_M), n = problem_extent(problem, ROLE_N),
+                batch = problem_extent(problem, ROLE_BATCH);
+  const int64_t multiprocessors = device->gpu.multiprocessors,
+                steps = (int64_t)DIRECT_PRODUCT_INSTRUCTIONS * (dtype_is_complex(type) ? 1 : 2);
   const int64_t chunks = ceil_div(problem_extent(problem, ROLE_K), 4 * steps);
   if (chunks > (int64_t)MOST_ROUNDS * DIRECT_PRODUCT_MAX_WARPS) return;
   Choice choice = {0};
   choice.swapped = tile_count(n, m, 1) < tile_count(m, n, 1);
   const int64_t tiles = choice.swapped ? tile_count(n, m, batch) : tile_count(m, n, batch);
-  const double loads = (double)steps * ((2 - choice.swapped) * lines_touched(problem, OPERAND_A, ROLE_M) + (1 + choice.swapped) * lines_touched(problem, OPERAND_B, ROLE_N));
+  const double loads = (double)steps * ((2 - choice.swapped) * lines_touched(problem, OPERAND_A, ROLE_M) +
+                                        (1 + choice.swapped) * lines_touched(problem, OPERAND_B, ROLE_N));
   const double stores = 4 * lines_touched(problem, OPERAND_D, choice.swapped ? ROLE_N : ROLE_M);
-  for (int64_t most = min_i64(chunks, DIRECT_PRODUCT_MAX_WARPS), tried = 0; most > 0 && tried < 3; most /= 2, tried++) {
+  for (int64_t most = min_i64(chunks, DIRECT_PRODUCT_MAX_WARPS), tried = 0; most > 0 && tried < 3;
+       most /= 2, tried++) {
     const int64_t rounds = ceil_div(chunks, most), slices = ceil_div(chunks, rounds);
     choice.slices = (uint8_t)slices;
     choice.tiles_a_block = (uint8_t)max_i64(1, min_i64(8 / slices, ceil_div(tiles, multiprocessors)));
-    const double own = (double)(ceil_div(ceil_div(tiles, choice.tiles_a_block), multiprocessors) * choice.tiles_a_block);
+    const double own =
+        (double)(ceil_div(ceil_div(tiles, choice.tiles_a_block), multiprocessors) * choice.tiles_a_block);
     const double warps = own * (double)slices;
-    const double cycles = own * ((double)chunks * (30.1 + 1.01 * loads + 2.01 * dtype_bytes(type)) + 1.51 * stores) + 20.1 * warps;
-    const double microseconds = 0.901 + 0.0601 * problem->loop_count + 0.351 * (double)rounds * fmax(1, warps / 32) + 0.0201 * (double)slices +
-                                cycles / CYCLES_PER_MICROSECOND + 0.301 * problem_bytes(problem) / device->bytes_per_microsecond;
+    const double cycles =
+        own * ((double)chunks * (33.1 + 0.539 * loads + 1.98 * dtype_bytes(type)) + 1.33 * stores) +
+        76.4 * warps;
+    const double microseconds = 0.59 + 0.0457 * problem->loop_count +
+                                0.318 * (double)rounds * fmax(1, warps / 32) + 0.0143 * (double)slices +
+                                cycles / CYCLES_PER_MICROSECOND +
+                                0.904 * problem_bytes(problem) / device->bytes_per_microsecond;
     ranking_offer(ranking, (Candidate){&gpu_direct_product_strategy, choice.variant, microseconds, 0});
   }
 }
@@ -85,8 +96,10 @@ static Status build(const Problem *whole, const Device *device, const Candidate 
   p->column_tiles = divisor_of((uint32_t)ceil_div(group[ROLE_N].size, DIRECT_PRODUCT_COLUMNS));
   p->tiles_a_block = choice.tiles_a_block;
   const uint32_t warps = (uint32_t)choice.slices * choice.tiles_a_block;
-  state->grid = (GpuGrid){(uint32_t)ceil_div(tile_count(group[ROLE_M].size, group[ROLE_N].size, group[ROLE_BATCH].size), choice.tiles_a_block),
-                          32 * warps, choice.slices > 1 ? warps * DIRECT_PRODUCT_WARP_BYTES : 0, true};
+  state->grid =
+      (GpuGrid){(uint32_t)ceil_div(tile_count(group[ROLE_M].size, group[ROLE_N].size, group[ROLE_BATCH].size),
+                                   choice.tiles_a_block),
+                32 * warps, choice.slices > 1 ? warps * DIRECT_PRODUCT_WARP_BYTES : 0, true};
   static const char *const names[] = {[DTYPE_F32] = "direct_f32", "direct_f64", "direct_c32", "direct_c64"};
   return gpu_kernel_load(device, "direct_product", names[problem.arithmetic], &state->kernel);
 }
@@ -100,9 +113,11 @@ static Status run(const void *opaque, const Invocation *call) {
 
 static void describe(const void *opaque, Text *text) {
   const State *state = opaque;
-  text_append(text, "%u warps for each tile of %d x %d on f64 tensor cores, %u blocks of %u threads", state->parameters.slices.value,
-              DIRECT_PRODUCT_ROWS, DIRECT_PRODUCT_COLUMNS, state->grid.blocks, state->grid.threads);
+  text_append(text, "%u warps for each tile of %d x %d on f64 tensor cores, %u blocks of %u threads",
+              state->parameters.slices.value, DIRECT_PRODUCT_ROWS, DIRECT_PRODUCT_COLUMNS, state->grid.blocks,
+              state->grid.threads);
   product_describe(&state->product, text);
 }
 
-const Strategy gpu_direct_product_strategy = {"direct product", sizeof(State), propose, build, run, describe, NULL};
+const Strategy gpu_direct_product_strategy = {"direct product", sizeof(State), propose, build, run,
+                                              describe,         NULL};

@@ -35,18 +35,18 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
     tile_problem_init(problem, swapped, line_runs(problem), &tiles);
     if (!has_vectors(&tiles.lines, OPERAND_A) || !has_vectors(&tiles.lines, OPERAND_B)) continue;
     /* In cycles for each element. */
-    const double store = tiles.store_bytes == 16 ? 0.0291
-                         : tiles.store_bytes     ? 0.493 / tiles.store_bytes
-                                                 : 0.197;
+    const double store = tiles.store_bytes == 16 ? 0.0382
+                         : tiles.store_bytes     ? 0.513 / tiles.store_bytes
+                                                 : 0.169;
     for (int columns = 128; columns <= 256; columns += 128) {
       const double used = (double)min_i64(columns, tiles.lines.group[ROLE_N].size);
       const double multiply =
           ROWS * columns * STAGE_DEPTH * cycles_per_product(device, device->gpu.half_tensor_rate);
       TileCost cost = tile_cost(&tiles, ROWS, columns, STAGE_DEPTH);
       cost.deepest = DEEPEST_TRUNCATED_SUM;
-      cost.stage_cycles = smooth_max(1.06 * multiply, 1.18 * tile_load_requests(&tiles, ROWS, columns) + 214);
-      cost.tile_cycles = ROWS * used * (store + 0.011 * tiles.requests[OPERAND_D]) + 2480;
-      cost.fixed_microseconds = 8.31;
+      cost.stage_cycles = smooth_max(1.04 * multiply, 1.15 * tile_load_requests(&tiles, ROWS, columns) + 196);
+      cost.tile_cycles = ROWS * used * (store + 0.0106 * tiles.requests[OPERAND_D]) + 3200;
+      cost.fixed_microseconds = 4.38;
       tile_offer(&tiles, &cost);
     }
   }
@@ -61,7 +61,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
                   &plan->parameters, &plan->grid);
 
   for (int x = OPERAND_A; x <= OPERAND_B; x++) {
-    plan->parameters.gathers[x] = is_transposed(&plan->parameters.lines, (OperandIndex)x) ? GATHERS_ACROSS : GATHERS_ALONG;
+    plan->parameters.gathers[x] =
+        is_transposed(&plan->parameters.lines, (OperandIndex)x) ? GATHERS_ACROSS : GATHERS_ALONG;
     plan->parameters.factor_end[x] = 2 * problem_reach(problem, (OperandIndex)(x ^ choice.swapped));
   }
 

@@ -64,17 +64,17 @@ static void offer_width(const TileProblem *tiles, Format format, int real_column
                packed = (double)offsets.end / device->bytes_per_microsecond;
   const double multiply =
       area * format.depth * format.parts *
-      (format.is_split ? 3.71 * cycles_per_product(device, device->gpu.half_tensor_rate)
-                       : 0.633 * cycles_per_product(device, device->gpu.tf32_tensor_rate));
+      (format.is_split ? 3.48 * cycles_per_product(device, device->gpu.half_tensor_rate)
+                       : 0.575 * cycles_per_product(device, device->gpu.tf32_tensor_rate));
   const double *memory = tiles->memory_microseconds;
   double reading = 0;
-  for (int x = OPERAND_A; x <= OPERAND_B; x++) reading += memory[x] * (0.912 + 0.0847 * tiles->requests[x]);
+  for (int x = OPERAND_A; x <= OPERAND_B; x++) reading += memory[x] * (0.967 + 0.0805 * tiles->requests[x]);
   TileCost cost = tile_cost(tiles, PANEL_LINES, real_columns / format.parts, format.depth);
   cost.deepest = format.is_split ? 0 : DEEPEST_TRUNCATED_SUM / format.parts;
-  cost.stage_cycles = smooth_max(multiply, 2.69 * (PANEL_LINES + real_columns));
-  cost.tile_cycles = area * (0.055 + 0.0239 * tiles->requests[OPERAND_D]) + 532;
-  if (tiles->store_bytes) cost.tile_cycles += 0.406 * area / tiles->store_bytes;
-  cost.fixed_microseconds = 11.7 + reading + 1.36 * packed;
+  cost.stage_cycles = smooth_max(multiply, 2.52 * (PANEL_LINES + real_columns));
+  cost.tile_cycles = area * (0.0584 + 0.0115 * tiles->requests[OPERAND_D]) + 552;
+  if (tiles->store_bytes) cost.tile_cycles += 0.741 * area / tiles->store_bytes;
+  cost.fixed_microseconds = 10.1 + reading + 1.45 * packed;
   cost.memory_microseconds = packed + memory[OPERAND_D];
   cost.workspace_bytes = offsets.end;
   tile_offer(tiles, &cost);

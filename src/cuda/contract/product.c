@@ -73,6 +73,7 @@ bool addend_is_plain(const Problem *problem) {
 }
 
 bool product_is_plain(const Problem *problem, Dtype type) {
-  return factor_is_plain(&problem->operand[OPERAND_A], type) && factor_is_plain(&problem->operand[OPERAND_B], type) &&
-         problem->operand[OPERAND_D].type == type && addend_is_plain(problem);
+  return factor_is_plain(&problem->operand[OPERAND_A], type) &&
+         factor_is_plain(&problem->operand[OPERAND_B], type) && problem->operand[OPERAND_D].type == type &&
+         addend_is_plain(problem);
 }

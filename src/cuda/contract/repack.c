@@ -19,11 +19,9 @@ enum {
   STRATEGY_SHIFT = OPERAND_COUNT + 1
 };
 
-static const Strategy *const product_strategies[][2] = {{&gpu_tiled_strategy},
-                                                        {&gpu_half_strategy},
-                                                        {&gpu_packed_strategy},
-                                                        {&gpu_blas_strategy},
-                                                        {&gpu_box_strategy}, {&gpu_conveyor_strategy}};
+static const Strategy *const product_strategies[][2] = {{&gpu_tiled_strategy},  {&gpu_half_strategy},
+                                                        {&gpu_packed_strategy}, {&gpu_blas_strategy},
+                                                        {&gpu_box_strategy},    {&gpu_conveyor_strategy}};
 
 typedef struct {
   Step copy[OPERAND_COUNT], product;
@@ -126,8 +124,8 @@ static void offer(const Problem *problem, const Device *device, int64_t copied, 
     derive_copy(problem, &inner, x, &copy);
     if (!step_best_candidate(&copy, device, 0, &pass)) return;
     microseconds +=
-        0.299 * pass.microseconds + 1.63 +
-        1.49 * (double)problem_elements(problem, x) * dtype_bytes(type) / device->bytes_per_microsecond;
+        0.35 * pass.microseconds + 3.17 +
+        1.79 * (double)problem_elements(problem, x) * dtype_bytes(type) / device->bytes_per_microsecond;
   }
   problem_simplify(&inner);
   for (int64_t i = 0; i < COUNT_OF(product_strategies); i++)

@@ -43,7 +43,7 @@ static Stores column_stores(const Lines *lines, int element_bytes) {
 static double store_requests(const Lines *lines, Stores stores, int element_bytes) {
   const Patch patch = lines_patch(lines, OPERAND_D, (int[ROLE_COUNT]){stores.rows, stores.columns});
   return requests_per_line(patch, element_bytes) *
-         (1 + (stores.bytes ? 0.439 : 0.732) * (patch.alignment * element_bytes < SECTOR_BYTES));
+         (1 + (stores.bytes ? 0.462 : 0.719) * (patch.alignment * element_bytes < SECTOR_BYTES));
 }
 
 /* Warpgroups can store along the columns, which takes more instructions and may take fewer requests. */
@@ -59,7 +59,7 @@ static Stores choose_stores(const Strategy *strategy, const Lines *lines, int el
 /* Short runs waste memory's bursts, and more so where they end inside sectors. */
 static double memory_growth(OperandIndex operand, Patch patch, int bytes) {
   const double partial = patch.alignment * bytes < SECTOR_BYTES;
-  const double charge = operand == OPERAND_D ? 24.2 + 107 * partial : 18.1 + 3.91 * partial;
+  const double charge = operand == OPERAND_D ? 34.3 + 147 * partial : 41.6 + 4.44 * partial;
   return 1 + charge / fmin((double)(patch.run * bytes), 1024);
 }
 
@@ -80,7 +80,7 @@ void tile_problem_init(const Problem *problem, bool swapped, LineRuns runs, Tile
     if (x != OPERAND_D) {
       const Patch gathered = patch_of(lines, x, bytes);
       tiles->requests[x] = requests_per_line(gathered, bytes) *
-                           (1 + (bytes == 2 ? 0.792 : 0.0513) * (gathered.alignment * bytes < SECTOR_BYTES));
+                           (1 + (bytes == 2 ? 0.689 : 0.0493) * (gathered.alignment * bytes < SECTOR_BYTES));
     }
     const int most[ROLE_COUNT] = {x == OPERAND_B ? 1 : 128, x == OPERAND_A ? 1 : 64,
                                   x == OPERAND_D ? 1 : 4 * TILE_LINE_BYTES / bytes};
@@ -106,7 +106,7 @@ double tile_load_requests(const TileProblem *tiles, int rows, int columns) {
                   tile = x == OPERAND_A ? rows : columns;
     /* A request that misses the cache holds its place for longer. */
     const double from_memory = tiles->operand_bytes[x] > (double)tiles->device->gpu.l2_bytes / 4;
-    requests += (double)min_i64(tile, size) * tiles->requests[x] * (1 + 0.0487 * from_memory);
+    requests += (double)min_i64(tile, size) * tiles->requests[x] * (1 + 0.046 * from_memory);
   }
   return requests;
 }
@@ -139,10 +139,10 @@ static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t 
   double waves = (double)ceil_div(count * splits, tiles->device->gpu.multiprocessors);
   if (cost->cuts_last_wave)
     waves -=
-        0.599 * (1 - (double)piece_columns(tiles->device, count * splits, cost->columns) / cost->columns);
+        0.555 * (1 - (double)piece_columns(tiles->device, count * splits, cost->columns) / cost->columns);
   const double computing = waves * (stages * cost->stage_cycles + cost->tile_cycles) / CYCLES_PER_MICROSECOND;
   Candidate candidate = {tiles->strategy, choice.variant,
-                         cost->fixed_microseconds + smooth_max(computing, 0.99 * cost->memory_microseconds),
+                         cost->fixed_microseconds + smooth_max(computing, 0.929 * cost->memory_microseconds),
                          cost->workspace_bytes};
   split_charge(&candidate, tiles->problem, tiles->device, splits);
   ranking_offer(tiles->ranking, candidate);

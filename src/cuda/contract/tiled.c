@@ -5,7 +5,7 @@
 #include "cuda/strategies.h"
 
 /* Copies pass through the L1 cache, which gets what the stages leave. */
-enum { MOST_SHARED_BYTES = 195 * 1024, VECTOR_BYTES = 16 };
+enum { MOST_SHARED_BYTES = 195 * 1024, VECTOR_BYTES = 16, LEAST_RUN_VECTORS = 4 };
 
 static int stage_depth(Dtype type) { return TILE_LINE_BYTES / dtype_bytes(type); }
 
@@ -19,26 +19,30 @@ static int way_to_gather(const Lines *lines, OperandIndex factor, Dtype type) {
   const int length = VECTOR_BYTES / dtype_bytes(type);
   for (int way = GATHERS_ALONG; length > 1 && way <= (length == 2 ? GATHERS_ACROSS : GATHERS_ALONG); way++) {
     const LoopRole role = way == GATHERS_ALONG ? ROLE_K : factor == OPERAND_A ? ROLE_M : ROLE_N;
-    if (TUNE(9, 1) && (int)lines->loop[lines->group[role].first_loop].extent.value >= TUNE(10, 4) * length && lines_form_vectors(lines, role, factor, length)) return way;
+    if ((int)lines->loop[lines->group[role].first_loop].extent.value >= LEAST_RUN_VECTORS * length &&
+        lines_form_vectors(lines, role, factor, length))
+      return way;
   }
   return GATHERS_ELEMENTS;
 }
 
-static void offer_tile(const TileProblem *tiles, Dtype type, const bool in_vectors[2], int rows, int columns) {
+static void offer_tile(const TileProblem *tiles, Dtype type, const bool in_vectors[2], int rows,
+                       int columns) {
   const Device *device = tiles->device;
   const double depth = stage_depth(type), area = rows * columns;
-  const double multiply = area * depth * (dtype_is_complex(type) ? 4 : 1) *
+  const double multiply = area * depth * (dtype_is_complex(type) ? 3.94 : 1) *
                           cycles_per_product(device, device->gpu.f64_tensor_rate);
-  const double convert = type == DTYPE_F32 || type == DTYPE_C32 ? 1.86 * (rows + 2 * columns) : 0;
+  const double convert = (type == DTYPE_F32 ? 0.863 : type == DTYPE_C32 ? 1.19 : 0) * (rows + 2 * columns);
   const double requests = tile_load_requests(tiles, rows, columns);
-  const double copies = rows * (in_vectors[OPERAND_A] ? 5.01 : depth) + columns * (in_vectors[OPERAND_B] ? 5.01 : depth);
-  const double gather = requests * 0.761 + copies * 0.197 + 348;
+  const double copies =
+      rows * (in_vectors[OPERAND_A] ? 4.93 : depth) + columns * (in_vectors[OPERAND_B] ? 10.8 : depth);
+  const double gather = requests * 1.02 + copies * 0.199 + 404;
   TileCost cost = tile_cost(tiles, rows, columns, stage_depth(type));
-  cost.stage_cycles =
-      smooth_max(0.951 * multiply + convert + 0.54 * (rows + 2 * columns) + 109, gather) + 0.183 * requests + 0.0201 * copies;
-  cost.tile_cycles = area * (0.051 + 1.26 * tiles->requests[OPERAND_D] / depth) + 704;
+  cost.stage_cycles = smooth_max(0.848 * multiply + convert + 0.475 * (rows + 2 * columns) + 87.4, gather) +
+                      0.227 * requests + 0.0208 * copies;
+  cost.tile_cycles = area * (0.0486 + 1.95 * tiles->requests[OPERAND_D] / depth) + 438;
   /* Some of the memory's time never hides behind the products. */
-  cost.fixed_microseconds = 5.45 + 0.075 * cost.memory_microseconds;
+  cost.fixed_microseconds = 3.52 + 0.0418 * cost.memory_microseconds;
   cost.cuts_last_wave = true;
   tile_offer(tiles, &cost);
 }
@@ -47,7 +51,8 @@ static void offer_tile(const TileProblem *tiles, Dtype type, const bool in_vecto
 static void offer_widths(const TileProblem *tiles, Dtype type, int rows) {
   const int widest = TILED_MAX_COLUMNS(rows / 64, dtype_is_complex(type));
   const int64_t n = tiles->lines.group[ROLE_N].size;
-  const bool in_vectors[] = {way_to_gather(&tiles->lines, OPERAND_A, type), way_to_gather(&tiles->lines, OPERAND_B, type)};
+  const bool in_vectors[] = {way_to_gather(&tiles->lines, OPERAND_A, type),
+                             way_to_gather(&tiles->lines, OPERAND_B, type)};
   bool fills_card = false;
   for (int columns = widest; columns >= 8 && !(fills_card && 2 * columns <= widest); columns -= 8) {
     if (columns > 8 && ceil_div(n, columns - 8) == ceil_div(n, columns)) continue;
@@ -88,7 +93,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   const TileChoice choice = {candidate->variant};
   TRY(tile_build(problem, device, candidate, line_runs(problem, choice.long_runs),
                  stage_depth(problem->arithmetic), plan));
-  for (OperandIndex x = OPERAND_A; x <= OPERAND_B; x++) plan->parameters.gathers[x] = way_to_gather(&plan->parameters.lines, x, problem->arithmetic);
+  for (OperandIndex x = OPERAND_A; x <= OPERAND_B; x++)
+    plan->parameters.gathers[x] = way_to_gather(&plan->parameters.lines, x, problem->arithmetic);
   tile_cut_last_wave(device, &plan->parameters);
   return tiled_kernel(device, problem->arithmetic, choice.rows, &plan->parameters, &plan->kernel,
                       &plan->grid);

@@ -1,8 +1,8 @@
 #include "cuda/stream/box.h"
 
 #include "base/arithmetic.h"
-#include "cuda/loop_order.h"
 #include "cuda/kernels/memory.h"
+#include "cuda/loop_order.h"
 
 /* A short run costs twice as much to write as to read. */
 static const float OUTPUT_WEIGHT = 2;

@@ -14,7 +14,7 @@ static int64_t iterations_of(const Problem *problem) {
   return problem_elements(problem, OPERAND_D) * problem_extent(problem, ROLE_K);
 }
 
-static double launch_microseconds(const Problem *problem) { return 0.793 + 0.0682 * problem->loop_count; }
+static double launch_microseconds(const Problem *problem) { return 0.814 + 0.0743 * problem->loop_count; }
 
 /* The cache lines of an operand that a warp reads at once, where its threads differ along the listed loops.
  */
@@ -34,12 +34,12 @@ static double lines_of_warp(const Problem *problem, OperandIndex operand, const 
 
 static double work_microseconds(const Problem *problem, const Device *device, const LoopList *lanes,
                                 int kept_lanes) {
-  double cycles = 7.66 + 2.96 * problem->loop_count + 0.166 * dtype_bytes(problem->arithmetic);
+  double cycles = 4.71 + 2.49 * problem->loop_count + 0.179 * dtype_bytes(problem->arithmetic);
   for (OperandIndex i = 0; i < (problem->kind == PROBLEM_MAP ? OPERAND_D : OPERAND_C); i++)
-    if (problem->operand[i].present) cycles += 0.726 * lines_of_warp(problem, i, lanes, kept_lanes);
+    if (problem->operand[i].present) cycles += 0.938 * lines_of_warp(problem, i, lanes, kept_lanes);
   return (double)iterations_of(problem) / WARP_THREADS * cycles / device->gpu.multiprocessors /
              CYCLES_PER_MICROSECOND +
-         0.438 * problem_bytes(problem) / device->bytes_per_microsecond;
+         0.579 * problem_bytes(problem) / device->bytes_per_microsecond;
 }
 
 static DirectLoop direct_loop(const Problem *problem, int loop) {
@@ -63,7 +63,7 @@ static void propose_map(const Problem *problem, const Device *device, Ranking *r
   if (problem->kind != PROBLEM_MAP || iterations_of(problem) > MOST_ITERATIONS) return;
   const LoopList lanes = loops_led_by(problem, OPERAND_D);
   const double microseconds =
-      0.801 + 0.0101 * problem->loop_count + 1.18 * work_microseconds(problem, device, &lanes, WARP_THREADS);
+      0.855 + 0.0138 * problem->loop_count + 0.997 * work_microseconds(problem, device, &lanes, WARP_THREADS);
   ranking_offer(ranking, (Candidate){&gpu_direct_map_strategy, 0, microseconds, 0});
 }
 
@@ -139,8 +139,8 @@ static void propose_fold(const Problem *problem, const Device *device, Ranking *
   Grouping grouping = group_threads(problem, &order);
   const int kept_lanes = (int)max_i64(WARP_THREADS >> grouping.group_bits, 1 << grouping.low_bits);
   const double fixed = launch_microseconds(problem) + work_microseconds(problem, device, &order, kept_lanes) +
-                       0.102 * (double)grouping.blocks / device->gpu.multiprocessors;
-  const double batch = 0.266 + 0.046 * problem->loop_count;
+                       0.141 * (double)grouping.blocks / device->gpu.multiprocessors;
+  const double batch = 0.425 + 0.0546 * problem->loop_count;
   ranking_offer(ranking,
                 (Candidate){&gpu_direct_fold_strategy, 1, fixed + batch * (double)grouping.batches, 0});
   const int64_t splits = min_i64(grouping.batches, 2LL * device->gpu.multiprocessors / grouping.blocks);

@@ -31,7 +31,8 @@ static double pass_microseconds(const Box *box, const Device *device, int64_t bl
          run = box_leading_run(box, OPERAND_A, 0).bytes;
   double share = waves > 1 ? waves / (waves + 0.15) : 0.7 + 0.3 * waves;
   double rate = fmin(device->bytes_per_microsecond * share, (double)blocks * block_bytes_per_microsecond);
-  const double starting = (box->problem->operand[OPERAND_B].present ? 0.401 : 0.251) * (double)blocks / device->gpu.multiprocessors;
+  const double starting = (box->problem->operand[OPERAND_B].present ? 0.401 : 0.251) * (double)blocks /
+                          device->gpu.multiprocessors;
   return 2.46 + fmax(starting, problem_bytes(box->problem) / rate * (run + 16) / run);
 }
 

@@ -15,8 +15,12 @@ DEVICE void store_matrices(void *row, const uint32_t (&words)[4]) {
   emulator_store_matrices(row, words, TRANSPOSED);
 }
 
-DEVICE uint32_t floats_to_f16(float low, float high) { return float_to_f16(low) | (uint32_t)float_to_f16(high) << 16; }
-DEVICE uint32_t floats_to_bf16(float low, float high) { return float_to_bf16(low) | (uint32_t)float_to_bf16(high) << 16; }
+DEVICE uint32_t floats_to_f16(float low, float high) {
+  return float_to_f16(low) | (uint32_t)float_to_f16(high) << 16;
+}
+DEVICE uint32_t floats_to_bf16(float low, float high) {
+  return float_to_bf16(low) | (uint32_t)float_to_bf16(high) << 16;
+}
 
 DEVICE void fence_for_tensor_cores() {}
 

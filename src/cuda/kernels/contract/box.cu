@@ -23,8 +23,7 @@ DEVICE void contract(const BoxParameters &p) {
   using Sum = typename Core::Sum;
   constexpr int HALF_RING = BOX_STEP_RING / 2;
 
-  const int steps =
-      items_of_block(p) * (int)p.steps_per_item.value;
+  const int steps = items_of_block(p) * (int)p.steps_per_item.value;
   const int from_end = thread_count() - 1 - thread_index();
   if (from_end < min(steps, (int)BOX_STEP_RING)) plan_step(p, from_end);
   if (thread_index() == 0) shared_at<uint4>(shared_base() + p.zeros_address) = {};
@@ -51,7 +50,7 @@ DEVICE void contract(const BoxParameters &p) {
     if (step % HALF_RING == 0 && step > 0 && from_end < HALF_RING) plan_step(p, step + HALF_RING + from_end);
     const BoxStep &now = step_at(step);
     const Boxes boxes = {factor_address<Stored, OPERAND_A>(p, now, loading),
- factor_address<Stored, OPERAND_B>(p, now, p.b_stays ? 0 : loading),
+                         factor_address<Stored, OPERAND_B>(p, now, p.b_stays ? 0 : loading),
                          shared_base() + p.operand[OPERAND_D].address +
                              output_shift<Sum>(p, now) * (int)sizeof(Sum),
                          now.is_first};

@@ -23,7 +23,7 @@ enum {
   BOX_MAX_TASK_COLUMNS = 4,
   BOX_STEP_RING = 64,
   BOX_HEADER_BYTES = 2560, /* before the tables */
-  BOX_ZERO_BYTES = 16, /* of zeros, after everything else in shared memory */
+  BOX_ZERO_BYTES = 16,     /* of zeros, after everything else in shared memory */
   /* A word of a table holds a shared offset below this bit. Above it are the edges that the element is
    * beyond: one bit for each loop whose last piece is short. */
   BOX_FIRST_EDGE_BIT = 18
@@ -82,7 +82,12 @@ typedef struct {
 } BoxTable;
 
 /* How fragments are read or written: 16-bit ones may move as whole matrices. D's lines are its rows. */
-typedef enum { BOX_READ_ELEMENTS, BOX_READ_ALONG_DEPTH, BOX_READ_ALONG_LINES, BOX_READ_ALONG_COLUMNS } BoxRead;
+typedef enum {
+  BOX_READ_ELEMENTS,
+  BOX_READ_ALONG_DEPTH,
+  BOX_READ_ALONG_LINES,
+  BOX_READ_ALONG_COLUMNS
+} BoxRead;
 
 typedef enum {
   /* A granule is a power of two of elements, in aligned vectors. */

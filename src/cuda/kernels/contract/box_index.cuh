@@ -52,7 +52,9 @@ DEVICE void fill_tables(const BoxParameters &p) {
   }
 }
 
-DEVICE int items_of_block(const BoxParameters &p) { return (int)((p.item_count - block_index() - 1) / block_count() + 1); }
+DEVICE int items_of_block(const BoxParameters &p) {
+  return (int)((p.item_count - block_index() - 1) / block_count() + 1);
+}
 
 /* Works out where this block's n-th step lies. */
 DEVICE BoxStep locate_step(const BoxParameters &p, uint32_t n) {

@@ -77,7 +77,8 @@ struct ShiftedVector {
 
 /* Calls fetch(vector) on several of the thread's share, then finish(vector, fetched) on each. */
 template <int LENGTH, int SHARED_BYTES, int BATCH, typename Fetch, typename Finish>
-DEVICE void for_each_shifted(const BoxParameters &p, Team team, int which, uint32_t edges, int shift, Fetch fetch, Finish finish) {
+DEVICE void for_each_shifted(const BoxParameters &p, Team team, int which, uint32_t edges, int shift,
+                             Fetch fetch, Finish finish) {
   const BoxOperand &operand = p.operand[which];
   const int length = run_length(p, which, edges);
   const uint32_t count = p.table[which].size * operand.vectors;
@@ -85,7 +86,8 @@ DEVICE void for_each_shifted(const BoxParameters &p, Team team, int which, uint3
     const uint32_t run = __umulhi(index, operand.vectors_reciprocal);
     const uint2 entry = table_of(p, which)[run];
     const int position = (int)((index - run * operand.vectors) * LENGTH - (entry.x + shift) % LENGTH);
-    return ShiftedVector{(int)entry.x + position, (entry.y & SHARED_OFFSET_MASK) + (shift + position) * SHARED_BYTES, position,
+    return ShiftedVector{(int)entry.x + position,
+                         (entry.y & SHARED_OFFSET_MASK) + (shift + position) * SHARED_BYTES, position,
                          entry.y & edges ? -LENGTH : length};
   };
   uint32_t index = team.index;
@@ -108,30 +110,37 @@ DEVICE void for_each_shifted(const BoxParameters &p, Team team, int which, uint3
 }
 
 template <int LENGTH, int SHARED_BYTES, int BATCH = 1, typename Visitor>
-DEVICE void for_each_shifted(const BoxParameters &p, Team team, int which, uint32_t edges, int shift, Visitor visit) {
-  for_each_shifted<LENGTH, SHARED_BYTES, BATCH>(p, team, which, edges, shift, [](ShiftedVector) { return 0; },
-                                                [&](ShiftedVector vector, int) { visit(vector); });
+DEVICE void for_each_shifted(const BoxParameters &p, Team team, int which, uint32_t edges, int shift,
+                             Visitor visit) {
+  for_each_shifted<LENGTH, SHARED_BYTES, BATCH>(
+      p, team, which, edges, shift, [](ShiftedVector) { return 0; },
+      [&](ShiftedVector vector, int) { visit(vector); });
 }
 
 template <typename Stored, int WHICH>
-DEVICE void load_shifted_box(const BoxParameters &p, Team team, const char *base, int64_t offset, uint32_t edges, uint32_t box) {
+DEVICE void load_shifted_box(const BoxParameters &p, Team team, const char *base, int64_t offset,
+                             uint32_t edges, uint32_t box) {
   constexpr int LENGTH = 16 / sizeof(Stored);
   const BoxOperand &operand = p.operand[WHICH];
   const Stored *start = reinterpret_cast<const Stored *>(base) + offset;
   const int shift = box_shift<LENGTH>(operand, base, sizeof(Stored), offset);
-  auto bytes_of = [](ShiftedVector v) { return max(min(v.length - v.position, LENGTH), 0) * (int)sizeof(Stored); };
+  auto bytes_of = [](ShiftedVector v) {
+    return max(min(v.length - v.position, LENGTH), 0) * (int)sizeof(Stored);
+  };
   if (offset < operand.first_offset_near_end)
     return for_each_shifted<LENGTH, sizeof(Stored), 3>(p, team, WHICH, edges, shift, [&](ShiftedVector v) {
       copy_async_part(shared_pointer(box + v.shared), global_element(start, v.global), bytes_of(v));
     });
   for_each_shifted<LENGTH, sizeof(Stored)>(p, team, WHICH, edges, shift, [&](ShiftedVector v) {
-    copy_vector_before(base + operand.end, shared_pointer(box + v.shared), reinterpret_cast<const char *>(global_element(start, v.global)), bytes_of(v));
+    copy_vector_before(base + operand.end, shared_pointer(box + v.shared),
+                       reinterpret_cast<const char *>(global_element(start, v.global)), bytes_of(v));
   });
 }
 
 /* Elements beyond an edge become zeros. */
 template <typename Stored, int WHICH, bool MAY_CONVERT>
-DEVICE void load_box(const BoxParameters &p, Team team, const char *base, int64_t offset, uint32_t edges, uint32_t box) {
+DEVICE void load_box(const BoxParameters &p, Team team, const char *base, int64_t offset, uint32_t edges,
+                     uint32_t box) {
   constexpr int LONGEST = 16 / sizeof(Stored);
   const BoxOperand &operand = p.operand[WHICH];
   const Stored *start = reinterpret_cast<const Stored *>(base) + offset;
@@ -166,8 +175,9 @@ DEVICE void load_box(const BoxParameters &p, Team team, const char *base, int64_
         copy_async<BYTES>(&target(entry), from, !(entry.y & edges));
       });
     else
-      share.for_each<MAY_CONVERT ? 12 : 6>([&](uint2 entry) { return entry.y & edges ? Stored{} : *source(entry); },
-                         [&](uint2 entry, Stored value) { target(entry) = value; });
+      share.for_each<MAY_CONVERT ? 12 : 6>(
+          [&](uint2 entry) { return entry.y & edges ? Stored{} : *source(entry); },
+          [&](uint2 entry, Stored value) { target(entry) = value; });
   });
 }
 
@@ -183,12 +193,14 @@ DEVICE uint32_t stage_address(const BoxParameters &p, int stage) {
 
 template <typename Stored, int WHICH, bool MAY_CONVERT = true>
 DEVICE void load_factor(const BoxParameters &p, Team team, const BoxStep &step, int stage) {
-  load_box<Stored, WHICH, MAY_CONVERT>(p, team, factor_of<WHICH>(p), step.offset[WHICH], step.edges, stage_address<WHICH>(p, stage));
+  load_box<Stored, WHICH, MAY_CONVERT>(p, team, factor_of<WHICH>(p), step.offset[WHICH], step.edges,
+                                       stage_address<WHICH>(p, stage));
 }
 
 /* Where the box's first element has landed. */
 template <typename Stored, int WHICH>
 DEVICE uint32_t factor_address(const BoxParameters &p, const BoxStep &step, int stage) {
-  const int shift = box_shift<16 / sizeof(Stored)>(p.operand[WHICH], factor_of<WHICH>(p), sizeof(Stored), step.offset[WHICH]);
+  const int shift = box_shift<16 / sizeof(Stored)>(p.operand[WHICH], factor_of<WHICH>(p), sizeof(Stored),
+                                                   step.offset[WHICH]);
   return stage_address<WHICH>(p, stage) + shift * (int)sizeof(Stored);
 }

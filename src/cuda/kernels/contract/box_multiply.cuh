@@ -20,9 +20,13 @@ struct Task {
 
   /* For a task of so many fragments. */
   template <int ROWS>
-  DEVICE const uint2 *first_row() const { return rows + row_task * 16 * ROWS; }
+  DEVICE const uint2 *first_row() const {
+    return rows + row_task * 16 * ROWS;
+  }
   template <int COLUMNS>
-  DEVICE const uint2 *first_column() const { return columns + column_task * 8 * COLUMNS; }
+  DEVICE const uint2 *first_column() const {
+    return columns + column_task * 8 * COLUMNS;
+  }
 
   DEVICE Task moved_by(uint32_t in_a, uint32_t in_b) const {
     Task moved = *this;
@@ -87,7 +91,8 @@ DEVICE void accumulate(RowCore<Element, Unit>, const BoxParameters &p, const Tas
     for (int j = 0; j < COLUMNS; j++)
 #pragma unroll
       for (int i = 0; i < ROWS; i++)
-        Core::multiply(sums[i][j], Core::left(a[2 * i], a[2 * i + 1], p.arguments.conjugate_b), Core::right(b[j]));
+        Core::multiply(sums[i][j], Core::left(a[2 * i], a[2 * i + 1], p.arguments.conjugate_b),
+                       Core::right(b[j]));
   }
 }
 
@@ -162,13 +167,15 @@ DEVICE void accumulate(HalfCore<Element>, const BoxParameters &p, const Task &ta
 }
 
 template <typename Core, int ROWS, int COLUMNS>
-DEVICE void accumulate_task(Core core, const BoxParameters &p, const Task &task, typename Core::Sums (&sums)[ROWS][COLUMNS]) {
+DEVICE void accumulate_task(Core core, const BoxParameters &p, const Task &task,
+                            typename Core::Sums (&sums)[ROWS][COLUMNS]) {
   accumulate(core, p, task, task.first_row<ROWS>(), task.first_column<COLUMNS>(), sums);
 }
 
 /* The offsets in D's box of the rows and columns that a thread's results lie in. */
 template <int ROWS, int COLUMNS>
-DEVICE void locate_results(const uint2 *rows, const uint2 *columns, uint32_t box, uint32_t (&row)[ROWS], uint32_t (&column)[COLUMNS]) {
+DEVICE void locate_results(const uint2 *rows, const uint2 *columns, uint32_t box, uint32_t (&row)[ROWS],
+                           uint32_t (&column)[COLUMNS]) {
   const int lane = thread_index() % 32;
 #pragma unroll
   for (int i = 0; i < ROWS; i++) row[i] = box + rows[8 * i + lane / 4].y;

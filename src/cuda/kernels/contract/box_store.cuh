@@ -99,8 +99,7 @@ struct BoxWriter {
   template <typename Output, int LENGTH, bool ADDS_C>
   DEVICE void write_shifted(const Output *c, Output *d) const {
     for_each_shifted<LENGTH, sizeof(Sum)>(
-        p, whole_block(), OPERAND_D, edges, output_shift<Sum>(p, step),
-        [&](ShiftedVector v) {
+        p, whole_block(), OPERAND_D, edges, output_shift<Sum>(p, step), [&](ShiftedVector v) {
           auto exists = [&](int i) { return v.position + i >= 0 && v.position + i < v.length; };
           auto sums = scaled_sums<LENGTH>(box + v.shared);
           if constexpr (ADDS_C) {

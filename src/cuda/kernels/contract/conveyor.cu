@@ -1,5 +1,6 @@
 /* Contraction by boxes, with a team of warps for each job: loaders fill a ring of stages, multipliers turn
- * those into finished boxes of D in a second ring, and storers drain that. Memory never waits for arithmetic. */
+ * those into finished boxes of D in a second ring, and storers drain that. Memory never waits for arithmetic.
+ */
 #include "cuda/kernels/contract/conveyor_deposit.cuh"
 #include "cuda/kernels/contract/conveyor_move.cuh"
 
@@ -20,8 +21,10 @@ DEVICE void realign_kept_factor(const BoxParameters &p, uint32_t box) {
     const int column = i % column_count, depth = i / column_count * 8;
     Vector<uint16_t, 8> run;
 #pragma unroll
-    for (int k = 0; k < 8; k++) run.at[k] = shared_at<uint16_t>(min(box + columns[column].x + depths[depth + k].y, zeros));
-    shared_at<Vector<uint16_t, 8>>(shared_base() + p.conveyor.matrix_address + column * pitch + 2 * depth) = run;
+    for (int k = 0; k < 8; k++)
+      run.at[k] = shared_at<uint16_t>(min(box + columns[column].x + depths[depth + k].y, zeros));
+    shared_at<Vector<uint16_t, 8>>(shared_base() + p.conveyor.matrix_address + column * pitch + 2 * depth) =
+        run;
   }
   sync_group(MULTIPLIERS_BARRIER, CONVEYOR_MULTIPLIERS);
 #pragma unroll 1
@@ -39,7 +42,8 @@ DEVICE void load_kept_factor(const BoxParameters &p) {
   copy_async_commit();
   copy_async_wait<0>();
   sync_group(MULTIPLIERS_BARRIER, CONVEYOR_MULTIPLIERS);
-  if (sizeof(Stored) == 2 && p.conveyor.matrix_pitch) realign_kept_factor(p, factor_address<Stored, OPERAND_B>(p, step, 0));
+  if (sizeof(Stored) == 2 && p.conveyor.matrix_pitch)
+    realign_kept_factor(p, factor_address<Stored, OPERAND_B>(p, step, 0));
 }
 
 /* A warp with no task in a box still keeps in step with the rings. */
@@ -53,7 +57,8 @@ DEVICE void let_pass(const BoxParameters &p, RingCursor &stage, RingCursor outpu
   barrier_wait(&belts().output_open[output.slot], output.parity);
 }
 
-/* Warps take tasks in turn, from one box on into the next. A box of several steps has at most one for each. */
+/* Warps take tasks in turn, from one box on into the next. A box of several steps has at most one for each.
+ */
 template <int ROWS, int COLUMNS>
 DEVICE void multiply(const BoxParameters &p, int index) {
   RingCursor first_stage, output;
@@ -97,7 +102,8 @@ DEVICE void multiply_in_shape(const BoxParameters &p, int warp) {
 
 KERNEL(conveyor, BoxParameters, CONVEYOR_THREADS, 1) {
   const int warp = warp_index(), loaders = 32 * p.conveyor.loading_warps;
-  const int mover = thread_index() - CONVEYOR_MULTIPLIERS, storers = CONVEYOR_THREADS - CONVEYOR_MULTIPLIERS - loaders;
+  const int mover = thread_index() - CONVEYOR_MULTIPLIERS,
+            storers = CONVEYOR_THREADS - CONVEYOR_MULTIPLIERS - loaders;
   if (thread_index() == 0) shared_at<uint4>(shared_base() + p.zeros_address) = {};
   open_belts(mover, loaders, storers);
   fill_tables(p);

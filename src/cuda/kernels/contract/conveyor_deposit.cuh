@@ -28,13 +28,17 @@ struct Depositor {
   }
 
   DEVICE void scale(const typename Core::Sums (&sums)[ROWS][COLUMNS]) {
-    for_each_result([&](int i, int j, int k) { result[i][j][k] = conjugate_if(p.arguments.conjugate_sum, Core::result(sums[i][j], k)); });
+    for_each_result([&](int i, int j, int k) {
+      result[i][j][k] = conjugate_if(p.arguments.conjugate_sum, Core::result(sums[i][j], k));
+    });
     if (p.conveyor.is_one) return;
     const Sum alpha = from_scalar<Sum>(p.arguments.alpha);
     for_each_result([&](int i, int j, int k) { result[i][j][k] = alpha * result[i][j][k]; });
   }
 
-  DEVICE void add(Sum &sum, Stored old) const { sum = multiply_add(from_scalar<Sum>(p.arguments.beta), convert<Sum>(old), sum); }
+  DEVICE void add(Sum &sum, Stored old) const {
+    sum = multiply_add(from_scalar<Sum>(p.arguments.beta), convert<Sum>(old), sum);
+  }
 
   DEVICE void write_elements() {
     uint32_t row[2 * ROWS], column[2 * COLUMNS];
@@ -56,7 +60,8 @@ struct Depositor {
 #pragma unroll
     for (int i = 0; i < ROWS; i++) row[i] = box + rows[16 * i + (lane & 8) + (ALONG_ROWS ? 0 : lane % 8)].y;
 #pragma unroll
-    for (int j = 0; j < COLUMNS / 2; j++) column[j] = columns[16 * j + lane / 16 * 8 + (ALONG_ROWS ? lane % 8 : 0)].y;
+    for (int j = 0; j < COLUMNS / 2; j++)
+      column[j] = columns[16 * j + lane / 16 * 8 + (ALONG_ROWS ? lane % 8 : 0)].y;
     auto for_each_pair = [&](auto visit) {
 #pragma unroll
       for (int n = 0; n < ROWS * COLUMNS / 2; n++)
@@ -85,7 +90,8 @@ DEVICE void deposit_results(const BoxParameters &p, const Task &task, uint32_t b
   depositor.scale(sums);
   if constexpr (sizeof(typename Core::Stored) == 2) {
     if (p.operand[OPERAND_D].read == BOX_READ_ALONG_LINES) return depositor.template write_matrices<true>();
-    if (p.operand[OPERAND_D].read == BOX_READ_ALONG_COLUMNS) return depositor.template write_matrices<false>();
+    if (p.operand[OPERAND_D].read == BOX_READ_ALONG_COLUMNS)
+      return depositor.template write_matrices<false>();
   }
   depositor.write_elements();
 }

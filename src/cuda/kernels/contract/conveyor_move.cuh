@@ -57,9 +57,10 @@ DEVICE void load_stages(const BoxParameters &p, Team team, int steps) {
     load_factor<Stored, OPERAND_A, false>(p, team, step, stage.slot);
     if (!p.b_stays) load_factor<Stored, OPERAND_B, false>(p, team, step, stage.slot);
     if (team.index == 0)
-      belts().factors[stage.slot] = {factor_address<Stored, OPERAND_A>(p, step, stage.slot),
-                                     p.conveyor.matrix_pitch ? shared_base() + p.conveyor.matrix_address
-                                                             : factor_address<Stored, OPERAND_B>(p, step, p.b_stays ? 0 : stage.slot)};
+      belts().factors[stage.slot] = {
+          factor_address<Stored, OPERAND_A>(p, step, stage.slot),
+          p.conveyor.matrix_pitch ? shared_base() + p.conveyor.matrix_address
+                                  : factor_address<Stored, OPERAND_B>(p, step, p.b_stays ? 0 : stage.slot)};
     arrive_after_copies_and_stores(&belts().stage_ready[stage.slot]);
     stage.advance(p.stages);
   }
@@ -68,17 +69,20 @@ DEVICE void load_stages(const BoxParameters &p, Team team, int steps) {
 /* Calls visit(global offset, shared offset) on the elements of each shifted run that lie outside its whole
  * vectors. Each has a thread of its own, so that a run's end takes one request. */
 template <typename Stored, typename Visitor>
-DEVICE void for_each_loose_element(const BoxParameters &p, Team team, uint32_t edges, int shift, Visitor visit) {
+DEVICE void for_each_loose_element(const BoxParameters &p, Team team, uint32_t edges, int shift,
+                                   Visitor visit) {
   constexpr int LENGTH = 16 / sizeof(Stored);
   const int length = run_length(p, OPERAND_D, edges), place = team.index % LENGTH;
   const bool at_end = team.index / LENGTH % 2;
 #pragma unroll 1
-  for (int run = team.index / (2 * LENGTH); run < p.table[BOX_MOVE_D].size; run += team.count / (2 * LENGTH)) {
+  for (int run = team.index / (2 * LENGTH); run < p.table[BOX_MOVE_D].size;
+       run += team.count / (2 * LENGTH)) {
     const uint2 entry = table_of(p, BOX_MOVE_D)[run];
     const int lead = (int)((entry.x + shift) % LENGTH), last = (length + lead) & -LENGTH;
     const int position = (at_end ? last : 0) + place - lead;
     if (!(entry.y & edges) && position >= 0 && position < length && (at_end || (lead && last)))
-      visit((int)entry.x + position, (entry.y & SHARED_OFFSET_MASK) + (shift + position) * (int)sizeof(Stored));
+      visit((int)entry.x + position,
+            (entry.y & SHARED_OFFSET_MASK) + (shift + position) * (int)sizeof(Stored));
   }
 }
 
@@ -89,10 +93,12 @@ DEVICE void drain_box(const BoxParameters &p, Team team, Belts::Output output, u
   Stored *start = reinterpret_cast<Stored *>(p.arguments.d) + output.offset;
   if (LONGEST > 1 && operand.moves == BOX_MOVES_SHIFTED) {
     const int shift = (int)((output.address - box) / sizeof(Stored));
-    for_each_shifted<LONGEST, sizeof(Stored), 2>(p, team, OPERAND_D, output.edges, shift,
+    for_each_shifted<LONGEST, sizeof(Stored), 2>(
+        p, team, OPERAND_D, output.edges, shift,
         [&](ShiftedVector v) { return shared_at<uint4>(box + v.shared); },
         [&](ShiftedVector v, uint4 bits) {
-          if (v.position >= 0 && v.position + LONGEST <= v.length) *reinterpret_cast<uint4 *>(global_element(start, v.global)) = bits;
+          if (v.position >= 0 && v.position + LONGEST <= v.length)
+            *reinterpret_cast<uint4 *>(global_element(start, v.global)) = bits;
         });
     return for_each_loose_element<Stored>(p, team, output.edges, shift, [&](int to, uint32_t from) {
       *global_element(start, to) = shared_at<Stored>(box + from);
@@ -104,7 +110,8 @@ DEVICE void drain_box(const BoxParameters &p, Team team, Belts::Output output, u
     using Piece = Bits<decltype(length)::value * sizeof(Stored)>;
     share.for_each<4>([&](uint2 entry) { return shared_at<Piece>(box + (entry.y & SHARED_OFFSET_MASK)); },
                       [&](uint2 entry, Piece piece) {
-                        if (!(entry.y & output.edges)) *reinterpret_cast<Piece *>(global_element(start, (int)entry.x)) = piece;
+                        if (!(entry.y & output.edges))
+                          *reinterpret_cast<Piece *>(global_element(start, (int)entry.x)) = piece;
                       });
   });
 }
@@ -117,14 +124,15 @@ DEVICE void load_addend(const BoxParameters &p, Team team, Belts::Output output,
       ((uintptr_t)p.arguments.c - (uintptr_t)p.arguments.d) % 16 == 0)
     return load_box<Stored, OPERAND_D, false>(p, team, p.arguments.c, output.offset, output.edges, box);
   const Stored *start = reinterpret_cast<const Stored *>(p.arguments.c) + output.offset;
-  for_each_shifted<LONGEST, sizeof(Stored)>(p, team, OPERAND_D, output.edges, (int)((output.address - box) / sizeof(Stored)),
-                                            [&](ShiftedVector v) {
-    Vector<Stored, LONGEST> run = {};
+  for_each_shifted<LONGEST, sizeof(Stored)>(
+      p, team, OPERAND_D, output.edges, (int)((output.address - box) / sizeof(Stored)), [&](ShiftedVector v) {
+        Vector<Stored, LONGEST> run = {};
 #pragma unroll
-    for (int i = 0; i < LONGEST; i++)
-      if (v.position + i >= 0 && v.position + i < v.length) run.at[i] = global_element(start, v.global)[i];
-    shared_at<Vector<Stored, LONGEST>>(box + v.shared) = run;
-  });
+        for (int i = 0; i < LONGEST; i++)
+          if (v.position + i >= 0 && v.position + i < v.length)
+            run.at[i] = global_element(start, v.global)[i];
+        shared_at<Vector<Stored, LONGEST>>(box + v.shared) = run;
+      });
 }
 
 /* Each turn drains a box of D, if it has been used, and opens it for a later item. */
@@ -143,8 +151,10 @@ DEVICE void store_outputs(const BoxParameters &p, Team team, int items) {
     }
     if (n < items) {
       const BoxStep step = finder.find(p, n, p.steps_per_item.value);
-      const int shift = box_shift<16 / sizeof(Stored)>(d, p.arguments.d, sizeof(Stored), step.offset[OPERAND_D]);
-      const Belts::Output next = {step.offset[OPERAND_D], box + shift * (uint32_t)sizeof(Stored), step.edges & ~BOX_EDGE_EMPTY};
+      const int shift =
+          box_shift<16 / sizeof(Stored)>(d, p.arguments.d, sizeof(Stored), step.offset[OPERAND_D]);
+      const Belts::Output next = {step.offset[OPERAND_D], box + shift * (uint32_t)sizeof(Stored),
+                                  step.edges & ~BOX_EDGE_EMPTY};
       if (n == 0) wait_for_earlier_kernels();
       if (p.arguments.c) load_addend<Stored>(p, team, next, box);
       if (team.index == 0) belts().output[output.slot] = next;

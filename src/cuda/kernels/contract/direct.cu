@@ -26,7 +26,8 @@ struct Spots {
 
 template <typename Element>
 DEVICE Element element_or_zero(const char *base, Spot spot) {
-  return base && spot.exists ? *global_element(reinterpret_cast<const Element *>(base), spot.offset) : Element{};
+  return base && spot.exists ? *global_element(reinterpret_cast<const Element *>(base), spot.offset)
+                             : Element{};
 }
 
 /* Where a thread's share of some steps of the sum lies. */
@@ -39,20 +40,25 @@ struct Terms {
     const int lane = thread_index() % 32;
     const Spots steps = {locate(lines, ROLE_K, first + lane)};
 #pragma unroll
-    for (int i = 0; i < COUNT; i++) in_a[i] = steps.of(4 * i + lane % 4, OPERAND_A), in_b[i] = steps.of(4 * i + lane % 4, OPERAND_B);
+    for (int i = 0; i < COUNT; i++)
+      in_a[i] = steps.of(4 * i + lane % 4, OPERAND_A), in_b[i] = steps.of(4 * i + lane % 4, OPERAND_B);
   }
 
-  DEVICE void add_to(typename Core::Sums &sums, const ProductArguments &arguments, const Spot (&row)[2], Spot column) const {
+  DEVICE void add_to(typename Core::Sums &sums, const ProductArguments &arguments, const Spot (&row)[2],
+                     Spot column) const {
     using Element = typename Core::Stored;
     typename Core::Line a[DIRECT_PRODUCT_INSTRUCTIONS][2], b[DIRECT_PRODUCT_INSTRUCTIONS];
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
 #pragma unroll
-      for (int half = 0; half < 2; half++) a[i / Core::STEPS][half].step[i % Core::STEPS] = element_or_zero<Element>(arguments.a, row[half] + in_a[i]);
+      for (int half = 0; half < 2; half++)
+        a[i / Core::STEPS][half].step[i % Core::STEPS] =
+            element_or_zero<Element>(arguments.a, row[half] + in_a[i]);
       b[i / Core::STEPS].step[i % Core::STEPS] = element_or_zero<Element>(arguments.b, column + in_b[i]);
     }
 #pragma unroll
-    for (int i = 0; i < DIRECT_PRODUCT_INSTRUCTIONS; i++) Core::multiply(sums, Core::left(a[i][0], a[i][1], arguments.conjugate_b), Core::right(b[i]));
+    for (int i = 0; i < DIRECT_PRODUCT_INSTRUCTIONS; i++)
+      Core::multiply(sums, Core::left(a[i][0], a[i][1], arguments.conjugate_b), Core::right(b[i]));
   }
 };
 
@@ -61,7 +67,8 @@ template <typename Sums>
 DEVICE void join_slices(Sums &sums, uint32_t slice, uint32_t slices) {
   constexpr int PAIRS = sizeof(Sums) / 16;
   using Pair = Vector<double, 2>;
-  Pair *partials = reinterpret_cast<Pair *>(shared_memory()) + thread_index() / 32 * 32 * PAIRS + thread_index() % 32;
+  Pair *partials =
+      reinterpret_cast<Pair *>(shared_memory()) + thread_index() / 32 * 32 * PAIRS + thread_index() % 32;
   auto sum = [&](int i) -> double & { return sums.part[i / 4][i % 4]; };
 #pragma unroll
   for (int i = 0; i < PAIRS; i++)
@@ -83,24 +90,29 @@ DEVICE void contract(const DirectProductParameters &p) {
   if (p.lines.group[ROLE_COUNT - 1].end_loop >= LOOPS_OF_A_LONG_SET_UP) let_next_kernel_start();
   const int lane = thread_index() % 32, warp = warp_index();
   const uint32_t own_tile = divide(warp, p.slices), slice = warp - own_tile * p.slices.value;
-  const uint32_t tile = block_index() * p.tiles_a_block + own_tile, strip = divide(tile, p.row_tiles), matrix = divide(strip, p.column_tiles);
+  const uint32_t tile = block_index() * p.tiles_a_block + own_tile, strip = divide(tile, p.row_tiles),
+                 matrix = divide(strip, p.column_tiles);
   const bool is_row = lane < DIRECT_PRODUCT_ROWS;
   const Place place = locate(p.lines, ROLE_BATCH, matrix);
   auto batch = [&](int operand) { return Spot{(int)place.offset[operand], place.exists}; };
   const Spots lines = {locate(p.lines, is_row ? ROLE_M : ROLE_N,
                               is_row ? (tile - strip * p.row_tiles.value) * DIRECT_PRODUCT_ROWS + lane
-                                     : (strip - matrix * p.column_tiles.value) * DIRECT_PRODUCT_COLUMNS + lane % DIRECT_PRODUCT_COLUMNS)};
-  const Spot row[2] = {batch(OPERAND_A) + lines.of(lane / 4, OPERAND_A), batch(OPERAND_A) + lines.of(lane / 4 + 8, OPERAND_A)};
+                                     : (strip - matrix * p.column_tiles.value) * DIRECT_PRODUCT_COLUMNS +
+                                           lane % DIRECT_PRODUCT_COLUMNS)};
+  const Spot row[2] = {batch(OPERAND_A) + lines.of(lane / 4, OPERAND_A),
+                       batch(OPERAND_A) + lines.of(lane / 4 + 8, OPERAND_A)};
   const Spot column = batch(OPERAND_B) + lines.of(DIRECT_PRODUCT_ROWS + lane / 4, OPERAND_B);
   auto result_in = [&](int operand, int i) {
-    return batch(operand) + lines.of(lane / 4 + i / 2 * 8, operand) + lines.of(DIRECT_PRODUCT_ROWS + lane % 4 * 2 + i % 2, operand);
+    return batch(operand) + lines.of(lane / 4 + i / 2 * 8, operand) +
+           lines.of(DIRECT_PRODUCT_ROWS + lane % 4 * 2 + i % 2, operand);
   };
   Spot in_c[4], in_d[4];
 #pragma unroll
   for (int i = 0; i < 4; i++) in_c[i] = result_in(OPERAND_C, i), in_d[i] = result_in(OPERAND_D, i);
   uint32_t first = slice * Terms<Core>::DEPTH;
   Terms<Core> terms(p.lines, first);
-  const Element alpha = from_scalar<Element>(p.arguments.alpha), beta = from_scalar<Element>(p.arguments.beta);
+  const Element alpha = from_scalar<Element>(p.arguments.alpha),
+                beta = from_scalar<Element>(p.arguments.beta);
   wait_for_earlier_kernels();
 
   Element old[4];
@@ -119,7 +131,8 @@ DEVICE void contract(const DirectProductParameters &p) {
   for (int i = 0; i < 4; i++) {
     const Element product = alpha * conjugate_if(p.arguments.conjugate_sum, Core::result(sums, i));
     if (in_d[i].exists)
-      *global_element(reinterpret_cast<Element *>(p.arguments.d), in_d[i].offset) = p.arguments.c ? multiply_add(beta, old[i], product) : product;
+      *global_element(reinterpret_cast<Element *>(p.arguments.d), in_d[i].offset) =
+          p.arguments.c ? multiply_add(beta, old[i], product) : product;
   }
 }
 

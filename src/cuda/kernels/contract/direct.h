@@ -9,7 +9,7 @@ enum {
   DIRECT_PRODUCT_ROWS = 16,
   DIRECT_PRODUCT_COLUMNS = 8,
   DIRECT_PRODUCT_MAX_WARPS = 16,
-  DIRECT_PRODUCT_INSTRUCTIONS = 2, /* whose operands a warp loads at once */
+  DIRECT_PRODUCT_INSTRUCTIONS = 2,       /* whose operands a warp loads at once */
   DIRECT_PRODUCT_WARP_BYTES = 32 * 8 * 8 /* of partial sums */
 };
 

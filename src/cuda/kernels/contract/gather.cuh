@@ -24,7 +24,8 @@ DEVICE void gather_step(const char *const *source, int count, char *to, int64_t 
 #pragma unroll
     for (int i = 0; i < BATCH; i++) from[i] = source[16 * i];
 #pragma unroll
-    for (int i = 0; i < BATCH; i++) copy_async<BYTES, BYPASSES_L1>(to + 16 * i * TILE_LINE_BYTES, from[i] + offset, exists);
+    for (int i = 0; i < BATCH; i++)
+      copy_async<BYTES, BYPASSES_L1>(to + 16 * i * TILE_LINE_BYTES, from[i] + offset, exists);
     count -= 16 * BATCH, source += 16 * BATCH, to += 16 * BATCH * TILE_LINE_BYTES;
     if (BATCH < GATHERED_AT_ONCE) break;
   }
@@ -39,8 +40,11 @@ DEVICE void gather_lines(const char *const *source, int count, char *to, int dep
 #pragma unroll
   for (int pass = 0; pass < 16 * TILE_LINE_BYTES / (int)sizeof(Element) / GATHERERS; pass++) {
     const int place = thread_index() % GATHERERS + pass * GATHERERS, first = place >> depth_lanes_log2 & 15;
-    const int step = (place & ((1 << depth_lanes_log2) - 1)) | place >> (depth_lanes_log2 + 4) << depth_lanes_log2;
-    gather_step<sizeof(Element), false>(source + first, count, to + gathered_offset<Element>(first, step, mask),
-                            shuffle_offset(step_offset * (int64_t)sizeof(Element), first_lane + step), steps_that_exist >> (first_lane + step) & 1);
+    const int step = (place & ((1 << depth_lanes_log2) - 1)) | place >> (depth_lanes_log2 + 4)
+                                                                            << depth_lanes_log2;
+    gather_step<sizeof(Element), false>(
+        source + first, count, to + gathered_offset<Element>(first, step, mask),
+        shuffle_offset(step_offset * (int64_t)sizeof(Element), first_lane + step),
+        steps_that_exist >> (first_lane + step) & 1);
   }
 }

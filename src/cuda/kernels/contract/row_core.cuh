@@ -1,5 +1,5 @@
-/* A wide core in which a complex row becomes two, (re, -im) and (im, re), which give the two parts of its sums.
- * Operands then lie in the registers just as they were loaded, but for one copy. */
+/* A wide core in which a complex row becomes two, (re, -im) and (im, re), which give the two parts of its
+ * sums. Operands then lie in the registers just as they were loaded, but for one copy. */
 #pragma once
 
 #include "cuda/kernels/contract/cores.cuh"

@@ -11,26 +11,31 @@ constexpr int STAGE_DEPTH = TILE_LINE_BYTES / sizeof(Element);
 DEVICE int staged_offset(int gathers, int line, int step) {
   if (sizeof(Element) == 16) return gathered_offset<Element>(line, step);
   const int keeps = gathers == GATHERS_ELEMENTS ? 15 : 7;
-  if (sizeof(Element) == 8 && gathers == GATHERS_ACROSS) return (line & ~15) * TILE_LINE_BYTES + gathered_offset<Element>(step, line & 15, 7);
+  if (sizeof(Element) == 8 && gathers == GATHERS_ACROSS)
+    return (line & ~15) * TILE_LINE_BYTES + gathered_offset<Element>(step, line & 15, 7);
   return gathered_offset<Element>(line, step, keeps);
 }
 
-/* B's columns are dealt, so neighbours are two slots apart. Where they move in pairs, each pair of slots trades
- * one with the next. */
+/* B's columns are dealt, so neighbours are two slots apart. Where they move in pairs, each pair of slots
+ * trades one with the next. */
 DEVICE int paired_slot(int slot) { return (slot & ~3) | (slot & 1) << 1 | (slot >> 1 & 1); }
 
-/* Vectors bypass the L1 cache, whose passes would otherwise bound the kernel. A patch is 16 rows of 8 vectors:
- * each row a line, or else a step across 16 lines. */
+/* Vectors bypass the L1 cache, whose passes would otherwise bound the kernel. A patch is 16 rows of 8
+ * vectors: each row a line, or else a step across 16 lines. */
 template <int FACTOR>
-DEVICE void gather_factor(const TileParameters &p, const char *const *source, int count, char *to, int64_t step_offset, uint32_t steps_that_exist, int first_lane) {
+DEVICE void gather_factor(const TileParameters &p, const char *const *source, int count, char *to,
+                          int64_t step_offset, uint32_t steps_that_exist, int first_lane) {
   constexpr int LENGTH = 16 / sizeof(Element);
   const int how = LENGTH == 1 ? GATHERS_ELEMENTS : p.gathers[FACTOR];
   if (how == GATHERS_ELEMENTS || (how == GATHERS_ALONG && __popc(steps_that_exist) % LENGTH))
-    return gather_lines<Element>(source, count, to, p.depth_lanes_log2[FACTOR], step_offset, steps_that_exist, first_lane, how == GATHERS_ELEMENTS ? 15 : 7);
+    return gather_lines<Element>(source, count, to, p.depth_lanes_log2[FACTOR], step_offset, steps_that_exist,
+                                 first_lane, how == GATHERS_ELEMENTS ? 15 : 7);
   const int row = loader_index() / 8, place = loader_index() % 8 * LENGTH;
   const int line = how == GATHERS_ALONG ? row : FACTOR == OPERAND_A ? place : paired_slot(place);
   const int lane = first_lane + (how == GATHERS_ALONG ? place : row);
-  gather_step<16, true>(source + line, count, to + gathered_offset<Element>(row, place, 7), shuffle_offset(step_offset * (int64_t)sizeof(Element), lane), steps_that_exist >> lane & 1);
+  gather_step<16, true>(source + line, count, to + gathered_offset<Element>(row, place, 7),
+                        shuffle_offset(step_offset * (int64_t)sizeof(Element), lane),
+                        steps_that_exist >> lane & 1);
 }
 
 DEVICE void gather(const TileParameters &p, TileShape shape) {
@@ -44,8 +49,11 @@ DEVICE void gather(const TileParameters &p, TileShape shape) {
 #pragma unroll 1
       for (int lane = 0; lane < 32 && first + lane < end; lane += STAGE_DEPTH) {
         stages.wait_until_free();
-        gather_factor<OPERAND_A>(p, table.source, shape.rows, stages.address(), step.offset[OPERAND_A], exist, lane);
-        gather_factor<OPERAND_B>(p, table.source + shape.rows, columns, stages.address() + shape.rows * TILE_LINE_BYTES, step.offset[OPERAND_B], exist, lane);
+        gather_factor<OPERAND_A>(p, table.source, shape.rows, stages.address(), step.offset[OPERAND_A], exist,
+                                 lane);
+        gather_factor<OPERAND_B>(p, table.source + shape.rows, columns,
+                                 stages.address() + shape.rows * TILE_LINE_BYTES, step.offset[OPERAND_B],
+                                 exist, lane);
         barrier_arrive_after_copies(stages.ready());
         stages.next();
       }
@@ -62,7 +70,8 @@ struct Reader {
   DEVICE Reader(int gathers, int line) {
     const int lane = thread_index() % 32;
 #pragma unroll
-    for (int i = 0; i < KEPT; i++) offset[i] = (int)shuffle_word(staged_offset(gathers, line, 4 * i + lane % 4), lane);
+    for (int i = 0; i < KEPT; i++)
+      offset[i] = (int)shuffle_word(staged_offset(gathers, line, 4 * i + lane % 4), lane);
   }
 
   DEVICE Core::Line read(const char *stage, int further_lines, int depth) const {
@@ -85,7 +94,9 @@ struct Multiplier {
   const int lane = thread_index() % 32, warp = warp_index();
   const int row = warp % 4 * 16 + lane / 4, first_column = 64 * LAYERS + warp / 4 * 8;
   const Reader upper = {p.gathers[OPERAND_A], row}, lower = {p.gathers[OPERAND_A], row + 8};
-  const Reader column = {p.gathers[OPERAND_B], warp / 4 * 8 + (p.gathers[OPERAND_B] == GATHERS_ACROSS ? paired_slot(lane / 4) : lane / 4)};
+  const Reader column = {p.gathers[OPERAND_B],
+                         warp / 4 * 8 +
+                             (p.gathers[OPERAND_B] == GATHERS_ACROSS ? paired_slot(lane / 4) : lane / 4)};
   Core::Sums sums[LAYERS][GROUPS] = {};
 
   template <int USED>
@@ -94,7 +105,8 @@ struct Multiplier {
     Core::Line b[GROUPS];
 #pragma unroll
     for (int i = 0; i < LAYERS; i++)
-      a[i] = Core::left(upper.read(stages.address(), 64 * i, depth), lower.read(stages.address(), 64 * i, depth), p.arguments.conjugate_b);
+      a[i] = Core::left(upper.read(stages.address(), 64 * i, depth),
+                        lower.read(stages.address(), 64 * i, depth), p.arguments.conjugate_b);
 #pragma unroll
     for (int j = 0; j < USED; j++) b[j] = column.read(stages.address(), 64 * LAYERS + 16 * j, depth);
 #pragma unroll

@@ -19,7 +19,8 @@ DEVICE void copy_bulk(void *to, const void *from, uint32_t bytes, Barrier *barri
 template <bool TRANSPOSED>
 DEVICE void store_matrices(void *row, const uint32_t (&words)[4]) {
 #define STORE_MATRICES(how)                                                                                  \
-  asm volatile("stmatrix.sync.aligned.m8n8.x4" how ".shared.b16 [%0], {%1,%2,%3,%4};" ::"r"(shared_address(row)), \
+  asm volatile("stmatrix.sync.aligned.m8n8.x4" how                                                           \
+               ".shared.b16 [%0], {%1,%2,%3,%4};" ::"r"(shared_address(row)),                                \
                "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])                                    \
                : "memory")
   if constexpr (TRANSPOSED)
