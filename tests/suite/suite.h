@@ -75,6 +75,7 @@ int run_random(void);
 int run_far(void);
 int run_heavy(void);
 int run_sparse_random(void);
+int run_sparse_shapes(void);
 int run_sparse(void);
 int run_reported(void);
 int run_networks(void);

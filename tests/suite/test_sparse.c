@@ -1,4 +1,4 @@
-/* Block-sparse contraction: chosen shapes, special values, refusals and attributes. */
+/* Block-sparse contraction: operands, special values, refusals and attributes. */
 #include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -8,54 +8,6 @@
 #include "suite/suite.h"
 
 typedef cutensorBlockSparseTensorDescriptor_t Sparse;
-
-static const Type float_types[] = {F16, BF16, F32, F64, C32, C64};
-
-static void assert_right_in_every_type(const char *modes, const char *cuts, double share) {
-  for (int t = 0; t < COUNT_OF(float_types); t++) {
-    SparseCase problem = sparse_case_of(float_types[t], modes, cuts);
-    problem.dense.tensor[t % 2 ? A : B].unary = CUTENSOR_OP_CONJ;
-    problem.dense.tensor[C].in_place = true;
-    problem.dense.scalar[C] = (Value){.re = t % 3 == 1 ? 0 : 0.5};
-    problem.share[A] = problem.share[B] = share;
-    problem.dense.seed = (uint64_t)t;
-    assert_sparse_case_right(&problem);
-  }
-}
-
-static void large_blocks_take_whole_tiles(void **state) {
-  assert_right_in_every_type("ik,kj->ij", "i=256+135 j=128+3 k=9+56", 1);
-}
-
-static void deep_blocks_wrap_the_stages(void **state) {
-  assert_right_in_every_type("kil,ljk->ji", "i=40+3 j=21 k=67+1 l=5+2", 1);
-}
-
-static void long_sums_are_shared(void **state) {
-  assert_right_in_every_type("ab,ba->", "a=70+31+9 b=50+3+40", 0.9);
-  assert_right_in_every_type("ikb,kjb->jib", "i=66+2 j=3 k=1500+600+1 b=2", 1);
-}
-
-static void tall_blocks_meet_small_ones(void **state) {
-  assert_right_in_every_type("awc,wv->avc", "a=97+5 c=61+2 w=3+6 v=6+3", 0.8);
-  assert_right_in_every_type("vw,wac->cva", "a=70+5 c=61+2 w=3+6 v=2+3", 0.8);
-}
-
-/* Deep sums in single precision split their factors, which these values are hard on. */
-static void single_precision_keeps_its_accuracy(void **state) {
-  static const struct {
-    Data data;
-    int exponent[2];
-  } trials[] = {{DATA_POSITIVE, {0, 0}},      {DATA_NOT_FINITE, {0, 0}},    {DATA_ORDINARY, {-100, 90}},
-                {DATA_ORDINARY, {-122, 120}}, {DATA_ORDINARY, {120, -130}}, {DATA_ORDINARY, {127, -20}}};
-  for (int i = 0; i < 2 * COUNT_OF(trials); i++) {
-    SparseCase problem =
-        sparse_case_of(i % 2 ? C32 : F32, "ik,kj->ij", i < 2 ? "i=40 j=30 k=2000+30" : "i=40 j=30 k=70+9");
-    problem.dense.data = trials[i / 2].data;
-    memcpy(problem.exponent, trials[i / 2].exponent, sizeof trials->exponent);
-    assert_sparse_case_right(&problem);
-  }
-}
 
 /* They are more than one launch can carry. */
 static void thousands_of_pointers_arrive(void **state) {
@@ -404,11 +356,6 @@ static void a_remembered_plan_goes_with_its_context(void **state) {
 
 int run_sparse(void) {
   const struct CMUnitTest sparse[] = {
-      cmocka_unit_test(large_blocks_take_whole_tiles),
-      cmocka_unit_test(deep_blocks_wrap_the_stages),
-      cmocka_unit_test(long_sums_are_shared),
-      cmocka_unit_test(tall_blocks_meet_small_ones),
-      cmocka_unit_test(single_precision_keeps_its_accuracy),
       cmocka_unit_test(thousands_of_pointers_arrive),
       cmocka_unit_test(any_operand_may_be_dense),
       cmocka_unit_test(a_dense_output_may_be_its_own_addend),

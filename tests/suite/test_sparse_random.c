@@ -139,18 +139,19 @@ static SparseCase draw_case(long number) {
 void assert_sparse_case_right(const SparseCase *problem) {
   SparseTrial trial;
   cutensorStatus_t status = sparse_trial_begin(&trial, handle, problem);
-  bool right = true;
+  char *description = trial.plan ? plan_description(trial.plan) : NULL;
+  bool right = !problem->kernels || !description || strstr(description, problem->kernels);
+  if (!right) printf("The plan should have \"%s\"\n", problem->kernels);
   for (int run = 0; run < options.runs && right && !status; run++) {
     status = sparse_trial_reset(&trial);
     if (!status) status = sparse_trial_execute(&trial, NULL);
     right = status || sparse_trial_verify(&trial);
   }
   if (status || !right || options.verbose) {
-    char *description = trial.plan ? plan_description(trial.plan) : NULL;
     sparse_case_print(stdout, problem);
     puts(description ? description : "");
-    free(description);
   }
+  free(description);
   sparse_trial_end(&trial);
   assert_success(status);
   assert_true(right);

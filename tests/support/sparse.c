@@ -128,6 +128,10 @@ static Value draw_value(const SparseCase *problem, TensorIndex x, Random *random
   const double least = problem->dense.data == DATA_POSITIVE ? 0 : -1;
   const double scale = ldexp(1, problem->exponent[x]);
   Value value = {.re = scale * random_real(random, least, 1), .im = scale * random_real(random, least, 1)};
+  if (problem->dense.data == DATA_WIDE) {
+    const int exponent = random_int(random, -30, 30);
+    value.re = ldexp(value.re, exponent), value.im = ldexp(value.im, exponent);
+  }
   if (problem->dense.data == DATA_NOT_FINITE && random_chance(random, 0.002))
     value.re = random_chance(random, 0.5) ? INFINITY : NAN;
   return value;
@@ -217,8 +221,9 @@ cutensorStatus_t sparse_trial_prepare(SparseTrial *trial, cutensorHandle_t handl
 cutensorStatus_t sparse_trial_begin(SparseTrial *trial, cutensorHandle_t handle, const SparseCase *problem) {
   TRY(sparse_trial_prepare(trial, handle, problem));
   TRY(sparse_trial_describe(trial, &trial->operation));
-  TRY(cutensorEstimateWorkspaceSize(handle, trial->operation, NULL, CUTENSOR_WORKSPACE_MIN,
-                                    &trial->workspace_bytes));
+  if (!problem->frugal)
+    TRY(cutensorEstimateWorkspaceSize(handle, trial->operation, NULL, CUTENSOR_WORKSPACE_DEFAULT,
+                                      &trial->workspace_bytes));
   TRY(cutensorCreatePlan(handle, &trial->plan, trial->operation, NULL, trial->workspace_bytes));
   return ricciAllocate(handle, trial->workspace_bytes, &trial->workspace);
 }

@@ -21,6 +21,8 @@ typedef struct {
   bool whole[TENSOR_COUNT];   /* it is given as a dense tensor */
   bool strided;               /* the blocks have gaps, and their modes any order and direction */
   int exponent[TENSOR_COUNT]; /* the values are scaled by 2 to this power */
+  bool frugal;                /* the plan gets no workspace */
+  const char *kernels;        /* unless NULL, a part of the plan's description */
 } SparseCase;
 
 typedef struct {

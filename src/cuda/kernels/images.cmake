@@ -1,6 +1,7 @@
 # The GPU's images. Each is one source file, compiled with the given macros and loaded as a whole.
-#   ricci_image(NAME source.cu [DEFINES name=value...] [HOPPER_ONLY])
-# NAME is a C identifier, and the source is relative to this folder. HOPPER_ONLY compiles for sm_90a alone.
+#   ricci_image(NAME source.cu [DEFINES name=value...] [HOPPER_ONLY | HOPPER_ALWAYS])
+# NAME is a C identifier, and the source is relative to this folder. HOPPER_ONLY compiles for sm_90a alone;
+# HOPPER_ALWAYS adds it to the targets, for kernels whose plans on Hopper need what its own code has.
 
 # Maps and folds have images for each arithmetic type. The general ones serve all that is rare.
 ricci_image(copy stream/copy.cu DEFINES MAP_INPUTS=1)
@@ -51,10 +52,12 @@ ricci_image(half_bf16 contract/half.cu DEFINES ELEMENT=BFloat HOPPER_ONLY)
 ricci_image(pack contract/pack.cu HOPPER_ONLY)
 ricci_image(packed_f32 contract/packed.cu DEFINES ELEMENT=float HOPPER_ONLY)
 ricci_image(packed_c32 contract/packed.cu DEFINES ELEMENT=C32 HOPPER_ONLY)
-ricci_image(sparse_f32 sparse/sparse.cu DEFINES ELEMENT=float)
-ricci_image(sparse_f64 sparse/sparse.cu DEFINES ELEMENT=double)
-ricci_image(sparse_c32 sparse/sparse.cu DEFINES ELEMENT=C32)
-ricci_image(sparse_c64 sparse/sparse.cu DEFINES ELEMENT=C64)
-ricci_image(sparse_real sparse/sparse.cu DEFINES ELEMENT=double CONVERTS)
-ricci_image(sparse_complex sparse/sparse.cu DEFINES ELEMENT=C64 CONVERTS)
+ricci_image(sparse_f32 sparse/sparse.cu DEFINES ELEMENT=float SINGLE HOPPER_ALWAYS)
+ricci_image(sparse_f64 sparse/sparse.cu DEFINES ELEMENT=double HOPPER_ALWAYS)
+ricci_image(sparse_c32 sparse/sparse.cu DEFINES ELEMENT=C32 SINGLE HOPPER_ALWAYS)
+ricci_image(sparse_c64 sparse/sparse.cu DEFINES ELEMENT=C64 HOPPER_ALWAYS)
+ricci_image(sparse_real sparse/sparse.cu DEFINES ELEMENT=double CONVERTS HOPPER_ALWAYS)
+ricci_image(sparse_complex sparse/sparse.cu DEFINES ELEMENT=C64 CONVERTS HOPPER_ALWAYS)
+ricci_image(sparse_split_f32 sparse/split.cu DEFINES ELEMENT=float CONVERTS HOPPER_ONLY)
+ricci_image(sparse_split_c32 sparse/split.cu DEFINES ELEMENT=C32 CONVERTS HOPPER_ONLY)
 ricci_image(sparse_upload sparse/upload.cu)

@@ -197,7 +197,7 @@ static void list_factor_offsets(const Writer *writer, const BlockModes *block, c
 /* Fragments go by groups of 8 columns, then by slices of the depth. A lane holds steps t and t + 4 of one
  * column, and the columns are dealt as 0, 4, 1, 5, 2, 6, 3, 7. */
 static int fragment_place(const Writer *writer, int step, int column) {
-  const int depth = slice_depth(writer->plan->element), slices = (int)ceil_div(writer->bundle.depth, depth);
+  const int depth = slice_depth(writer->plan), slices = (int)ceil_div(writer->bundle.depth, depth);
   const int lane = (column % 4 * 2 + column % 8 / 4) * 4 + step % 4;
   return ((column / 8 * slices + step / depth) * 32 + lane) * (depth / 4) + step % depth / 4;
 }
@@ -205,8 +205,7 @@ static int fragment_place(const Writer *writer, int step, int column) {
 static Status write_small_matrix(Writer *writer) {
   Bundle *bundle = &writer->bundle;
   LaunchPlan *plan = writer->plan;
-  bundle->factor_count =
-      (int32_t)(round_up(bundle->depth, slice_depth(plan->element)) * round_up(bundle->columns, 8));
+  bundle->factor_count = (int32_t)(round_up(bundle->depth, slice_depth(plan)) * round_up(bundle->columns, 8));
   TRY(append(writer, NULL, (size_t)bundle->factor_count * sizeof(ThinFactor), &bundle->factors));
   ThinFactor *factor =
       (ThinFactor *)((char *)((Quad *)plan->tables.items + writer->record) + bundle->factors);

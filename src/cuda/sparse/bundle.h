@@ -21,9 +21,6 @@ typedef struct {
   double tile_bytes; /* that pass through memory */
 } BundleSize;
 
-/* The steps that one instruction of the tensor cores takes. */
-static inline int slice_depth(Dtype element) { return dtype_is_complex(element) ? 4 : 8; }
-
 /* A tile takes about `tile_bytes` of shared memory. */
 Status bundle_write(LaunchPlan *plan, const Members *members, int tile_bytes, BundleSize *size);
 

@@ -6,14 +6,13 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
-#include "cuda/sparse/long_sums.h"
+#include "cuda/sparse/launch_plan.h"
 #include "cuda/sparse/table_memory.h"
 #include "cuda/strategies.h"
 
 typedef struct {
   LaunchPlan launch;
-  GpuKernel kernel, upload, add;
-  uint64_t piece_bytes; /* at the start of the workspace; the pointers follow */
+  GpuKernel kernel[MOST_PASSES], upload;
   StoredTables tables;
 } GpuSparse;
 
@@ -28,8 +27,7 @@ static uint64_t upload_bytes(const SparseProduct *product) {
 }
 
 static uint64_t workspace_bytes(const void *state) {
-  const GpuSparse *plan = state;
-  return plan->piece_bytes + upload_bytes(plan->launch.product);
+  return ((const GpuSparse *)state)->launch.workspace.end;
 }
 
 static const char *choose_image(const LaunchPlan *launch) {
@@ -51,6 +49,12 @@ static void set_operators(LaunchPlan *launch) {
   parameters->conjugate_c = conjugated[OPERAND_C];
 }
 
+static bool is_dots(const SparseProduct *product) {
+  for (uint32_t i = 0; i < product->output_count; i++)
+    if (product->output[i].extent[ROLE_M] > 1 || product->output[i].extent[ROLE_N] > 1) return false;
+  return true;
+}
+
 static Status build(const SparseRequest *request, void *state) {
   const SparseProduct *product = request->product;
   const Device *device = request->device;
@@ -59,15 +63,18 @@ static Status build(const SparseRequest *request, void *state) {
   launch->product = product;
   launch->device = device;
   launch->element = kernel_element(product);
-  const char *image = choose_image(launch);
+  launch->is_dots = is_dots(product);
+  launch->workspace.limit = request->workspace_limit;
+  launch->workspace.pointers = workspace_take(launch, upload_bytes(product));
   bool is_thin = false;
   TRY(plan_thin(launch, &is_thin));
-  if (!is_thin) TRY(plan_tiles(launch));
+  if (!is_thin) TRY(plan_matrices(launch));
   set_operators(launch);
-  launch->grid.overlaps_earlier = true;
-  TRY(gpu_kernel_load(device, image, launch->kernel, &plan->kernel));
-  plan->piece_bytes = long_sums_workspace(product);
-  if (launch->adding_blocks) TRY(gpu_kernel_load(device, image, "sparse_pieces", &plan->add));
+  for (int i = 0; i < launch->pass_count; i++) {
+    const Pass *pass = &launch->pass[i];
+    TRY(gpu_kernel_load(device, pass->image ? pass->image : choose_image(launch), pass->name,
+                        &plan->kernel[i]));
+  }
   if (upload_bytes(product)) TRY(gpu_kernel_load(device, "sparse_upload", "upload_pointers", &plan->upload));
   if (!device_is_absent(device))
     TRY(tables_store(device, launch->tables.items, launch->tables.count * sizeof(Quad), &plan->tables));
@@ -106,6 +113,27 @@ static void list_pointers(const SparseProduct *product, const SparseCall *call, 
     for (uint32_t i = 0; i < count; i++) list[i] = pointer_of(product, call, operand, first + i);
 }
 
+static void *in_workspace(const SparseCall *call, uint64_t offset) {
+  return call->workspace ? (char *)call->workspace + offset : NULL;
+}
+
+static Status run_passes(const GpuSparse *plan, const SparseCall *call, SparseParameters *parameters) {
+  const WorkspaceMap *map = &plan->launch.workspace;
+  parameters->pieces = in_workspace(call, map->pieces);
+  parameters->panels = in_workspace(call, map->panels);
+  parameters->verdicts = in_workspace(call, map->verdicts);
+  if (parameters->verdict_count && parameters->multiplies)
+    parameters->needs_redo = in_workspace(call, map->needs_redo);
+  for (int i = 0; i < plan->launch.pass_count; i++) {
+    const Pass *pass = &plan->launch.pass[i];
+    if (pass->only_multiplies && !parameters->multiplies) continue;
+    parameters->first_stage = pass->first_stage;
+    parameters->stages = pass->stages, parameters->stage_bytes = pass->stage_bytes;
+    TRY(gpu_launch(&plan->kernel[i], pass->grid, parameters, call->stream));
+  }
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
 static Status run(const void *state, const SparseCall *call) {
   const GpuSparse *plan = state;
   const SparseProduct *product = plan->launch.product;
@@ -124,9 +152,8 @@ static Status run(const void *state, const SparseCall *call) {
 
   const bool uploads = total > INLINE_POINTERS;
   UploadParameters upload;
-  upload.to = uploads ? (char **)((char *)call->workspace + plan->piece_bytes) : NULL;
+  upload.to = uploads ? (char **)in_workspace(call, plan->launch.workspace.pointers) : NULL;
   parameters.uploaded = upload.to;
-  parameters.pieces = call->workspace;
   upload.count = 0;
   char **listed = uploads ? upload.pointer : parameters.pointer;
   for (OperandIndex x = 0; x < OPERAND_COUNT; x++)
@@ -136,14 +163,13 @@ static Status run(const void *state, const SparseCall *call) {
       list_pointers(product, call, x, done, some, listed + upload.count);
     }
   if (uploads) TRY(flush(plan, &upload, call->stream));
-  TRY(gpu_launch(&plan->kernel, plan->launch.grid, &parameters, call->stream));
-  const GpuGrid adding = {plan->launch.adding_blocks, ADDING_THREADS, 0, true};
-  return adding.blocks ? gpu_launch(&plan->add, adding, &parameters, call->stream) : CUTENSOR_STATUS_SUCCESS;
+  return run_passes(plan, call, &parameters);
 }
 
 static void describe(const void *state, Text *text) {
   const LaunchPlan *launch = &((const GpuSparse *)state)->launch;
-  text_append(text, "%s: %s%s%s; %zu bytes of tables", launch->kernel, launch->description,
+  for (int i = 0; i < launch->pass_count; i++) text_append(text, "%s%s", i ? ", " : "", launch->pass[i].name);
+  text_append(text, ": %s%s%s; %zu bytes of tables", launch->description,
               launch->swapped ? ", factors exchanged" : "",
               kernel_converts(launch->product) ? ", converting" : "", launch->tables.count * sizeof(Quad));
 }

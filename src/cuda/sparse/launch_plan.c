@@ -2,12 +2,42 @@
 
 #include <string.h>
 
-enum { MOST_QUADS = 1 << 28 };
+#include "base/arithmetic.h"
+#include "cuda/cost.h"
+#include "cuda/kernels/contract/tile.h"
+#include "plan/strategy.h"
+
+enum { MOST_QUADS = 1 << 28, MOST_TILES = 1 << 26, SAMPLED_OUTPUTS = 600 };
+
+Status check_tile_count(double tiles) {
+  if (tiles <= MOST_TILES) return CUTENSOR_STATUS_SUCCESS;
+  return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "the blocks make over %d tiles", MOST_TILES);
+}
+
+double sample_weight(const SparseProduct *product, uint32_t output) {
+  const int64_t *extent = product->output[output].extent;
+  const double products =
+      (double)extent[ROLE_M] * (double)extent[ROLE_N] * (double)extent[ROLE_K] * (double)extent[ROLE_BATCH];
+  const uint32_t apart = 1 + product->output_count / SAMPLED_OUTPUTS;
+  return 2 * SAMPLED_OUTPUTS * products > product->flops ? 1 : output % apart == 0 ? apart : 0;
+}
+
+uint64_t workspace_take(LaunchPlan *plan, uint64_t bytes) {
+  const uint64_t offset = plan->workspace.end;
+  plan->workspace.end += (uint64_t)round_up((int64_t)bytes, WORKSPACE_ALIGNMENT);
+  return offset;
+}
+
+int stage_depth(const LaunchPlan *plan) { return TILE_LINE_BYTES / dtype_bytes(plan->element); }
 
 bool kernel_converts(const SparseProduct *product) {
   for (int x = 0; x < OPERAND_COUNT; x++)
     if (product->expression.operand[x].type != product->expression.arithmetic) return true;
   return false;
+}
+
+bool multiplies_plainly(const LaunchPlan *plan) {
+  return !dtype_has_doubles(plan->element) && !has_fast_doubles(plan->device);
 }
 
 Dtype kernel_element(const SparseProduct *product) {

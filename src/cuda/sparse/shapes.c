@@ -8,9 +8,6 @@
 #include "cuda/kernels/memory.h"
 #include "cuda/kernels/sparse/tiles.h"
 
-/* The error allowed for a sum of this many terms covers that of splitting their factors. */
-enum { SHALLOWEST_SPLIT = 64 };
-
 /* Stands in for a stride of 0, which would give a loop another role. It sorts last. */
 static const int64_t FAR_STRIDE = INT64_C(1) << 40;
 
@@ -134,19 +131,13 @@ Status shapes_arrange(LaunchPlan *plan, Shapes *shapes) {
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static bool may_split(const LaunchPlan *plan, const OutputBlock *output) {
-  const GpuModel *gpu = &plan->device->gpu;
-  return output->extent[ROLE_K] >= SHALLOWEST_SPLIT && gpu->tf32_tensor_rate > 4 * gpu->f32_rate;
-}
-
-void set_pair(const LaunchPlan *plan, const Shapes *shapes, uint32_t pair, TileStep *step) {
-  const OutputBlock *output = &plan->product->output[step->output];
+void set_pair(const LaunchPlan *plan, const Shapes *shapes, const OutputBlock *output, uint32_t pair,
+              TileStep *step) {
   const Shape *shape = shape_of(shapes, plan->product, output, pair);
   step->shape = shape->first_quad;
   step->shape_quads = (uint8_t)shape->quads;
   step->first_term = 0;
   step->depth = shape->size[ROLE_K];
-  step->may_split = may_split(plan, output);
   for (OperandIndex x = OPERAND_A; x <= OPERAND_B && output->pair_count; x++)
     step->block[x] = plan->product->pair[output->first_pair + pair].block[oriented(plan, x)];
 }

@@ -24,7 +24,8 @@ Status shapes_arrange(LaunchPlan *plan, Shapes *shapes);
 void shapes_release(Shapes *shapes);
 
 /* Makes the step the whole of one of its output's pairs. */
-void set_pair(const LaunchPlan *plan, const Shapes *shapes, uint32_t pair, TileStep *step);
+void set_pair(const LaunchPlan *plan, const Shapes *shapes, const OutputBlock *output, uint32_t pair,
+              TileStep *step);
 
 /* An output takes a step for each pair, and one if it has none. */
 static inline uint32_t steps_of(const OutputBlock *output) {

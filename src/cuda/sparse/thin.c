@@ -11,8 +11,7 @@ enum {
   MOST_FACTOR_BYTES = 20 * 1024,
   RESIDENT_TILE_BYTES = 144 * 1024, /* on one multiprocessor */
   LONGEST_TASK = 32,
-  MOST_ROWS = 1 << 30,
-  MOST_TASKS = 1 << 26
+  MOST_ROWS = 1 << 30
 };
 
 /* A task takes its share of this many waves of the tiles that are left. */
@@ -31,7 +30,7 @@ static int residents_of(const LaunchPlan *plan) { return THIN_RESIDENTS(dtype_by
 
 static bool factor_fits(const LaunchPlan *plan, int64_t depth, int64_t columns) {
   return depth <= MOST_DEPTH && columns <= MOST_COLUMNS &&
-         round_up(depth, slice_depth(plan->element)) * round_up(columns, 8) * dtype_bytes(plan->element) <=
+         round_up(depth, slice_depth(plan)) * round_up(columns, 8) * dtype_bytes(plan->element) <=
              MOST_FACTOR_BYTES;
 }
 
@@ -160,17 +159,16 @@ static Status list_tasks(Bundler *bundler) {
   LaunchPlan *plan = bundler->plan;
   BundleSize *bundles = bundler->bundles.items, *end = bundles + bundler->bundles.count;
   qsort(bundles, bundler->bundles.count, sizeof *bundles, largest_tiles_first);
+  GpuGrid *grid = &add_pass(plan, "sparse_thin", 0, THIN_THREADS, 0)->grid;
   double tiles = 0;
   for (const BundleSize *bundle = bundles; bundle < end; bundle++) {
     tiles += bundle->tiles;
-    if (bundle->shared_bytes > plan->grid.shared_bytes) plan->grid.shared_bytes = bundle->shared_bytes;
+    if (bundle->shared_bytes > grid->shared_bytes) grid->shared_bytes = bundle->shared_bytes;
   }
-  if (tiles > MOST_TASKS)
-    return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "the blocks make %.0f tiles; the limit is %d", tiles,
-                MOST_TASKS);
+  TRY(check_tile_count(tiles));
   text_append(&(Text){plan->description, sizeof plan->description, 0},
               "%zu bundles in %.0f tiles, %u bytes of shared memory", bundler->bundles.count, tiles,
-              plan->grid.shared_bytes);
+              grid->shared_bytes);
   const double turns = WAVES * residents_of(plan) * plan->device->gpu.multiprocessors;
   /* Threads read a list of blocks before they know its length. */
   uint32_t unused = 0;
@@ -182,7 +180,7 @@ static Status list_tasks(Bundler *bundler) {
       task.tiles = (uint16_t)fmin(fmin(ceil(tiles / turns), LONGEST_TASK), bundle->tiles - task.first_tile);
       tiles -= task.tiles;
       TRY(append_table(plan, &task, sizeof task, &unused));
-      plan->grid.blocks++;
+      grid->blocks++;
     }
   return CUTENSOR_STATUS_SUCCESS;
 }
@@ -192,8 +190,6 @@ static Status fill_plan(Bundler *bundler) {
   if (!bundler->last || !bundler->previous) return fail_to_allocate("a plan");
   for (uint32_t i = 0; i < plan->product->output_count; i++) TRY(chain_output(bundler, i));
   for (uint32_t i = 0; i < bundler->keys.count; i++) TRY(bundle_chain(bundler, bundler->last[i]));
-  plan->kernel = "sparse_thin";
-  plan->grid.threads = THIN_THREADS;
   return list_tasks(bundler);
 }
 

@@ -59,47 +59,33 @@ struct Copy {
 /* Starts the copies to shared memory that `describe` gives for 0 to COUNT - 1. */
 template <typename Stored, int COUNT, typename Describe>
 DEVICE void start_copies(Describe describe) {
-#ifdef CONVERTS
-  Stored value[COUNT] = {};
+  if constexpr (std::is_same_v<Stored, Element>) {
 #pragma unroll
-  for (int i = 0; i < COUNT; i++)
-    if (const Copy copy = describe(i); copy.needed && copy.exists) value[i] = at_address<Stored>(copy.from);
+    for (int i = 0; i < COUNT; i++)
+      if (const Copy copy = describe(i); copy.needed)
+        copy_async<sizeof(Element), false>(
+            copy.to, reinterpret_cast<const void *>(copy.from), // NOLINT(performance-no-int-to-ptr)
+            copy.exists);
+  } else {
+    Stored value[COUNT] = {};
 #pragma unroll
-  for (int i = 0; i < COUNT; i++)
-    if (const Copy copy = describe(i); copy.needed)
-      *reinterpret_cast<Element *>(copy.to) = convert<Element>(value[i]);
-#else
+    for (int i = 0; i < COUNT; i++)
+      if (const Copy copy = describe(i); copy.needed && copy.exists) value[i] = at_address<Stored>(copy.from);
 #pragma unroll
-  for (int i = 0; i < COUNT; i++)
-    if (const Copy copy = describe(i); copy.needed)
-      copy_async<sizeof(Element), false>(
-          copy.to, reinterpret_cast<const void *>(copy.from), // NOLINT(performance-no-int-to-ptr)
-          copy.exists);
-#endif
+    for (int i = 0; i < COUNT; i++)
+      if (const Copy copy = describe(i); copy.needed)
+        *reinterpret_cast<Element *>(copy.to) = convert<Element>(value[i]);
+  }
 }
 
 DEVICE void arrive_after_copies(Barrier *barrier) {
-#ifdef CONVERTS
-  barrier_arrive(barrier);
-#else
-  barrier_arrive_after_copies(barrier);
-#endif
-}
-
-DEVICE Element load_addend([[maybe_unused]] const SparseParameters &p, Address address) {
-#ifdef CONVERTS
-  return load_as<Element>(&at_address<char>(address), 0, p.type[OPERAND_C]);
-#else
-  return at_address<Element>(address);
-#endif
-}
-
-DEVICE void store_result([[maybe_unused]] const SparseParameters &p, Address address, Element value) {
-#ifdef CONVERTS
-  store_as(&at_address<char>(address), 0, p.type[OPERAND_D], value);
-#else
-  at_address<Element>(address) = value;
-#endif
+  if constexpr (CONVERTING) {
+    copy_async_commit();
+    copy_async_wait<0>();
+    barrier_arrive(barrier);
+  } else {
+    barrier_arrive_after_copies(barrier);
+  }
 }
 
 /* Turns sums into results and stores them. An element's address in D is negative if it does not exist. */
@@ -111,14 +97,20 @@ DEVICE void write_results(const SparseParameters &p, Element (&sums)[COUNT], boo
   for (int i = 0; i < COUNT; i++) sums[i] = alpha * conjugate_if(p.conjugate_sum, sums[i]);
   if (adds) {
     Element old[COUNT] = {};
+    with_operand_type(p, OPERAND_C, [&](auto stored) {
 #pragma unroll
-    for (int i = 0; i < COUNT; i++)
-      if (ALL_EXIST || in_d(i) >= 0) old[i] = load_addend(p, in_c(i));
+      for (int i = 0; i < COUNT; i++)
+        if (ALL_EXIST || in_d(i) >= 0) old[i] = convert<Element>(at_address<decltype(stored)>(in_c(i)));
+    });
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
       sums[i] = multiply_add(from_scalar<Element>(p.beta), conjugate_if(p.conjugate_c, old[i]), sums[i]);
   }
+  with_operand_type(p, OPERAND_D, [&](auto stored) {
+    using Stored = decltype(stored);
 #pragma unroll
-  for (int i = 0; i < COUNT; i++)
-    if (const Address address = in_d(i); ALL_EXIST || address >= 0) store_result(p, address, sums[i]);
+    for (int i = 0; i < COUNT; i++)
+      if (const Address address = in_d(i); ALL_EXIST || address >= 0)
+        at_address<Stored>(address) = convert<Stored>(sums[i]);
+  });
 }

@@ -31,10 +31,18 @@ typedef struct {
   bool multiplies, adds;
   bool conjugate_b, conjugate_sum, conjugate_c;
   /* Of the tile kernel. */
-  int scouts, table_bytes, first_stage, stages, stage_bytes, row_lines, lag;
-  uint32_t first_steps;  /* the quad at which each block's first step is listed */
-  uint32_t shared_tiles; /* and the tiles that are summed in pieces */
+  int table_bytes, first_stage, stages, stage_bytes, row_lines;
+  int scouts, crews, crew_warps; /* a crew of copiers fills a stage, with one warp or one for each factor */
+  uint32_t first_steps;          /* the quad at which each block's first step is listed */
+  uint32_t shared_tiles;         /* and the tiles that are summed in pieces */
   void *pieces;
+  /* Of packed factors. */
+  bool is_packed[2];
+  char *panels;
+  uint32_t pack_tasks; /* the quad at which they begin */
+  uint32_t verdict_count;
+  uint8_t *verdicts;
+  uint32_t *needs_redo; /* if given, the steps of the split kernel are the tile kernel's where this says so */
   char *pointer[INLINE_POINTERS];
 } SparseParameters;
 

@@ -4,39 +4,60 @@
 #pragma once
 
 #include "cuda/kernels/sparse/patch.cuh"
+#include "cuda/kernels/sparse/ring.cuh"
 
+template <typename Patch>
 struct TileMultiplier {
   const SparseParameters &p;
   uint32_t steps_left;
   const int lane = thread_index() % 32, warp = thread_index() / 32, team = warp / 4;
   const int first_row = 16 * (team ? 3 - warp % 4 : warp % 4);
-  RingCursor tables = {}, stages = {};
+  TableRing tables = {{}, p};
+  RingCursor stages = {};
   Patch patch = {};
 
-  template <int USED_LAYERS, int USED_GROUPS>
-  DEVICE void multiply_slice(int depth, bool may_split) {
+  /* Calls `add` with the patch's lines in the next stage. */
+  template <typename Add>
+  DEVICE void take_stage(Add add) {
     const char *stage = stage_address(p, stages.slot);
-    [[maybe_unused]] const Slice slice = {stage + first_row * TILE_LINE_BYTES,
-                                          stage + p.row_lines * TILE_LINE_BYTES, lane, team, depth};
-    if constexpr (USED_LAYERS > 0) patch.add<USED_LAYERS, USED_GROUPS>(slice, p.conjugate_b, may_split);
-  }
-
-  DEVICE void await_stage() const { barrier_wait(&rings().stage_ready[stages.slot], stages.parity); }
-  DEVICE void free_stage() {
+    barrier_wait(&rings().stage_ready[stages.slot], stages.parity);
+    add(PatchLines{{stage + first_row * TILE_LINE_BYTES, lane},
+                   {stage + p.row_lines * TILE_LINE_BYTES, lane},
+                   8 * team});
     warp_arrive(&rings().stage_free[stages.slot]);
-    if (thread_index() % 32 == 0 && team == 0) barrier_arrive(&rings().stage_led[stages.slot]);
     stages.advance(p.stages);
   }
 
-  DEVICE const StepTable &table() const { return step_table(p, tables.slot); }
-  DEVICE void await_table() const { barrier_wait(&rings().table_ready[tables.slot], tables.parity); }
-  DEVICE void free_table() {
-    warp_arrive(&rings().table_free[tables.slot]);
-    tables.advance(STEP_SLOTS);
-    steps_left--;
+  template <int USED_LAYERS, int USED_GROUPS>
+  DEVICE void multiply_step(int depth) {
+    constexpr int SLICES = STAGE_DEPTH / Core::DEPTH;
+    constexpr bool UNROLLS = Patch::UNROLLS && SLICES == 2 && !CONVERTING;
+    const auto add = [&]([[maybe_unused]] const PatchLines &lines, [[maybe_unused]] int slice) {
+      if constexpr (USED_LAYERS > 0)
+        patch.template add<USED_LAYERS, USED_GROUPS>(lines, slice, p.conjugate_b);
+    };
+    if constexpr (UNROLLS) {
+#pragma unroll 1
+      for (; depth > Core::DEPTH; depth -= STAGE_DEPTH)
+        take_stage([&]([[maybe_unused]] const PatchLines &lines) {
+          if constexpr (USED_LAYERS > 0)
+            patch.template add_two<USED_LAYERS, USED_GROUPS>(lines, p.conjugate_b);
+        });
+      if (depth > 0) take_stage([&](const PatchLines &lines) { add(lines, 0); });
+    } else {
+#pragma unroll 1
+      for (; depth > 0; depth -= STAGE_DEPTH)
+        take_stage([&](const PatchLines &lines) {
+#pragma unroll 1
+          for (int slice = 0; slice < SLICES && slice * Core::DEPTH < depth; slice++) add(lines, slice);
+        });
+    }
   }
 
-  /* Runs the tile's steps, and keeps the last one's table. */
+  DEVICE const TileStep &step() const { return tables.current().step; }
+
+  /* Runs the tile's steps, and keeps the last one's table. Each size of patch has its own loop: branches
+   * among the products cost up to a sixth of the speed. */
   template <int USED_LAYERS = LAYERS, int USED_GROUPS = GROUPS>
   DEVICE void multiply(int layers, int groups) {
     if constexpr (USED_LAYERS > 0) {
@@ -45,38 +66,11 @@ struct TileMultiplier {
         if (groups < USED_GROUPS) return multiply<USED_LAYERS, USED_GROUPS - 1>(layers, groups);
     }
 #pragma unroll 1
-    for (;; free_table(), await_table()) {
-      int depth = table().depth;
-      const bool may_split = table().may_split;
-#pragma unroll 1
-      for (; Patch::UNROLLS && depth > STAGE_DEPTH - Patch::DEPTH; depth -= STAGE_DEPTH) {
-        await_stage();
-#pragma unroll
-        for (int done = 0; done < STAGE_DEPTH; done += Patch::DEPTH)
-          multiply_slice<USED_LAYERS, USED_GROUPS>(done, may_split);
-        free_stage();
-      }
-#pragma unroll 1
-      for (; depth > 0; depth -= STAGE_DEPTH) {
-        await_stage();
-#pragma unroll 1
-        for (int done = 0; done < (Patch::UNROLLS ? Patch::DEPTH : min(depth, STAGE_DEPTH));
-             done += Patch::DEPTH)
-          multiply_slice<USED_LAYERS, USED_GROUPS>(done, may_split);
-        free_stage();
-      }
-      if (table().ends_tile) return;
+    for (;; tables.release(), tables.await()) {
+      steps_left--;
+      multiply_step<USED_LAYERS, USED_GROUPS>((int)step().depth);
+      if (step().ends_tile) return;
     }
-  }
-
-  /* The second team starts a tile once the first has done some stages of it, so that each writes back while
-   * the other multiplies. */
-  DEVICE void lag_behind() const {
-    const int lag = min(p.lag, (table().depth + STAGE_DEPTH - 1) / STAGE_DEPTH);
-    if (lag == 0) return;
-    const int slot = stages.slot + lag - 1;
-    const bool wraps = slot >= p.stages;
-    barrier_wait(&rings().stage_led[wraps ? slot - p.stages : slot], stages.parity ^ wraps);
   }
 
   DEVICE int row(int i) const { return first_row + lane / 4 + i / 2 * 64 + i % 2 * 8; }
@@ -86,7 +80,7 @@ struct TileMultiplier {
     Address row_address[ROWS];
 #pragma unroll
     for (int i = 0; i < ROWS; i++) row_address[i] = table.d[OPERAND_A][row(i)];
-    const bool adds = table.block[OPERAND_C] != 0, has_sums = table.depth > 0;
+    const bool adds = table.block[OPERAND_C] != 0, has_sums = table.step.depth > 0;
 #pragma unroll
     for (int j = 0; j < GROUPS; j++) {
       if (j >= groups) break;
@@ -101,33 +95,35 @@ struct TileMultiplier {
     }
   }
 
-  /* It has room for every line of the tile, and rows lie in the first layer. */
-  DEVICE void write_piece(const StepTable &table, int groups) {
+  DEVICE void write_piece(const StepTable &table, int layers, int groups) {
+    const int pitch = piece_pitch(table.step.lines[OPERAND_A]);
+    Element *own = global_element(static_cast<Element *>(p.pieces), 0) + table.step.piece +
+                   (8 * team + lane % 4) * pitch + row(0);
 #pragma unroll
-    for (int j = 0; j < PIECE_LINES / 8 / TEAMS; j++)
+    for (int j = 0; j < GROUPS; j++, own += 8 * TEAMS * pitch) {
+      if (j >= groups) break;
 #pragma unroll
-      for (int i = 0; i < 4 && j < groups; i++) {
-        const int column = 8 * (TEAMS * j + team) + lane % 4 * 2 + i % 2;
-        at_address<Element>(table.d[OPERAND_A][row(i / 2)] + table.d[OPERAND_B][column]) =
-            patch.result(0, j, i);
-      }
+      for (int i = 0; i < 4 * LAYERS; i++)
+        if (i / 4 < layers)
+          own[i % 2 * 4 * pitch + i / 4 * 64 + i / 2 % 2 * 8] = patch.result(i / 4, j, i % 4);
+    }
   }
 
   DEVICE void run() {
     wait_for_earlier_kernels();
 #pragma unroll 1
     while (steps_left > 0) {
-      await_table();
-      const int groups = ((table().count[OPERAND_B] + 7) / 8 + TEAMS - 1 - team) / TEAMS;
-      const int layers = groups > 0 ? (table().count[OPERAND_A] - first_row + 63) / 64 : 0;
+      tables.await();
+      const int groups = ((step().lines[OPERAND_B] + 7) / 8 + TEAMS - 1 - team) / TEAMS;
+      const int layers = groups > 0 ? (step().lines[OPERAND_A] - first_row + 63) / 64 : 0;
       patch = {};
-      if (team == 1) lag_behind();
       multiply(layers, groups);
-      if (table().is_piece)
-        write_piece(table(), layers > 0 ? groups : 0);
+      const StepTable &table = tables.await_output();
+      if (table.step.is_piece)
+        write_piece(table, layers, groups);
       else
-        write(table(), layers > 0 ? groups : 0);
-      free_table();
+        write(table, layers > 0 ? groups : 0);
+      tables.release();
     }
   }
 };

@@ -6,102 +6,89 @@
 
 constexpr int LINES_PER_LANE = SPARSE_ROWS / 32;
 
-/* As locate, for several indices at once: one warp has no other way to hide its latencies. */
-DEVICE void locate_lines(const Lines &lines, LoopRole role, OperandIndex factor, uint32_t first,
-                         Place (&place)[LINES_PER_LANE]) {
-  const LineGroup &group = lines.group[role];
+/* Finds where one side's lines lie in an operand. It is as locate, for several indices at once: one warp has
+ * no other way to hide its latencies. */
+DEVICE void tabulate(StepTable &table, int side, int operand, bool deals) {
+  const bool is_row = side == OPERAND_A, is_factor = operand < OPERAND_C;
+  const Lines &lines = table.shape.lines;
+  const LineGroup &group = lines.group[is_row ? ROLE_M : ROLE_N];
+  const int lane = thread_index() % 32, line = deals ? dealt_column(lane) : lane;
+  const uint32_t first = is_row ? table.step.first_row : table.step.first_column;
+  const Address base = is_factor || is_row ? table.block[operand] : 0;
   uint32_t index[LINES_PER_LANE], ragged[LINES_PER_LANE][LINES_MAX_RAGGED] = {};
+  Address address[LINES_PER_LANE];
 #pragma unroll
-  for (int j = 0; j < LINES_PER_LANE; j++) index[j] = first + 32 * j, place[j] = {{}, true};
+  for (int j = 0; j < LINES_PER_LANE; j++) index[j] = first + line + 32 * j, address[j] = base;
 #pragma unroll 1
   for (int i = group.first_loop; i < group.end_loop; i++) {
     const LineLoop &loop = lines.loop[i];
 #pragma unroll
     for (int j = 0; j < LINES_PER_LANE; j++) {
       const uint32_t rest = divide(index[j], loop.extent), digit = index[j] - rest * loop.extent.value;
-      place[j].offset[factor] += digit * loop.stride[factor];
-      place[j].offset[OPERAND_C] += digit * loop.stride[OPERAND_C];
-      place[j].offset[OPERAND_D] += digit * loop.stride[OPERAND_D];
+      address[j] += digit * loop.stride[operand];
 #pragma unroll
       for (int r = 0; r < LINES_MAX_RAGGED; r++) ragged[j][r] += digit * loop.weight[r];
       index[j] = rest;
     }
   }
-#pragma unroll
-  for (int j = 0; j < LINES_PER_LANE * LINES_MAX_RAGGED; j++)
-    place[j / LINES_MAX_RAGGED].exists &=
-        ragged[j / LINES_MAX_RAGGED][j % LINES_MAX_RAGGED] < group.ragged_extent[j % LINES_MAX_RAGGED];
-}
-
-/* Columns are dealt so that a store covers four neighbouring ones. */
-DEVICE int dealt_column(int line) { return (line & ~7) | (line & 7) >> 1 | (line & 1) << 2; }
-
-DEVICE void tabulate_lines(StepTable &table, OperandIndex x, uint32_t first, int count) {
-  const bool is_row = x == OPERAND_A;
-  const int lane = thread_index() % 32, line = is_row ? lane : dealt_column(lane);
-  Place place[LINES_PER_LANE];
-  locate_lines(table.shape.lines, is_row ? ROLE_M : ROLE_N, x, first + line, place);
-  const Address source = table.block[x], c = is_row ? table.block[OPERAND_C] : 0,
-                d = is_row ? table.block[OPERAND_D] : 0;
+  Address *to = (is_factor ? table.source : operand == OPERAND_D ? table.d : table.c)[side];
 #pragma unroll
   for (int j = 0; j < LINES_PER_LANE; j++) {
-    const bool exists = place[j].exists && line + 32 * j < count;
-    table.source[x][lane + 32 * j] = source + (exists ? place[j].offset[x] : 0);
-    table.d[x][lane + 32 * j] = exists ? d + place[j].offset[OPERAND_D] : NOWHERE;
-    table.c[x][lane + 32 * j] = c + place[j].offset[OPERAND_C];
+    bool exists = line + 32 * j < table.step.lines[side];
+#pragma unroll
+    for (int r = 0; r < LINES_MAX_RAGGED; r++) exists &= ragged[j][r] < group.ragged_extent[r];
+    to[lane + 32 * j] = exists ? address[j] : is_factor ? base : NOWHERE;
   }
 }
 
-DEVICE void divert_to_piece(const SparseParameters &p, StepTable &table, int piece) {
-  constexpr Address BYTES = sizeof(Element);
-  const Address first = (Address)p.pieces + BYTES * PIECE_LINES * PIECE_LINES * piece;
+/* The factors come first, so that the copies can start. The split kernel has its factors packed, and its
+ * columns in their own order. */
+template <bool SPLIT>
+DEVICE void tabulate_step(const SparseParameters &p, int slot) {
+  StepTable &table = step_table(p, slot);
+  const bool ends_tile = table.step.ends_tile;
+  const int sides = !ends_tile || table.step.is_piece ? 2 : table.block[OPERAND_C] ? 6 : 4;
+  if (!ends_tile) barrier_arrive(&rings().output_ready[slot]);
 #pragma unroll 1
-  for (int line = thread_index() % 32; line < PIECE_LINES; line += 32) {
-    table.d[OPERAND_A][line] = first + line * BYTES;
-    table.d[OPERAND_B][line] = dealt_column(line) * BYTES * PIECE_LINES;
+  for (int i = 0; i < sides; i++) {
+    const int side = i % 2, operand = i < 2 ? side : i < 4 ? OPERAND_D : OPERAND_C;
+    if (i >= 2 || !(SPLIT || p.is_packed[side])) tabulate(table, side, operand, !SPLIT && side == OPERAND_B);
+    if (i == 1) barrier_arrive(&rings().table_ready[slot]);
   }
+  if (ends_tile) barrier_arrive(&rings().output_ready[slot]);
 }
 
+/* Each lane fetches one word of a step, a step ahead. */
+template <bool SPLIT>
 DEVICE void scout(const SparseParameters &p, uint32_t begin, uint32_t end, int turn) {
-  const int lane = thread_index() % 32;
-  const TileStep *steps = reinterpret_cast<const TileStep *>(p.tables + p.list);
-  TileStep next = steps[begin + turn];
+  constexpr int WORDS = sizeof(TileStep) / sizeof(uint32_t);
+  const int lane = thread_index() % 32, x = lane % OPERAND_COUNT;
+  const uint32_t *words = reinterpret_cast<const uint32_t *>(p.tables + p.list) + lane % WORDS;
+  uint32_t next = words[(size_t)(begin + turn) * WORDS];
 #pragma unroll 1
   for (uint32_t index = begin + turn; index < end; index += p.scouts) {
-    const TileStep step = next;
-    const Quad quad = p.tables[step.shape + min(lane, step.shape_quads - 1)];
-    next = steps[index + p.scouts];
+    const uint32_t word = next, first_quad = shuffle_word(word, offsetof(TileStep, shape) / sizeof word);
+    const Quad quad = p.tables[min(first_quad + lane, p.table_quads - 1)];
+    next = words[(size_t)(index + p.scouts) * WORDS];
     wait_for_earlier_kernels();
-    const int x = lane % OPERAND_COUNT;
-    Address block = block_address(p, x,
-                                  x == OPERAND_A   ? step.block[OPERAND_A]
-                                  : x == OPERAND_B ? step.block[OPERAND_B]
-                                                   : step.output);
+    Address block =
+        block_address(p, x, shuffle_word(word, min(x, (int)(offsetof(TileStep, output) / sizeof word))));
 
-    const uint32_t slot = (index - begin) % STEP_SLOTS, round = (index - begin) / STEP_SLOTS;
-    StepTable &table = step_table(p, (int)slot);
-    Quad *shape = reinterpret_cast<Quad *>(&table.shape);
-    barrier_wait(&rings().table_free[slot], ~round & 1);
-    if (lane < step.shape_quads) shape[lane] = quad;
+    const int slot = (int)((index - begin) % STEP_SLOTS);
+    StepTable &table = step_table(p, slot);
+    barrier_wait(&rings().table_free[slot], ~((index - begin) / STEP_SLOTS) & 1);
+    const bool is_unread = !p.multiplies && lane == offsetof(TileStep, depth) / sizeof word;
+    if (lane < WORDS) reinterpret_cast<uint32_t *>(&table.step)[lane] = is_unread ? 0 : word;
+    sync_warp();
 #pragma unroll 1
-    for (int i = lane + 32; i < step.shape_quads; i += 32) shape[i] = p.tables[step.shape + i];
-    if (step.batch > 0) {
+    for (int i = lane; i < table.step.shape_quads; i += 32)
+      reinterpret_cast<Quad *>(&table.shape)[i] = i < 32 ? quad : p.tables[first_quad + i];
+    if (table.step.batch > 0) {
       sync_warp();
-      const Place plane = locate(table.shape.lines, ROLE_BATCH, step.batch);
-#pragma unroll
-      for (int i = 0; i < OPERAND_COUNT; i++) block += block && i == x ? plane.offset[i] : 0;
+      if (block) block += offset_in(table.shape.lines, ROLE_BATCH, table.step.batch, x).offset;
     }
     if (lane < OPERAND_COUNT) table.block[lane] = block;
     sync_warp();
-    tabulate_lines(table, OPERAND_A, step.first_row, step.rows);
-    tabulate_lines(table, OPERAND_B, step.first_column, step.columns);
-    if (step.is_piece) divert_to_piece(p, table, step.piece);
-    if (lane == 0) {
-      table.depth = p.multiplies ? (int)step.depth : 0;
-      table.first_term = (int)step.first_term, table.is_piece = step.is_piece;
-      table.count[OPERAND_A] = step.rows, table.count[OPERAND_B] = step.columns;
-      table.ends_tile = step.ends_tile, table.may_split = step.may_split;
-    }
-    warp_arrive(&rings().table_ready[slot]);
+    tabulate_step<SPLIT>(p, slot);
   }
 }
