@@ -56,7 +56,7 @@ static const InstructionSet *widest(void) {
   bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                     __builtin_cpu_supports("avx512vl");
   if (!has_avx512) return &avx2;
-  /* Intel's dot product is no quicker than its two multiply-adds. */
+  /* Intel's dot product is slower than its two multiply-adds. */
   return __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd") ? &avx512bf16 : &avx512;
 }
 #else
