@@ -73,7 +73,8 @@ static Status examine(int ordinal, Device *slot) {
                    .strategies = gpu_strategies,
                    .services = &gpu_services,
                    .specialise = jit_specialise,
-                   .sparse = &gpu_sparse_engine};
+                   .sparse = &gpu_sparse_engine,
+                   .chains = &gpu_chain_engine};
   TRY(DRIVER_CALL(cuDeviceGetName, device.name, (int)sizeof device.name - 1, ordinal));
   TRY(read_model(&device));
   TRY(check_usable(&device));

@@ -15,7 +15,8 @@ typedef struct {
 enum { H100, A100, RTX3090, RTX4090, KIB = 1 << 10, MIB = 1 << 20 };
 
 #define ABSENT_GPU                                                                                           \
-  .is_gpu = true, .ordinal = DEVICE_ORDINAL_ABSENT, .strategies = gpu_strategies, .sparse = &gpu_sparse_engine
+  .is_gpu = true, .ordinal = DEVICE_ORDINAL_ABSENT, .strategies = gpu_strategies,                            \
+  .sparse = &gpu_sparse_engine, .chains = &gpu_chain_engine
 
 /* Each `gpu` lists: architecture, multiprocessors, their threads, shared memory for a block and for a
  * multiprocessor, L2; then the rates of f32, f64, and the tensor cores' f64, tf32 and half. */

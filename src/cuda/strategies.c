@@ -11,6 +11,7 @@ const Strategy *const gpu_strategies[] = {
     &gpu_tiled_strategy,
     &gpu_half_strategy,
     &gpu_packed_strategy,
+    &gpu_tall_strategy,
     &gpu_conveyor_strategy,
     &gpu_box_strategy,
     &gpu_blas_strategy,

@@ -21,6 +21,12 @@ static void describe_node(const Schedule *schedule, int node, Text *text) {
   text_append(text, ")");
 }
 
+static double step_microseconds(const Program *program, int step) {
+  const Schedule *schedule = &program->schedule;
+  if (schedule_fuses(schedule, step)) return step == schedule->fused ? 0 : program->chain.microseconds;
+  return steps_microseconds(schedule, step, program->plan[program_slot(program, step, 0, FORM_PLAIN)]);
+}
+
 static void describe_step(const Program *program, const Choice *choices, int step, Text *text) {
   const Schedule *schedule = &program->schedule;
   const Node *node = &schedule->node[step];
@@ -32,14 +38,22 @@ static void describe_step(const Program *program, const Choice *choices, int ste
     text_append(text, side ? " * " : " = ");
     describe_node(schedule, node->factor[side], text);
   }
+  if (step == schedule->fused) {
+    text_append(text, ": in registers\n");
+    return;
+  }
   text_append(text, ": %s%s, %.3g elements, %.2f us%s\n", dtype_name(node->term.type),
               node->padded ? ", padded" : "", schedule_elements(schedule, step),
-              steps_microseconds(schedule, step, plan),
-              schedule->cut_count && !node->per_slice ? ", once" : "");
+              step_microseconds(program, step), schedule->cut_count && !node->per_slice ? ", once" : "");
   if (plan->candidate_count == 0) return;
-  const Step *chosen = &plan->step[choices[slot].rank];
-  text_append(text, "      %s: ", chosen->candidate.strategy->name);
-  step_describe(chosen, text);
+  if (schedule_fuses(schedule, step)) {
+    text_append(text, "      fused: ");
+    program->request.device->chains->describe(program->chain_state, text);
+  } else {
+    const Step *chosen = &plan->step[choices[slot].rank];
+    text_append(text, "      %s: ", chosen->candidate.strategy->name);
+    step_describe(chosen, text);
+  }
   text_append(text, "\n");
 }
 
@@ -47,8 +61,7 @@ double program_microseconds(const Program *program) {
   const Schedule *schedule = &program->schedule;
   double microseconds = 0;
   for (int step = schedule_first_step(schedule); step < schedule->node_count; step++)
-    microseconds +=
-        steps_microseconds(schedule, step, program->plan[program_slot(program, step, 0, FORM_PLAIN)]);
+    microseconds += step_microseconds(program, step);
   return microseconds;
 }
 

@@ -1,5 +1,7 @@
 #include "network/layout.h"
 
+#include <math.h>
+
 #include "base/arithmetic.h"
 #include "network/placement.h"
 
@@ -8,6 +10,10 @@ static const double LEAST_BYTES_TO_SEARCH = 1 << 17, LEAST_BYTES_TO_TRY_ALL = 1 
 
 /* A layout replaces another only if it is predicted to be this much faster. */
 static const double CLEAR_GAIN = 0.995;
+
+/* Factors that both run along one summed mode are the kernels' surest case, so such a layout wins a near tie.
+ */
+static const double SHARED_RUN_WEIGHT = 0.98;
 
 enum { MOST_MODES_TO_TRY_ALL = 4, SWEEPS = 2 };
 
@@ -118,11 +124,18 @@ typedef struct {
   double microseconds; /* with the node's present layout */
 } Search;
 
+static bool shares_summed_run(const Schedule *schedule, int node) {
+  const Neighbours around = neighbours_of(schedule, node);
+  const int label = schedule->node[node].term.label[0], place = term_find(around.partner, label);
+  return place != NONE && around.partner->stride[place] == 1 && term_find(around.next, label) == NONE;
+}
+
 static Status time_both_steps(const Search *search, double *microseconds) {
+  const Schedule *schedule = search->schedule;
   *microseconds = 0;
-  TRY(steps_add_time(search->planner, search->schedule, search->node, microseconds));
-  return steps_add_time(search->planner, search->schedule, search->schedule->node[search->node].consumer,
-                        microseconds);
+  TRY(steps_add_time(search->planner, schedule, schedule->node[search->node].consumer, microseconds));
+  if (shares_summed_run(schedule, search->node)) *microseconds *= SHARED_RUN_WEIGHT;
+  return steps_add_time(search->planner, schedule, search->node, microseconds);
 }
 
 static Status try_layout(Search *search, const Term *term, bool padded) {
@@ -154,7 +167,8 @@ static Status improve_node(Search *search) {
   const Node *node = &schedule->node[search->node];
   const Term whole = node->term;
   const double bytes = schedule_elements(schedule, search->node) * dtype_bytes(whole.type);
-  if (whole.rank < 2 || bytes < LEAST_BYTES_TO_SEARCH) return CUTENSOR_STATUS_SUCCESS;
+  if (whole.rank < 2 || search->node == schedule->fused || bytes < LEAST_BYTES_TO_SEARCH)
+    return CUTENSOR_STATUS_SUCCESS;
   TRY(time_both_steps(search, &search->microseconds));
   for (Style style = 0; style < STYLE_COUNT; style++)
     TRY(try_order(search, styled(&whole, neighbours_of(schedule, search->node), style)));
@@ -174,6 +188,10 @@ static Status choose(StepPlanner *planner, Schedule *schedule, bool may_pad) {
     schedule_pack(schedule, i);
   }
   TRY(placement_assign(schedule));
+  /* Few last steps can be fused, and a search would seldom change that. */
+  double fused_microseconds = 0;
+  if (schedule->fused != NONE) TRY(steps_add_time(planner, schedule, last, &fused_microseconds));
+  if (isinf(fused_microseconds)) return CUTENSOR_STATUS_SUCCESS;
   /* From the output inwards, as its layout is given; then outwards again. */
   Search search = {.planner = planner, .schedule = schedule, .may_pad = may_pad, .changed = true};
   for (int sweep = 0; sweep < min_i64(SWEEPS, last - first) && search.changed; sweep++) {

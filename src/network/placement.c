@@ -46,7 +46,7 @@ static void evict_factors(Arena *arena, int step) {
 static void place_steps(Arena *arena, bool per_slice) {
   const Schedule *schedule = arena->schedule;
   for (int step = schedule_first_step(schedule); step < schedule->summing; step++) {
-    if (schedule->node[step].per_slice != per_slice) continue;
+    if (schedule->node[step].per_slice != per_slice || step == schedule->fused) continue;
     place(arena, step);
     evict_factors(arena, step);
   }

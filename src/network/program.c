@@ -3,9 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "network/fusion.h"
 #include "network/scheduler.h"
 
 enum { PLANS_TO_REMEMBER = 1024 };
+
+static Status build_chain(Program *program) {
+  const Device *device = program->request.device;
+  Chain chain;
+  fusion_propose(&program->schedule, program->plan[program->plan_count - 1], &chain, &program->chain);
+  program->chain_state = calloc(1, device->chains->state_bytes);
+  if (!program->chain_state) return fail_to_allocate("a plan");
+  return device->chains->build(&chain, device, &program->chain, program->chain_state);
+}
 
 static Status plan_steps(Program *program, StepPlanner *planner) {
   const Schedule *schedule = &program->schedule;
@@ -24,7 +34,7 @@ static Status plan_steps(Program *program, StepPlanner *planner) {
                      &program->plan[program->plan_count]));
       program->plan_count++;
     }
-  return CUTENSOR_STATUS_SUCCESS;
+  return schedule->fused == NONE ? CUTENSOR_STATUS_SUCCESS : build_chain(program);
 }
 
 Status program_create(const Network *network, const PlanRequest *request, Program **program) {
@@ -54,6 +64,7 @@ void program_release(Program *program) {
   if (!program || atomic_fetch_sub_explicit(&program->references, 1, memory_order_acq_rel) > 1) return;
   for (int i = 0; i < program->plan_count; i++) plan_release(program->plan[i]);
   free((void *)program->plan);
+  free(program->chain_state);
   schedule_release(&program->schedule);
   free(program);
 }
@@ -62,7 +73,8 @@ Status program_choose(Program *program, Choice **choices) {
   Choice *made = calloc((size_t)program->plan_count, sizeof(Choice));
   Status status = made ? CUTENSOR_STATUS_SUCCESS : fail_to_allocate("a plan");
   for (int i = 0; made && i < program->plan_count && status == CUTENSOR_STATUS_SUCCESS; i++)
-    status = tuning_choose(program->plan[i], &made[i]);
+    if (schedule_first_step(&program->schedule) + i != program->schedule.fused)
+      status = tuning_choose(program->plan[i], &made[i]);
   if (status == CUTENSOR_STATUS_SUCCESS)
     *choices = made;
   else
@@ -77,15 +89,20 @@ static uint64_t workspace_with(const Program *program, uint64_t step_bytes, uint
   return total > most_so_far ? total : most_so_far;
 }
 
+static uint64_t chain_workspace(const Program *program) {
+  const uint64_t bytes = program->chain.workspace_bytes;
+  return workspace_with(program, bytes > 0 ? bytes + WORKSPACE_ALIGNMENT : 0, 0);
+}
+
 uint64_t program_workspace(const Program *program, const Choice *choices) {
-  uint64_t most = 0;
+  uint64_t most = chain_workspace(program);
   for (int i = 0; i < program->plan_count; i++)
     most = workspace_with(program, plan_workspace(program->plan[i], choices[i].rank), most);
   return most;
 }
 
 uint64_t program_workspace_estimate(const Program *program, bool for_all) {
-  uint64_t most = 0;
+  uint64_t most = chain_workspace(program);
   for (int i = 0; i < program->plan_count; i++) {
     const Plan *plan = program->plan[i];
     most = workspace_with(

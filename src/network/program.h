@@ -4,6 +4,7 @@
 #define RICCI_NETWORK_PROGRAM_H
 
 #include "network/schedule.h"
+#include "plan/chain.h"
 #include "plan/tuning.h"
 
 typedef struct {
@@ -14,6 +15,9 @@ typedef struct {
   int shapes; /* that a slice can have */
   int plan_count;
   Plan **plan;
+  /* For a schedule with a fused step. The last step's own plan then serves only where alpha is 0. */
+  Candidate chain;
+  void *chain_state;
 } Program;
 
 /* The caller holds the one reference. */

@@ -1,5 +1,6 @@
 /* Running a program: the steps that all slices share, then the others for each slice. */
 #include "base/scalar.h"
+#include "network/fusion.h"
 #include "network/program.h"
 #include "plan/execute.h"
 
@@ -27,7 +28,7 @@ static void *address_of(const Run *run, int node) {
   const Schedule *schedule = &run->program->schedule;
   if (node == schedule_last_step(schedule))
     return slice_of(run, &schedule->node[node].term, run->arguments->output);
-  if (node == NONE) return NULL;
+  if (node == NONE || node == schedule->fused) return NULL;
   if (schedule_is_intermediate(schedule, node)) return run->workspace + schedule->node[node].offset;
   return run->has_product ? slice_of(run, &schedule->node[node].term, run->arguments->input[node]) : NULL;
 }
@@ -41,6 +42,22 @@ static const void *one_of(Dtype scalar_type) {
   return dtype_bytes(scalar_type) == 8 ? (const void *)&long_integer : &short_integer;
 }
 
+static Status run_chain(const Run *run) {
+  const Program *program = run->program;
+  const ProgramArguments *given = run->arguments;
+  const Dtype scalar_type = program->plan[program->plan_count - 1]->task.scalar_type;
+  ChainInvocation call = {.addend = run->has_addend ? given->addend : NULL,
+                          .alpha = scalar_read(scalar_type, given->alpha),
+                          .beta = scalar_read(scalar_type, given->beta),
+                          .output = given->output,
+                          .workspace = run->workspace ? run->workspace + program->schedule.bytes : NULL,
+                          .stream = given->stream};
+  int factor[CHAIN_FACTORS];
+  fusion_factors(&program->schedule, factor);
+  for (int i = 0; i < CHAIN_FACTORS; i++) call.factor[i] = address_of(run, factor[i]);
+  return program->request.device->chains->run(program->chain_state, &call);
+}
+
 static Status run_step(const Run *run, int step, unsigned short_cuts, StepForm form) {
   static const double zero[2] = {0, 0};
   const Program *program = run->program;
@@ -49,6 +66,8 @@ static Status run_step(const Run *run, int step, unsigned short_cuts, StepForm f
   const int slot = program_slot(program, step, short_cuts, form), *factor = schedule->node[step].factor;
   const bool is_last = step == schedule_last_step(schedule), accumulates = form == FORM_ACCUMULATE;
   if (!run->has_product && (!is_last || accumulates)) return CUTENSOR_STATUS_SUCCESS;
+  if (run->has_product && schedule_fuses(schedule, step))
+    return is_last ? run_chain(run) : CUTENSOR_STATUS_SUCCESS;
   Plan *plan = program->plan[slot];
   const void *one = one_of(plan->task.scalar_type);
   void *result = address_of(run, step);

@@ -83,7 +83,7 @@ static Status add_steps(Schedule *schedule, const Pair *order) {
 }
 
 Status schedule_init(Schedule *schedule, const Network *network, const Pair *order) {
-  *schedule = (Schedule){.network = network, .node_count = network->input_count};
+  *schedule = (Schedule){.network = network, .node_count = network->input_count, .fused = NONE};
   schedule->chunk = malloc(((size_t)network->label_count + 1) * sizeof(int64_t));
   schedule->node = calloc(3 * (size_t)network->input_count, sizeof(Node));
   if (!schedule->chunk || !schedule->node) return fail_to_allocate("a plan");

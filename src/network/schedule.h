@@ -28,6 +28,9 @@ typedef struct {
   Node *node;
   /* The step that adds up the slices: the last, or the one before it if the output's type is too narrow. */
   int summing;
+  /* A step whose result is never stored, as one kernel runs it and the last step; or NONE. Then nothing is
+   * cut. */
+  int fused;
   uint64_t bytes; /* of all the intermediate results */
 } Schedule;
 
@@ -40,6 +43,10 @@ static inline int schedule_last_step(const Schedule *schedule) { return schedule
 
 static inline bool schedule_is_intermediate(const Schedule *schedule, int node) {
   return node >= schedule_first_step(schedule) && node < schedule_last_step(schedule);
+}
+
+static inline bool schedule_fuses(const Schedule *schedule, int step) {
+  return schedule->fused != NONE && (step == schedule->fused || step == schedule_last_step(schedule));
 }
 
 static inline bool schedule_sums_slices(const Schedule *schedule) {

@@ -4,7 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "network/fusion.h"
 #include "network/layout.h"
+#include "network/placement.h"
 #include "network/slicing.h"
 
 typedef struct {
@@ -17,7 +19,21 @@ typedef struct {
 } Contest;
 
 /* Keeps the schedule if it is the fastest so far, and leaves the loser in its place. */
-static Status judge(Contest *contest, Schedule *schedule, uint64_t target_bytes) {
+static Status judge(Contest *contest, Schedule *schedule) {
+  TRY(layout_choose(contest->planner, schedule));
+  double microseconds = 0;
+  for (int step = schedule_last_step(schedule); step >= schedule_first_step(schedule); step--) {
+    TRY(steps_add_time(contest->planner, schedule, step, &microseconds));
+    if (microseconds >= contest->best_microseconds) return CUTENSOR_STATUS_SUCCESS;
+  }
+  Schedule loser = *contest->best;
+  *contest->best = *schedule;
+  *schedule = loser;
+  contest->best_microseconds = microseconds;
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+static Status judge_sliced(Contest *contest, Schedule *schedule, uint64_t target_bytes) {
   TRY(slicing_fit(schedule, contest->roofline, target_bytes));
   if (schedule->bytes > steps_room(contest->planner)) {
     if (schedule->bytes < contest->least_bytes) contest->least_bytes = schedule->bytes;
@@ -26,22 +42,27 @@ static Status judge(Contest *contest, Schedule *schedule, uint64_t target_bytes)
   /* The rough time adds up arithmetic and traffic, which at best overlap. */
   if (schedule_rough_microseconds(schedule, contest->roofline) > 2 * contest->best_microseconds)
     return CUTENSOR_STATUS_SUCCESS;
-  TRY(layout_choose(contest->planner, schedule));
-  double microseconds = 0;
-  for (int step = schedule_first_step(schedule); step < schedule->node_count; step++)
-    TRY(steps_add_time(contest->planner, schedule, step, &microseconds));
-  if (contest->best->node && microseconds >= contest->best_microseconds) return CUTENSOR_STATUS_SUCCESS;
-  Schedule loser = *contest->best;
-  *contest->best = *schedule;
-  *schedule = loser;
-  contest->best_microseconds = microseconds;
-  return CUTENSOR_STATUS_SUCCESS;
+  return judge(contest, schedule);
+}
+
+static Status judge_fused(Contest *contest, Schedule *schedule, int side) {
+  if (!fusion_begin(schedule, contest->planner->request.device, side)) return CUTENSOR_STATUS_SUCCESS;
+  TRY(placement_assign(schedule));
+  return schedule->bytes <= steps_room(contest->planner) ? judge(contest, schedule) : CUTENSOR_STATUS_SUCCESS;
+}
+
+static Status try_fused(Contest *contest, const Pair *order, int side) {
+  Schedule schedule;
+  Status status = schedule_init(&schedule, contest->network, order);
+  if (status == CUTENSOR_STATUS_SUCCESS) status = judge_fused(contest, &schedule, side);
+  schedule_release(&schedule);
+  return status;
 }
 
 static Status try_target(Contest *contest, const Pair *order, uint64_t target_bytes) {
   Schedule schedule;
   Status status = schedule_init(&schedule, contest->network, order);
-  if (status == CUTENSOR_STATUS_SUCCESS) status = judge(contest, &schedule, target_bytes);
+  if (status == CUTENSOR_STATUS_SUCCESS) status = judge_sliced(contest, &schedule, target_bytes);
   schedule_release(&schedule);
   return status;
 }
@@ -49,6 +70,7 @@ static Status try_target(Contest *contest, const Pair *order, uint64_t target_by
 /* Where the workspace is short, smaller slices leave some of it to the steps, which may pay. */
 static Status try_order(Contest *contest, const Pair *order) {
   const uint64_t room = steps_room(contest->planner);
+  for (int side = 0; side < 2; side++) TRY(try_fused(contest, order, side));
   TRY(try_target(contest, order, room));
   if (!contest->best->node || contest->best->cut_count == 0) return CUTENSOR_STATUS_SUCCESS;
   return try_target(contest, order, room / 2);

@@ -23,7 +23,8 @@ Status steps_plan(StepPlanner *planner, const Schedule *schedule, int step, unsi
 /* The predicted time of a step's plan, over all slices. */
 double steps_microseconds(const Schedule *schedule, int step, const Plan *plan);
 
-/* Adds that time to the sum. */
+/* Adds that time to the sum. Two fused steps have half of their chain's each, which is infinite if the device
+ * has no kernel for it. */
 Status steps_add_time(StepPlanner *planner, const Schedule *schedule, int step, double *sum);
 
 #endif

@@ -13,6 +13,7 @@ typedef struct Device Device;
 typedef struct Strategy Strategy;
 typedef struct Step Step;
 typedef struct SparseEngine SparseEngine;
+typedef struct ChainEngine ChainEngine;
 
 /* All that ranking needs, so that plans can be made for a card that is not there. */
 typedef struct {
@@ -54,6 +55,7 @@ struct Device {
    * result, which is left as it was if there is nothing to compile or no compiler. */
   Status (*specialise)(const Problem *problem, const Step *step, Step *specialised);
   const SparseEngine *sparse;
+  const ChainEngine *chains; /* NULL for a device that fuses nothing */
 };
 
 static inline bool device_is_absent(const Device *device) {

@@ -24,6 +24,7 @@ static const struct {
     {"values", run_values, true, "special values and rounding"},
     {"accuracy", run_accuracy, true, "single precision on hard data"},
     {"networks", run_networks, true, "trinary contractions and networks, whole and in slices"},
+    {"chain", run_chain, true, "three factors in one GPU kernel, and tall products"},
     {"einsum", run_einsum, true, "expressions, orders, and what networks refuse"},
     {"refusals", run_refusals, true, "bad input, and the limits"},
     {"arguments", run_arguments, true, "each argument of each function wrong in turn"},

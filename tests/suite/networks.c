@@ -10,13 +10,6 @@ cutensorPlanPreference_t preference_with(cutensorPlanPreferenceAttribute_t attri
   return preference;
 }
 
-static uint64_t required_workspace(cutensorPlan_t plan) {
-  uint64_t bytes = 0;
-  assert_success(
-      cutensorPlanGetAttribute(handle, plan, CUTENSOR_PLAN_REQUIRED_WORKSPACE, &bytes, sizeof bytes));
-  return bytes;
-}
-
 cutensorPlan_t plan_network(const NetworkCase *network, cutensorPlanPreference_t preference, uint64_t limit) {
   cutensorOperationDescriptor_t desc = NULL;
   cutensorPlan_t plan = NULL;
@@ -25,7 +18,7 @@ cutensorPlan_t plan_network(const NetworkCase *network, cutensorPlanPreference_t
   if (status) network_print(network);
   assert_success(status);
   assert_success(cutensorDestroyOperationDescriptor(desc));
-  assert_true(required_workspace(plan) <= limit);
+  assert_true(plan_workspace(handle, plan) <= limit);
   return plan;
 }
 
@@ -35,14 +28,17 @@ void assert_plan_says(cutensorPlan_t plan, const char *text) {
   assert_contains(description, text);
 }
 
+void assert_plan_right(const NetworkCase *network, cutensorPlan_t plan) {
+  if (network_runs_right(handle, network, plan)) return;
+  network_print(network);
+  assert_plan_says(plan, "the right result");
+}
+
 uint64_t assert_network_right(const NetworkCase *network, uint64_t limit, const char *plan_text) {
   cutensorPlan_t plan = plan_network(network, NULL, limit);
-  if (!network_runs_right(handle, network, plan)) {
-    network_print(network);
-    assert_plan_says(plan, "the right result");
-  }
+  assert_plan_right(network, plan);
   assert_plan_says(plan, plan_text);
-  const uint64_t required = required_workspace(plan);
+  const uint64_t required = plan_workspace(handle, plan);
   assert_success(cutensorDestroyPlan(plan));
   return required;
 }

@@ -12,6 +12,8 @@ cutensorPlan_t plan_network(const NetworkCase *network, cutensorPlanPreference_t
 
 void assert_plan_says(cutensorPlan_t plan, const char *text);
 
+void assert_plan_right(const NetworkCase *network, cutensorPlan_t plan);
+
 /* Plans and runs the network. Returns the workspace that it required. */
 uint64_t assert_network_right(const NetworkCase *network, uint64_t limit, const char *plan_text);
 

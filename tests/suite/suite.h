@@ -79,6 +79,7 @@ int run_sparse_shapes(void);
 int run_sparse(void);
 int run_reported(void);
 int run_networks(void);
+int run_chain(void);
 int run_einsum(void);
 int run_values(void);
 int run_accuracy(void);

@@ -96,7 +96,8 @@ static void bad_networks_are_refused(void **state) {
                  "numInputs is 10001");
   assert_refused(ricciCreateNetwork(handle, &desc, 0, NULL, NULL, NULL, NULL, NULL), INVALID_VALUE,
                  "numInputs is 0");
-  assert_success(network_describe(handle, &good, &desc));
+  bad = network_of(C32, "ij,jk,ka->ia", EXTENTS); /* complex steps are never fused */
+  assert_success(network_describe(handle, &bad, &desc));
   assert_refused(cutensorCreatePlan(handle, &plan, desc, NULL, 0), INSUFFICIENT_WORKSPACE, "need 512");
   assert_success(cutensorOperationDescriptorSetAttribute(
       handle, desc, CUTENSOR_OPERATION_DESCRIPTOR_PADDING_LEFT, (uint32_t[]){1, 1}, 2 * sizeof(uint32_t)));
@@ -111,14 +112,14 @@ static void bad_networks_are_refused(void **state) {
 
 static void bad_arguments_leave_the_output_alone(void **state) {
   enum { BYTES = 1 << 16 };
-  NetworkCase network = network_of(F32, "ij,jk,ka->ia", EXTENTS);
+  NetworkCase network = network_of(C32, "ij,jk,ka->ia", EXTENTS);
   network.is_trinary = true;
   cutensorPlan_t plan = plan_network(&network, NULL, BYTES / 2);
   char *memory = NULL, *image = memset(allocate(BYTES, 1), 1, BYTES);
   assert_success(ricciAllocate(handle, BYTES, (void **)&memory));
   assert_success(ricciCopy(handle, memory, image, BYTES));
   char *in = memory, *out = memory + 1024, *scratch = memory + BYTES / 2;
-  const float one = 1;
+  const _Complex float one = 1;
 #define RUN(alpha, c, d, bytes)                                                                              \
   cutensorContractTrinary(handle, plan, alpha, in, in, c, &one, d, out, scratch, bytes, NULL)
   assert_refused(RUN(NULL, in, out, BYTES / 2), INVALID_VALUE, "alpha is NULL");

@@ -104,17 +104,55 @@ static int64_t *offsets_along(const Tensor *modes, const Tensor *tensor) {
   return tensor_offsets(&walk);
 }
 
-static Tensor summed_modes(const NetworkCase *network) {
-  Tensor summed = {0};
-  for (const Tensor *input = network->tensor; input < network->tensor + network->input_count; input++)
+/* The modes of the inputs that `other` has, or those that it lacks, with no strides. */
+static Tensor modes_of(const Tensor *inputs, int count, const Tensor *other, bool shared) {
+  Tensor modes = {0};
+  for (const Tensor *input = inputs; input < inputs + count; input++)
     for (int i = 0; i < input->rank; i++) {
-      if (input->extent[i] == 1 || tensor_has_label(&summed, input->label[i]) ||
-          tensor_has_label(&network->tensor[network->input_count + 1], input->label[i]))
+      if (input->extent[i] == 1 || tensor_has_label(&modes, input->label[i]) ||
+          tensor_has_label(other, input->label[i]) != shared)
         continue;
-      summed.label[summed.rank] = input->label[i];
-      summed.extent[summed.rank++] = input->extent[i];
+      modes.label[modes.rank] = input->label[i];
+      modes.extent[modes.rank++] = input->extent[i];
     }
-  return summed;
+  return modes;
+}
+
+/* The inputs' product at each element of the result, by a plain loop. The caller frees it. */
+static double complex *multiply(const Tensor *inputs, const Buffer *buffer, int count, const Tensor *result) {
+  const Tensor summed = modes_of(inputs, count, result, false);
+  const int64_t terms = tensor_elements(&summed);
+  int64_t *outer[MOST_FACTORS], *inner[MOST_FACTORS];
+  for (int i = 0; i < count; i++) {
+    outer[i] = offsets_along(result, &inputs[i]);
+    inner[i] = offsets_along(&summed, &inputs[i]);
+  }
+  double complex *sums = allocate(tensor_elements(result), sizeof *sums);
+  for (int64_t at = 0; at < tensor_elements(result); at++)
+    for (int64_t k = 0; k < terms; k++) {
+      double complex product = 1;
+      for (int i = 0; i < count && product != 0; i++)
+        product *= read_term(&inputs[i], &buffer[i], outer[i][at] + inner[i][k]);
+      sums[at] += product;
+    }
+  for (int i = 0; i < count; i++) {
+    free(outer[i]);
+    free(inner[i]);
+  }
+  return sums;
+}
+
+static double complex *multiply_in_two_steps(const Tensor *inputs, const Buffer *buffer,
+                                             const Tensor *result) {
+  const Tensor none = {0}, later[] = {inputs[2], *result}, needed = modes_of(later, 2, &none, false);
+  Tensor factors[] = {modes_of(inputs, 2, &needed, true), inputs[2]};
+  factors[0].type = C64;
+  factors[0].unary = CUTENSOR_OP_IDENTITY;
+  tensor_pack(&factors[0], false);
+  const Buffer buffers[] = {{.host = (char *)multiply(inputs, buffer, 2, &factors[0])}, buffer[2]};
+  double complex *sums = multiply(factors, buffers, 2, result);
+  free(buffers[0].host);
+  return sums;
 }
 
 /* Only 16-bit numbers cannot hold these sums. Their errors add up as a random walk does. */
@@ -129,34 +167,25 @@ static bool is_close(Type type, const void *got, double complex wanted, double t
 /* Checks each element of the image, and poisons it again. */
 static bool matches_loop(const NetworkCase *network, const Buffer *buffer, char *image) {
   const int count = network->input_count;
-  const Tensor *tensor = network->tensor, *output = &tensor[count + 1], summed = summed_modes(network);
+  const Tensor *tensor = network->tensor, *addend = &tensor[count], *output = &tensor[count + 1];
   if (count < 1 || count > MOST_FACTORS) return false;
-  int64_t *outer[MOST_TENSORS], *inner[MOST_TENSORS];
-  for (int i = 0; i < count + 2; i++) {
-    outer[i] = offsets_along(output, &tensor[i]);
-    inner[i] = offsets_along(&summed, &tensor[i]);
-  }
-  const int64_t terms = network->alpha == 0 ? 0 : tensor_elements(&summed);
+  const Tensor summed = modes_of(tensor, count, output, false);
+  const double terms = network->alpha == 0 ? 0 : (double)tensor_elements(&summed);
+  double complex *products = network->is_long_chain ? multiply_in_two_steps(tensor, buffer, output)
+                                                    : multiply(tensor, buffer, count, output);
+  int64_t *addend_offsets = offsets_along(output, addend), *offsets = offsets_along(output, output);
   bool right = true;
   for (int64_t at = 0; at < tensor_elements(output) && right; at++) {
-    double complex sum = 0;
-    for (int64_t k = 0; k < terms; k++) {
-      double complex product = network->alpha;
-      for (int i = 0; i < count && product != 0; i++)
-        product *= read_term(&tensor[i], &buffer[i], outer[i][at] + inner[i][k]);
-      sum += product;
-    }
-    if (network->beta != 0)
-      sum += network->beta * read_term(&tensor[count], &buffer[count], outer[count][at]);
-    char *got = element_of(&buffer[count + 1], image, output->type, outer[count + 1][at]);
-    right = is_close(output->type, got, sum, (double)terms);
+    double complex sum = network->alpha * products[at];
+    if (network->beta != 0) sum += network->beta * read_term(addend, &buffer[count], addend_offsets[at]);
+    char *got = element_of(&buffer[count + 1], image, output->type, offsets[at]);
+    right = is_close(output->type, got, sum, terms);
     if (!right) printf("output %ld is %g, not %g\n", (long)at, creal(load(output->type, got)), creal(sum));
     memset(got, POISON, (size_t)type_facts[output->type].bytes);
   }
-  for (int i = 0; i < count + 2; i++) {
-    free(outer[i]);
-    free(inner[i]);
-  }
+  free(products);
+  free(addend_offsets);
+  free(offsets);
   return right;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
   /* The inputs, the addend and the output. Unless the case is trinary, the addend is in place. */
   Tensor tensor[MOST_FACTORS + 2];
   bool is_trinary;
+  bool is_long_chain; /* of three inputs: the reference multiplies the first two on their own */
   double alpha, beta;
   const char *expression; /* if set, the library is given this in place of the labels */
   ricciNetworkOptions_t options;
