@@ -6,6 +6,7 @@ import ctypes as ct
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
@@ -76,7 +77,8 @@ def with_ricci(lib: Library, network: Network, trials: int, repeats: int) -> tup
         ct.byref(Options(goal=FEWEST_FLOPS, trials=trials)),
     )
     path = (ct.c_int32 * (2 * count - 2))()
-    seconds = least_seconds(lambda: lib.call("ricciFindPath", lib.handle, desc, path, None), repeats)
+    lib.call("ricciFindPath", lib.handle, desc, path, None)
+    seconds = least_seconds(partial(lib.dll.ricciFindPath, lib.handle, desc, path, None), repeats)
     return list(zip(path[::2], path[1::2], strict=True)), seconds
 
 
