@@ -15,6 +15,7 @@ const Strategy *const gpu_strategies[] = {
     &gpu_conveyor_strategy,
     &gpu_box_strategy,
     &gpu_blas_strategy,
+    &gpu_split_blas_strategy,
     &gpu_repack_strategy,
     NULL,
 };
