@@ -9,9 +9,8 @@
 static double cycles_per_fragment(const ChainShape *shape, const Device *device) {
   const GpuModel *gpu = &device->gpu;
   const double narrow_rate = dtype_is_half(shape->type) ? gpu->half_tensor_rate : gpu->tf32_tensor_rate;
-  const double double_rate = gpu->f64_tensor_rate / (shape->type == DTYPE_F32 ? 1.2 : 1.1);
   return 16 * 8 * shape_step_terms(shape) *
-         cycles_per_product(device, shape->on_doubles ? double_rate : 0.6 * narrow_rate);
+         cycles_per_product(device, shape->on_doubles ? gpu->f64_tensor_rate : 0.6 * narrow_rate);
 }
 
 /* The requests that the stores of 16 rows by 8 columns make. */
@@ -90,8 +89,9 @@ static double compute_microseconds(const ChainShape *shape, const Device *device
   const double busy = busy_cycles(shape, device, layout) * (double)round_up(warps, 4) / (double)warps;
   const int64_t stages =
       ceil_div(p->steps, p->stage_steps) + (p->slabs ? ceil_div(p->share_slabs, p->stage_slabs) : 0);
-  const double alone = 0.85 * busy + 1100 * (double)stages + 3000;
-  return (double)blocks * hypot(busy, alone / (double)resident) / CYCLES_PER_MICROSECOND;
+  const double alone = 0.95 * busy + 1100 * (double)stages + 4500;
+  const double waiting_for_others = 1 + 0.018 * layout->warps;
+  return (double)blocks * hypot(waiting_for_others * busy, alone / (double)resident) / CYCLES_PER_MICROSECOND;
 }
 
 static double memory_microseconds(const ChainShape *shape, const Device *device, const ChainLayout *layout) {
@@ -108,7 +108,8 @@ static double memory_microseconds(const ChainShape *shape, const Device *device,
                            : cached_share);
   const double bytes = bytes_read(shape) * (hypot(1, 14000 / in_flight) + again) + bytes_written(shape) +
                        cached_share * blocks * packed_bytes_of_block(p);
-  return bytes * (waves > 1 ? 1 + 0.2 / waves : 1) / device->bytes_per_microsecond;
+  return (shape_has_last(shape) ? 1 : 1.05) * bytes * (waves > 1 ? 1 + 0.2 / waves : 1) /
+         device->bytes_per_microsecond;
 }
 
 double layout_microseconds(const ChainShape *shape, const Device *device, const ChainLayout *layout) {
@@ -117,6 +118,5 @@ double layout_microseconds(const ChainShape *shape, const Device *device, const 
       4 + 4 * (double)(layout->packed_bytes[0] + layout->packed_bytes[1]) / device->bytes_per_microsecond;
   const double compute = compute_microseconds(shape, device, layout),
                memory = memory_microseconds(shape, device, layout);
-  return packing +
-         (shape_has_last(shape) ? 1.04 : 1.12) * sqrt(smooth_max(compute * compute, memory * memory));
+  return packing + sqrt(smooth_max(compute * compute, memory * memory));
 }
