@@ -52,7 +52,7 @@ static void every_transposition_is_one_call(void **state) {
 
 static void a_deep_complex_sum_becomes_a_batch(void **state) {
   const int before = blas()->products;
-  const Case problem = product(C64, "mk,nk->mn", "m=64 n=64 k=12288");
+  const Case problem = product(C64, "mk,nk->mn", "m=128 n=128 k=12288");
   Trial trial;
   assert_success(trial_begin(&trial, handle, &problem));
   assert_right(&trial, trial_run(&trial, 0));

@@ -145,9 +145,8 @@ static float *upload_ones(int64_t count, float first) {
 
 static void assert_infinity_spreads(const ChainFamily *family, int side, int infinite_input) {
   char extents[EXTENTS_BYTES];
-  snprintf(extents, sizeof extents, "m=%d p=%d q=%d n=%d b=%d", family->most_rows - 1,
-           family->most_others - 1, side, family->most_others - 4,
-           (int)(family->elements / family->most_rows / 40));
+  const int rows = family->most_rows < 128 ? family->most_rows : 128, depth = 15;
+  snprintf(extents, sizeof extents, "m=%d p=%d q=%d n=16 b=%d", rows - 1, depth, side, 12800 / rows);
   NetworkCase network = network_of(F32, family->modes[0], extents);
   network.options.path = in_order;
   cutensorPlan_t plan = plan_network(&network, NULL, UINT64_MAX);
@@ -164,7 +163,7 @@ static void assert_infinity_spreads(const ChainFamily *family, int side, int inf
   assert_success(ricciCopy(handle, output, memory[4], (size_t)count * sizeof(float)));
   assert_true(output[0] == INFINITY);
   for (int64_t i = 0; i < count; i++)
-    assert_true(output[i] == INFINITY || output[i] == (float)(side * (family->most_others - 1)));
+    assert_true(output[i] == INFINITY || output[i] == (float)(side * depth));
   free(output);
   for (int i = 0; i < 5; i++) assert_success(ricciFree(handle, memory[i]));
   assert_success(cutensorDestroyPlan(plan));
@@ -174,8 +173,7 @@ static void assert_infinity_spreads(const ChainFamily *family, int side, int inf
 static void an_infinity_does_not_become_nan(void **state) {
   need_chains();
   for (const ChainFamily *family = families; family < families + COUNT_OF(families); family++)
-    for (int input = 0; input < 3; input++)
-      assert_infinity_spreads(family, family->most_width / 2 + 5, input);
+    for (int input = 0; input < 3; input++) assert_infinity_spreads(family, family->most_width - 3, input);
 }
 
 static Case draw_tall_product(Random *random) {
