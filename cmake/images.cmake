@@ -5,7 +5,7 @@ set(image_folder ${PROJECT_BINARY_DIR}/images)
 set(nvcc_target_90a -gencode=arch=compute_90a,code=sm_90a)
 set(nvcc_target_80 -gencode=arch=compute_80,code=[sm_80,compute_80])
 # These kernels spend many instructions on tables and switches. The others gain too little from JIT.
-set(specialised_sources "^(stream/(copy|map|fold)|contract/box)")
+set(specialised_sources "^(stream/(copy|map|fold)|contract/(box|conveyor))")
 file(MAKE_DIRECTORY ${image_folder})
 
 set(toolkit_version 0)

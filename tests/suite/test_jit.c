@@ -98,7 +98,8 @@ static void each_kind_of_kernel_compiles_in_every_type(void **state) {
   for (int t = 0; t < COUNT_OF(types); t++) {
     const Case problems[] = {with_jit(BINARY, types[t], "abc,cba->cba", "a=33 b=70 c=50"),
                              with_jit(REDUCTION, types[t], "abc->b", "a=33 b=70 c=50"),
-                             with_jit(CONTRACTION, types[t], "bka,kc->abc", "a=70 b=12 c=6 k=8")};
+                             with_jit(CONTRACTION, types[t], "bka,kc->abc", "a=70 b=12 c=6 k=8"),
+                             with_jit(CONTRACTION, types[t], "bka,kc->abc", "a=200 b=40 c=24 k=16")};
     for (int i = 0; i < COUNT_OF(problems); i++) {
       compiled = 0;
       run_right(problems[i]);
@@ -167,7 +168,8 @@ static void nothing_is_compiled_unasked_or_twice(void **state) {
 static void *plan_product(void *extent) {
   const Case problem = product(*(int *)extent);
   cutensorPlan_t plan = NULL;
-  return call_plan(handle, &problem, 0, &plan) || cutensorDestroyPlan(plan) ? NULL : extent;
+  return call_plan(handle, &problem, compilable_rank(problem), &plan) || cutensorDestroyPlan(plan) ? NULL
+                                                                                                   : extent;
 }
 
 static void threads_compile_side_by_side(void **state) {

@@ -77,7 +77,8 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
 
 Status tiled_kernel(const Device *device, Dtype type, int rows, TileParameters *parameters, GpuKernel *kernel,
                     GpuGrid *grid) {
-  static const char *const images[] = {[DTYPE_F32] = "tiled_f32", "tiled_f64", "tiled_c32", "tiled_c64"};
+  static const char *const images[DTYPE_COUNT] = {
+      [DTYPE_F32] = "tiled_f32", "tiled_f64", "tiled_c32", "tiled_c64"};
 
   tile_set_stages((int)min_i64(device->gpu.shared_bytes_per_block, MOST_SHARED_BYTES),
                   (rows + (int)round_up(parameters->columns, 16)) * TILE_LINE_BYTES, parameters, grid);
