@@ -84,11 +84,15 @@ static void log_choice(cutensorPlan_t plan) {
 
 /* On success the new object has taken over what the draft holds. */
 static Status finish_plan(cutensorPlan_t draft, uint64_t limit, cutensorPlan_t *plan) {
-  TRY(draft->sparse    ? sparse_plan_check_limit(draft->sparse, limit)
-      : draft->program ? program_choose(draft->program, &draft->choices)
-                       : tuning_choose(draft->plan, &draft->choice));
   cutensorPlan_t made = object_create(OBJECT_PLAN, sizeof *made);
   if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
+  const Status status = draft->sparse    ? sparse_plan_check_limit(draft->sparse, limit)
+                        : draft->program ? program_choose(draft->program, &draft->choices)
+                                         : tuning_choose(draft->plan, &draft->choice);
+  if (status != CUTENSOR_STATUS_SUCCESS) {
+    free(made);
+    return status;
+  }
   *made = *draft;
   if (log_wants(LOG_HEURISTICS)) log_choice(made);
   *plan = made;

@@ -154,10 +154,12 @@ static Status choose(Plan *plan, Choice *choice) {
   if (unfinished && plan->selection.tuning == TUNING_PATIENT)
     TRY(hold_contest(&(Contest){.hold = time_candidates, .plan = plan}));
   choice->on_trial = unfinished && plan->selection.tuning == TUNING_INCREMENTAL;
-  choice->rank = choice->on_trial ? plan->selection.first + plan->trials_begun++ : fastest_rank(plan);
+  choice->rank = choice->on_trial ? plan->selection.first + plan->trials_begun : fastest_rank(plan);
   TRY(plan_build(plan, choice->rank));
-  if (!plan->selection.jit || !plan->device->specialise) return CUTENSOR_STATUS_SUCCESS;
-  return specialise(plan, choice->rank);
+  if (plan->selection.jit && plan->device->specialise) TRY(specialise(plan, choice->rank));
+  /* Last, so that a failure costs no candidate its trial. */
+  plan->trials_begun += choice->on_trial;
+  return CUTENSOR_STATUS_SUCCESS;
 }
 
 Status tuning_choose(Plan *plan, Choice *choice) {
