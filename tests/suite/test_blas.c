@@ -20,7 +20,7 @@ static Case product(Type type, const char *modes, const char *extents) {
   return problem;
 }
 
-static Case square(Type type, const char *modes) { return product(type, modes, "m=384 n=256 k=128"); }
+static Case square(Type type, const char *modes) { return product(type, modes, "m=384 n=256 k=768"); }
 
 /* The rank of the strategy's best candidate, or -1. */
 static int rank_of_blas(const Case *problem) {

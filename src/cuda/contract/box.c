@@ -58,15 +58,20 @@ static bool find_schedule(const BoxProblem *context, const Box *box, const BoxTr
   return box_schedule(context, box, traffic, s);
 }
 
+/* Offers the fastest of the conveyor's task shapes alone, so that the ranking has room for other boxes. */
 static bool offer(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
                   Choice choice, Ranking *ranking) {
-  BoxSchedule schedule;
-  if (!find_schedule(context, box, traffic, choice, &schedule)) return false;
-  Candidate candidate = {
-      context->conveys ? &gpu_conveyor_strategy : &gpu_box_strategy, choice.variant,
-      (context->conveys ? conveyor_microseconds : box_microseconds)(context, box, traffic, &schedule), 0};
-  split_charge(&candidate, context->problem, context->device, choice.splits);
-  ranking_offer(ranking, candidate);
+  Candidate best = {context->conveys ? &gpu_conveyor_strategy : &gpu_box_strategy, 0, INFINITY, 0};
+  do {
+    BoxSchedule schedule;
+    if (!find_schedule(context, box, traffic, choice, &schedule)) continue;
+    const double microseconds =
+        (context->conveys ? conveyor_microseconds : box_microseconds)(context, box, traffic, &schedule);
+    if (microseconds < best.microseconds) best.variant = choice.variant, best.microseconds = microseconds;
+  } while (context->conveys && ++choice.shape < CONVEYOR_TASK_SHAPES);
+  if (isinf(best.microseconds)) return false;
+  split_charge(&best, context->problem, context->device, choice.splits);
+  ranking_offer(ranking, best);
   return true;
 }
 
@@ -102,13 +107,11 @@ static bool offer_schedules(const BoxProblem *context, const Box *box, bool hurr
   find_traffic(context, box, traffic);
   const bool fills_fragments = box->size[ROLE_M] >= 16 && box->size[ROLE_N] * box->size[ROLE_K] >= 512;
   const BoxCore cores[] = {context->tensor_core, CORE_PLAIN};
-  bool fits = false;
   if (context->conveys) {
     choice.core = (uint8_t)cores[0], choice.blocks = 1;
-    for (choice.shape = 0; choice.shape < CONVEYOR_TASK_SHAPES; choice.shape++)
-      fits |= offer_splits(context, box, traffic, choice, ranking);
-    return fits;
+    return offer_splits(context, box, traffic, choice, ranking);
   }
+  bool fits = false;
   for (int i = 0; i < (cores[0] == CORE_PLAIN || fills_fragments ? 1 : 2); i++) {
     choice.core = (uint8_t)cores[i];
     const int hurried = cores[i] == CORE_PLAIN ? 4 : 2;
