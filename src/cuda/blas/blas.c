@@ -41,7 +41,7 @@ static Kernels kernels_for(const Gemm *gemm, const GpuModel *gpu) {
   case DTYPE_F32:
     return (Kernels){tf32_share[!a->transposed + b->transposed] * gpu->tf32_tensor_rate, 128, 256, 126};
   case DTYPE_F64: return (Kernels){1.04 * gpu->f64_tensor_rate, 128, 128, 61.1};
-  case DTYPE_C64: return (Kernels){(whole_sectors ? 1.05 : 0.848) * gpu->f64_tensor_rate, 64, 64, 74.6};
+  case DTYPE_C64: return (Kernels){(whole_sectors ? 0.98 : 0.848) * gpu->f64_tensor_rate, 64, 64, 74.6};
   default: return (Kernels){1.22 * gpu->half_tensor_rate, 128, 256, 277};
   }
 }
