@@ -8,8 +8,8 @@ extern const Strategy gpu_map_strategy, gpu_short_fold_strategy, gpu_fold_strate
 extern const Strategy gpu_direct_map_strategy, gpu_direct_fold_strategy, gpu_direct_product_strategy;
 extern const Strategy gpu_box_strategy, gpu_conveyor_strategy, gpu_tiled_strategy, gpu_half_strategy,
     gpu_packed_strategy, gpu_tall_strategy, gpu_repack_strategy;
-/* They weigh themselves against the earlier offers, so they come last in any list. */
-extern const Strategy gpu_blas_strategy, gpu_split_blas_strategy;
+/* It weighs itself against the earlier offers, so it comes last in any list. */
+extern const Strategy gpu_blas_strategy;
 
 /* Ends with NULL. */
 extern const Strategy *const gpu_strategies[];

@@ -50,6 +50,7 @@ static void every_transposition_is_one_call(void **state) {
   for (int i = 0; i < COUNT_OF(layouts); i++) assert_int_equal(calls_of(square(F64, layouts[i])), 1);
 }
 
+<<<<<<< HEAD
 static void a_deep_complex_sum_becomes_a_batch(void **state) {
   const int before = blas()->products;
   const Case problem = product(C64, "mk,nk->mn", "m=128 n=128 k=12288");
@@ -61,6 +62,8 @@ static void a_deep_complex_sum_becomes_a_batch(void **state) {
   trial_end(&trial);
 }
 
+=======
+>>>>>>> parent of a44e58a (Run a deep complex product as a batch in cuBLASLt)
 static void narrow_types_take_float_scalars(void **state) {
   assert_int_equal(calls_of(product(F16, "mk,kn->mn", "m=384 n=512 k=1536")), 1);
   assert_int_equal(calls_of(product(BF16, "km,kn->nm", "m=384 n=512 k=1536")), 1);
@@ -75,7 +78,7 @@ static void floats_need_leave_to_use_tf32(void **state) {
 }
 
 static void only_a_transposed_factor_is_conjugated(void **state) {
-  const char *extents = "m=192 n=256 k=384";
+  const char *extents = "m=192 n=256 k=1024";
   Case problem = product(C64, "km,nk->mn", extents);
   problem.tensor[A].unary = problem.tensor[B].unary = CUTENSOR_OP_CONJ;
   assert_int_equal(calls_of(problem), 1);
@@ -158,7 +161,6 @@ int run_blas(void) {
   const struct CMUnitTest tests[] = {
       blas_test(a_small_product_loads_nothing),
       blas_test(every_transposition_is_one_call),
-      blas_test(a_deep_complex_sum_becomes_a_batch),
       blas_test(narrow_types_take_float_scalars),
       blas_test(floats_need_leave_to_use_tf32),
       blas_test(only_a_transposed_factor_is_conjugated),
