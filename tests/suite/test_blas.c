@@ -50,20 +50,6 @@ static void every_transposition_is_one_call(void **state) {
   for (int i = 0; i < COUNT_OF(layouts); i++) assert_int_equal(calls_of(square(F64, layouts[i])), 1);
 }
 
-<<<<<<< HEAD
-static void a_deep_complex_sum_becomes_a_batch(void **state) {
-  const int before = blas()->products;
-  const Case problem = product(C64, "mk,nk->mn", "m=128 n=128 k=12288");
-  Trial trial;
-  assert_success(trial_begin(&trial, handle, &problem));
-  assert_right(&trial, trial_run(&trial, 0));
-  assert_contains(trial.description, "chosen: split blas");
-  assert_int_equal(blas()->products - before, 2);
-  trial_end(&trial);
-}
-
-=======
->>>>>>> parent of a44e58a (Run a deep complex product as a batch in cuBLASLt)
 static void narrow_types_take_float_scalars(void **state) {
   assert_int_equal(calls_of(product(F16, "mk,kn->mn", "m=384 n=512 k=1536")), 1);
   assert_int_equal(calls_of(product(BF16, "km,kn->nm", "m=384 n=512 k=1536")), 1);
