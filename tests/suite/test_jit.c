@@ -65,12 +65,13 @@ static Case product(int extent) {
   return with_jit(CONTRACTION, F64, "bka,kc->abc", extents);
 }
 
-/* The direct kernels, which win small problems, are never compiled. */
+/* The direct, tall and tile kernels are never compiled. */
 static int compilable_rank(Case problem) {
   problem.jit = false;
   const Candidates all = call_sample_candidates(handle, &problem, MAX_CANDIDATES);
   int i = 0;
-  while (strstr(all.candidate[i].strategy, "direct")) i++;
+  while (i < all.count && !strstr("map short fold box conveyor", all.candidate[i].strategy)) i++;
+  assert_true(i < all.count);
   return all.candidate[i].rank;
 }
 

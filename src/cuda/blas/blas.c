@@ -64,8 +64,8 @@ static double predict(const Problem *problem, const Device *device, const Gemm *
                                covered_area(gemm, multiprocessors, wide, tall)));
   }
   /* Sums may not be split, so with few tiles nothing hides a poor choice of them. */
-  double slowdown =
-      1 + has_doubles * 0.204 * fourth_power(fmin(1, 2.0 * rows * columns * multiprocessors / area));
+  double slowdown = 1 + (gemm->type == DTYPE_F64) * 0.204 *
+                            fourth_power(fmin(1, 2.0 * rows * columns * multiprocessors / area));
   /* Columns that start inside a sector are read slowly, most of all in a factor that a whole batch shares. */
   for (int x = OPERAND_A; x <= OPERAND_B; x++)
     if (dtype_is_half(gemm->type) && gemm->matrix[x].column_stride * 2 % SECTOR_BYTES)

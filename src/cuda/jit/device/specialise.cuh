@@ -22,6 +22,12 @@
   template <int>                                                                                             \
   DEVICE void name::body(const Parameters &p)
 
+/* Lets a kernel leave out, even as templates, the forms that an int among its parameters rules out.
+ * NVRTC has no offsetof. */
+constexpr uint64_t known_words[] = {WORDS};
+#define KNOWN_INT_AT(offset) ((int)(known_words[(offset) / 8] >> (offset) % 8 * 8))
+#define MAY_EQUAL(Type, member, value) (KNOWN_INT_AT(__INTADDR__(&((Type *)0)->member)) == (value))
+
 #include SOURCE
 
 using Parameters = WANTED::Parameters;

@@ -11,6 +11,11 @@ using Core = HalfCore<ELEMENT>;
 #endif
 using Stored = Core::Stored;
 
+/* JIT knows the parameters. */
+#ifndef MAY_EQUAL
+#define MAY_EQUAL(Type, member, value) true
+#endif
+
 /* Copies a kept B into a matrix whose fragments can be read whole, and points the tables at it. */
 DEVICE void realign_kept_factor(const BoxParameters &p, uint32_t box) {
   uint2 *columns = table_of(p, BOX_COLUMNS), *depths = table_of(p, BOX_DEPTHS);
@@ -95,7 +100,9 @@ template <int SHAPE = CONVEYOR_TASK_SHAPES - 1>
 DEVICE void multiply_in_shape(const BoxParameters &p, int warp) {
   constexpr int ROWS = 1 << SHAPE / BOX_MAX_TASK_COLUMNS,
                 COLUMNS = (SHAPE % BOX_MAX_TASK_COLUMNS + 1) * conveyor_column_unit(sizeof(Stored));
-  if constexpr (ROWS * COLUMNS * sizeof(Core::Sums) / 4 <= BOX_MAX_TASK_WORDS)
+  if constexpr (ROWS * COLUMNS * sizeof(Core::Sums) / 4 <= BOX_MAX_TASK_WORDS &&
+                MAY_EQUAL(BoxParameters, tasks.rows, ROWS) &&
+                MAY_EQUAL(BoxParameters, tasks.columns, COLUMNS))
     if (p.tasks.rows == ROWS && p.tasks.columns == COLUMNS) return multiply<ROWS, COLUMNS>(p, warp);
   if constexpr (SHAPE > 0) multiply_in_shape<SHAPE - 1>(p, warp);
 }
