@@ -85,13 +85,13 @@ bool box_schedule(const BoxProblem *context, const Box *box, const BoxTraffic tr
 double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
                         const BoxSchedule *schedule);
 
-/* Whether the sums of a box of several steps fit in the conveyor's registers. */
-bool conveyor_holds_sums(const BoxProblem *context, const Box *box);
 /* The same two for the conveyor. */
 bool conveyor_schedule(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
                        BoxSchedule *schedule);
 double conveyor_microseconds(const BoxProblem *context, const Box *box,
                              const BoxTraffic traffic[OPERAND_COUNT], const BoxSchedule *schedule);
+/* Whether the sums of a box of several steps fit in the conveyor's registers. */
+bool conveyor_holds_sums(const BoxProblem *context, const Box *box);
 /* Of the matrix that a kept B is realigned into; 0 if it is not. */
 uint32_t conveyor_matrix_pitch(const BoxProblem *context, const Box *box, const BoxSchedule *schedule);
 /* The shared memory that it needs besides tables and boxes. */
