@@ -11,6 +11,9 @@
 /* The clock that the models count in. */
 #define CYCLES_PER_MICROSECOND 1750.0
 
+/* The shared memory that CUDA keeps for itself in each block of threads. */
+enum { RESERVED_SHARED_BYTES = 1024 };
+
 /* The cycles that one multiprocessor takes for a real multiply-add, at a rate of the whole card. */
 static inline double cycles_per_product(const Device *device, double rate) {
   return 2 * CYCLES_PER_MICROSECOND * device->gpu.multiprocessors / rate;

@@ -3,7 +3,7 @@
 #include "base/arithmetic.h"
 #include "cuda/cost.h"
 
-enum { WIDEST_TALL = 64, WIDEST_SANDWICH = 128, MOST_WARPS = 8, RESERVED_SHARED_BYTES = 1024 };
+enum { WIDEST_TALL = 64, WIDEST_SANDWICH = 128, MOST_WARPS = 8 };
 enum { MOST_WAVES = 16, TINY_BLOCKS_A_MULTIPROCESSOR = 8 };
 
 /* The kernels count blocks and packed bytes in 32 bits. */

@@ -3,7 +3,7 @@
 #include "cuda/contract/box.h"
 #include "cuda/cost.h"
 
-enum { SYSTEM_SHARED_BYTES = 1024, MOST_SLICES = 16 };
+enum { MOST_SLICES = 16 };
 
 /* Boxes keep the arithmetic units busy for two thirds of the time at best. */
 #define BEST_SLOWDOWN 1.5
@@ -66,7 +66,7 @@ bool box_share_out(const BoxProblem *context, const Box *box, BoxSchedule *s) {
   if (s->b_stays) s->blocks = keeping;
   s->shared_limit =
       min_i64(gpu->shared_bytes_per_block,
-              gpu->shared_bytes_per_multiprocessor / s->blocks_per_multiprocessor - SYSTEM_SHARED_BYTES);
+              gpu->shared_bytes_per_multiprocessor / s->blocks_per_multiprocessor - RESERVED_SHARED_BYTES);
   return true;
 }
 

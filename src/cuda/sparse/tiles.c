@@ -11,7 +11,6 @@ enum {
   CREWS = 3,
   /* Gathered copies pass through the L1 cache, which gets what the stages leave. */
   MOST_SHARED_BYTES = 196 * 1024,
-  RESERVED_SHARED_BYTES = 1024,
   STAGE_ALIGNMENT = 1024
 };
 
