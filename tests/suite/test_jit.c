@@ -65,8 +65,9 @@ static Case product(int extent) {
   return with_jit(CONTRACTION, F64, "bka,kc->abc", extents);
 }
 
-/* The direct, tall and tile kernels are never compiled. */
+/* The direct, tall and tile kernels are never compiled. Nor is any on the CPU, so any rank will do. */
 static int compilable_rank(Case problem) {
+  if (!on_gpu()) return 0;
   problem.jit = false;
   const Candidates all = call_sample_candidates(handle, &problem, MAX_CANDIDATES);
   int i = 0;
