@@ -6,7 +6,7 @@ target_sources(cutensor PRIVATE ${sources})
 
 set(portable_flags)
 set(avx2_flags -mavx2 -mfma -mf16c)
-set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mbmi2 -mprefer-vector-width=512)
 set(avx512bf16_flags ${avx512_flags} -mavx512bf16)
 
 set(f32_lane LANE_TYPE=float LANE_BYTES=4 LANE_IS_FLOAT=1)

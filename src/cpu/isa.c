@@ -54,7 +54,7 @@ static const InstructionSet *widest(void) {
   __builtin_cpu_init();
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return &portable;
   bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-                    __builtin_cpu_supports("avx512vl");
+                    __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("bmi2");
   if (!has_avx512) return &avx2;
   /* Intel's dot product is slower than its two multiply-adds. */
   return __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd") ? &avx512bf16 : &avx512;

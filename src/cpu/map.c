@@ -1,7 +1,16 @@
 /* Maps. Each input's tile is brought into the output's order, and the operators run over contiguous lanes. */
+#include <stdlib.h>
+
+#include "cpu/permute.h"
 #include "cpu/sweep.h"
 
 enum { TILE_BYTES = 16 << 10, STRETCH = 4, MANY_REPEATS = 16 };
+
+typedef struct {
+  Sweep sweep;              /* first, so that a worker finds the rest */
+  bool keeps_bits;          /* if its scalar is 1 */
+  Permutation *permutation; /* or NULL */
+} Map;
 
 static double core_microseconds(const Problem *problem) {
   return problem_bytes(problem) / CORE_BYTES_PER_MICROSECOND;
@@ -12,19 +21,22 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
     sweep_offer(&cpu_map_strategy, 0, device, core_microseconds(problem), ranking);
 }
 
-static bool copies_bits(const Worker *worker) {
-  const Port *port = worker->sweep->port;
-  Operand a = port[OPERAND_A].operand;
-  return !port[OPERAND_B].operand.present && !port[OPERAND_C].operand.present &&
-         a.type == port[OPERAND_D].operand.type && a.unary == CUTENSOR_OP_IDENTITY &&
-         worker->call->input[OPERAND_A] && scalar_is_one(worker->call->scalar[OPERAND_A]);
+static bool keeps_bits(const Problem *problem) {
+  const Operand *operand = problem->operand;
+  return !operand[OPERAND_B].present && !operand[OPERAND_C].present &&
+         operand[OPERAND_A].type == operand[OPERAND_D].type &&
+         operand[OPERAND_A].unary == CUTENSOR_OP_IDENTITY;
+}
+
+static bool copies_bits(const Map *map, const Invocation *call) {
+  return map->keeps_bits && call->input[OPERAND_A] && scalar_is_one(call->scalar[OPERAND_A]);
 }
 
 static void visit_tile(Worker *worker, const Visit *visit) {
   const Sweep *sweep = worker->sweep;
   const Channel *channel = worker->channel, *d = &channel[OPERAND_D];
   const Tile *tile = &visit->tile;
-  if (copies_bits(worker)) {
+  if (copies_bits((const Map *)sweep, worker->call)) {
     channel_copy(d, tile, &channel[OPERAND_A]);
     return;
   }
@@ -66,9 +78,30 @@ static int64_t usual_tile(const Problem *problem) {
   return tile / 2;
 }
 
+static void release(void *state) {
+  Map *map = state;
+  free(map->permutation);
+  map->permutation = NULL;
+}
+
+static Status plan_permutation(Map *map, const Problem *problem) {
+  int element = dtype_bytes(problem->operand[OPERAND_D].type);
+  MoveLoop loop[MAX_LOOPS];
+  for (int i = 0; i < problem->loop_count; i++) {
+    const Loop *each = &problem->loop[i];
+    loop[i] = (MoveLoop){each->extent, each->stride[OPERAND_D] * element, each->stride[OPERAND_A] * element};
+  }
+  map->permutation = malloc(sizeof *map->permutation);
+  if (!map->permutation) return fail_to_allocate("a plan");
+  if (!permutation_plan(map->permutation, map->sweep.tiling.isa, loop, problem->loop_count, element))
+    release(map);
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
 static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
   (void)candidate;
-  Sweep *sweep = state;
+  Map *map = state;
+  Sweep *sweep = &map->sweep;
   sweep_start(sweep, problem, device, core_microseconds(problem));
   sweep->visit = visit_tile;
   double traffic[OPERAND_COUNT];
@@ -94,12 +127,28 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   box_grow(&sweep->tiling.box, dtype_bytes(problem->arithmetic), limit, traffic);
 
   sweep_finish_plan(sweep, problem);
-  return CUTENSOR_STATUS_SUCCESS;
+  map->keeps_bits = keeps_bits(problem);
+  return map->keeps_bits && sweep->streams && sweep->prefetches ? plan_permutation(map, problem)
+                                                                : CUTENSOR_STATUS_SUCCESS;
+}
+
+static Status run(const void *state, const Invocation *call) {
+  const Map *map = state;
+  if (map->permutation && copies_bits(map, call) && call->input[OPERAND_A] != call->output)
+    return permutation_run(map->permutation, map->sweep.threads, call->output, call->input[OPERAND_A]);
+  return sweep_run(&map->sweep, call);
+}
+
+static void describe(const void *state, Text *text) {
+  const Map *map = state;
+  sweep_describe(&map->sweep, text);
+  if (map->permutation) permutation_describe(map->permutation, text);
 }
 
 const Strategy cpu_map_strategy = {.name = "cpu-map",
-                                   .state_bytes = sizeof(Sweep),
+                                   .state_bytes = sizeof(Map),
                                    .propose = propose,
                                    .build = build,
-                                   .run = sweep_run,
-                                   .describe = sweep_describe};
+                                   .run = run,
+                                   .describe = describe,
+                                   .release = release};

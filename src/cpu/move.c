@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-enum { CALL_COST = 40, SHUFFLED_LANE_BYTES = 2 };
+#include "cpu/butterfly.h"
+
+enum { CALL_COST = 40 };
 
 static void remove_loop(MoveNest *nest, int index) {
   nest->count--;
@@ -111,10 +113,11 @@ static void try_transposition(Choice *choice, Side *rows, Side *columns, const M
   }
   for (; isa; isa = isa->narrower) {
     MoveKernel *kernel = isa->move->transpose[__builtin_ctzll(width)];
-    int64_t side = isa->move->vector_bytes >> __builtin_ctzll(width);
-    if (!kernel || side > rows->length || side > columns->length) continue;
-    int64_t blocks = ceil_div(rows->length, side) * ceil_div(columns->length, side);
-    int64_t instructions = blocks * (side * (4 + __builtin_ctzll(side)) + 8) + CALL_COST;
+    int64_t height = isa->move->vector_bytes / width, side = block_columns(isa->move->vector_bytes, width);
+    if (!kernel || height > rows->length || side > columns->length) continue;
+    int64_t loads = ceil_div(columns->length, side) * (2 * height + 8);
+    int64_t rest = round_up(columns->length, max_i64(side / 2, 1)) * (2 + __builtin_ctzll(height));
+    int64_t instructions = ceil_div(rows->length, height) * (loads + rest) + CALL_COST;
     double cost = (double)instructions / (double)(rows->length * columns->length);
     if (choice->kernel && cost >= choice->cost) continue;
     choice->kernel = kernel;
@@ -159,6 +162,17 @@ static int64_t try_shuffle(Choice *choice, Shuffle *shuffle, const MoveNest *nes
   choice->kernel = isa->move->shuffle;
   choice->cost = (4.0 * shuffle->count + 6) / (double)piece.length;
   return piece.length;
+}
+
+static void try_butterfly(Choice *choice, Butterfly *butterfly, const MoveNest *nest,
+                          const InstructionSet *isa, int64_t width) {
+  start_choice(choice, nest);
+  if (!isa->move->butterfly || !butterfly_plan(butterfly, nest, width, choice->step)) return;
+  choice->kernel = isa->move->butterfly;
+  choice->cost = (1.5 * butterfly->rounds + 4 + 4.0 / (1 << butterfly->rounds)) * (double)width /
+                 isa->move->vector_bytes;
+  for (int i = 0; i < nest->count; i++)
+    choice->cost *= (double)round_up(nest->loop[i].extent, choice->step[i]) / (double)nest->loop[i].extent;
 }
 
 /* Lists the pieces over as many of the remaining steps as fit. */
@@ -229,6 +243,14 @@ static void plan_kernel(Move *move, const InstructionSet *isa, int element_bytes
       transposes = false;
     }
   }
+  if (unit_bytes == width && element_bytes >= SHUFFLED_LANE_BYTES) {
+    Butterfly butterfly;
+    try_butterfly(&other, &butterfly, nest, isa, width);
+    if (improves(&best, &other)) {
+      pattern->butterfly = butterfly;
+      transposes = false;
+    }
+  }
   move->kernel = best.kernel;
   move->cost = best.cost / (double)unit_bytes;
   memcpy(move->step, best.step, nest->count * sizeof *move->step);
@@ -272,7 +294,8 @@ void move_run(const Move *move, char *to, const char *from, Lookahead *ahead) {
     run_loops(move, move->outer.count, to, from, ahead);
 }
 
-int64_t move_list_lines(const MoveNest *nest, int element_bytes, int64_t *lines, int64_t capacity) {
+int64_t move_list_lines(const MoveNest *nest, int element_bytes, int64_t step, int64_t *lines,
+                        int64_t capacity) {
   int64_t span = element_bytes, count = 0;
   const MoveLoop *loop = nest->loop, *end = loop + nest->count;
   int64_t start = 0;
@@ -281,9 +304,10 @@ int64_t move_list_lines(const MoveNest *nest, int element_bytes, int64_t *lines,
     start += (loop->extent - 1) * min_i64(loop->to, 0);
   }
 
-  for (int64_t at = 0; at < span && count < capacity; at += LINE_BYTES) lines[count++] = start + at;
+  for (int64_t at = step == span ? LINE_BYTES : 0; at < span && count < capacity; at += LINE_BYTES)
+    lines[count++] = start + at;
   /* A run that does not start on a line ends in one more. */
-  if (count < capacity && span > element_bytes) lines[count++] = start + span - 1;
+  if (count < capacity && (span > element_bytes || count == 0)) lines[count++] = start + span - 1;
   for (; loop < end && count > 0; loop++)
     count = repeat_offsets(lines, count, min_i64(loop->extent, capacity / count), loop->to);
   return count;

@@ -39,7 +39,10 @@ void move_run(const Move *move, char *to, const char *from, Lookahead *ahead);
 /* Repeats a table of `count` offsets `extent` times, a stride apart, and returns the new count. */
 int64_t repeat_offsets(int64_t *offsets, int64_t count, int64_t extent, int64_t stride);
 
-/* Lists an offset in each cache line of the destination, as far as they fit, and returns how many. */
-int64_t move_list_lines(const MoveNest *nest, int element_bytes, int64_t *lines, int64_t capacity);
+/* Lists an offset in each cache line of the destination, as far as they fit, and returns how many. If the
+ * same box was fetched `step` bytes before and its runs go on into this one's, their first lines are left
+ * out. */
+int64_t move_list_lines(const MoveNest *nest, int element_bytes, int64_t step, int64_t *lines,
+                        int64_t capacity);
 
 #endif

@@ -9,6 +9,7 @@ enum {
   MAX_SHAPES = 8,
   MAX_PREFETCHED_LINES = 8192,
   COLLIDING_PITCH_BYTES = 512,
+  PARCEL_BYTES = 8 << 10,
   CONVERTED_AT_ONCE = 512,
   CONVERSION_CYCLES = 64
 };
@@ -219,7 +220,8 @@ static void plan_move(const Channel *channel, Shape *shape, OperandIndex to, Ope
   MoveNest repeated;
   shape->repeats = to == OPERAND_COUNT && move_nest_take_repeats(&nest, element, &repeated);
   if (shape->repeats) move_plan(&shape->repeat, channel->tiling->isa, &repeated, element);
-  shape->streams = channel->streams && stream_plan(&shape->stream, channel->tiling->isa, &nest, element);
+  shape->streams = channel->streams && stream_plan(&shape->stream, channel->tiling->isa, nest.loop,
+                                                   nest.count, element, (ParcelSize){.bytes = PARCEL_BYTES});
   if (!shape->streams) move_plan(&shape->move, channel->tiling->isa, &nest, element);
   shape->has_move = true;
 }
@@ -367,7 +369,7 @@ void channel_prefetch(const Channel *channel, const Tile *tile, int buffer) {
   if (shape->line_count == 0) {
     MoveNest nest = nest_of(channel, shape, port->index, port->index);
     shape->line_count =
-        move_list_lines(&nest, dtype_bytes(port->operand.type), shape->lines, line_capacity(port));
+        move_list_lines(&nest, dtype_bytes(port->operand.type), 0, shape->lines, line_capacity(port));
   }
   channel->ahead->list[channel->ahead->count++] =
       (LineList){tile_start(channel, tile), shape->lines, shape->lines + shape->line_count};

@@ -56,7 +56,7 @@ void sweep_start(Sweep *sweep, const Problem *problem, const Device *device, dou
   sweep->threads = cpu_threads_for(device, core_microseconds);
   sweep->prefetches = problem_bytes(problem) > CACHED_BYTES;
   int64_t least_streamed = STREAMED_BYTES / dtype_bytes(problem->operand[OPERAND_D].type);
-  sweep->streams = sweep->tiling.isa->move->stream && problem_elements(problem, OPERAND_D) >= least_streamed;
+  sweep->streams = sweep->tiling.isa->move->drain && problem_elements(problem, OPERAND_D) >= least_streamed;
   sweep->block_m = sweep->block_n = sweep->splits = 1;
 }
 

@@ -1,13 +1,13 @@
-/* Moves and streams of random boxes against a plain loop, on each instruction set that the processor has.
- * Through the public interface, only outputs of many megabytes would be streamed. */
+/* Moves, streams and permutations of random boxes against a plain loop, on each instruction set that the
+ * processor has. Through the public interface, only outputs of many megabytes would be streamed. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "cpu/stream.h"
+#include "cpu/permute.h"
 #include "support/cmocka.h"
 #include "support/random.h"
 
-enum { BOXES = 1500, MOST_LOOPS = 8, MOST_BYTES = 64 << 10, ROOM = 16 * MOST_BYTES, UNTOUCHED = 0xA5 };
+enum { BOXES = 3000, MOST_LOOPS = 12, MOST_BYTES = 64 << 10, ROOM = 32 * MOST_BYTES, UNTOUCHED = 0xA5 };
 
 typedef struct {
   int element, count;
@@ -17,11 +17,15 @@ typedef struct {
 
 static char source[ROOM], expected[ROOM], written[ROOM];
 
+/* Some boxes are of qubits, or of other powers of two. */
 static void draw_extents(Layouts *box, Random *random) {
   int64_t room = MOST_BYTES / box->element;
-  int wanted = random_int(random, 1, MOST_LOOPS), longest = 4 << 10 / wanted;
-  for (box->count = 0; box->count < wanted && room > 1; box->count++)
-    room /= box->loop[box->count].extent = random_int(random, 2, (int)min_i64(room, longest));
+  bool powers = random_chance(random, 0.3);
+  int wanted = random_int(random, 1, powers ? MOST_LOOPS : 8), longest = 4 << 10 / wanted;
+  for (box->count = 0; box->count < wanted && room > 1; box->count++) {
+    int extent = random_int(random, 2, (int)min_i64(room, longest));
+    room /= box->loop[box->count].extent = powers ? 1 << (ceil_log2(extent + 1) - 1) : extent;
+  }
 }
 
 /* The destination is in the loops' order. The source is in any, and may repeat, skip or run backwards. */
@@ -71,6 +75,12 @@ static bool by_move(const InstructionSet *isa, MoveNest nest, int element, char 
   return true;
 }
 
+static bool by_butterfly(const InstructionSet *isa, MoveNest nest, int element, char *to, const char *from) {
+  Move move;
+  move_plan(&move, isa, &nest, element);
+  return move.kernel == isa->move->butterfly && by_move(isa, nest, element, to, from);
+}
+
 static bool by_repeats(const InstructionSet *isa, MoveNest nest, int element, char *to, const char *from) {
   MoveNest repeats;
   return move_nest_take_repeats(&nest, element, &repeats) && by_move(isa, nest, element, to, from) &&
@@ -79,15 +89,27 @@ static bool by_repeats(const InstructionSet *isa, MoveNest nest, int element, ch
 
 static bool by_stream(const InstructionSet *isa, MoveNest nest, int element, char *to, const char *from) {
   Stream stream;
-  if (!stream_plan(&stream, isa, &nest, element)) return false;
+  if (!stream_plan(&stream, isa, nest.loop, nest.count, element, (ParcelSize){.bytes = 8 << 10}))
+    return false;
   stream_run(&stream, to, from, &(Lookahead){0});
+  return true;
+}
+
+static bool by_permutation(const InstructionSet *isa, MoveNest nest, int element, char *to,
+                           const char *from) {
+  Permutation permutation;
+  if (!permutation_plan(&permutation, isa, nest.loop, nest.count, element)) return false;
+  /* These boxes are too small to need several bands. */
+  permutation.bands = min_i64(permutation.row, 1 + nest.count % 3);
+  assert_int_equal(permutation_run(&permutation, 1 + nest.count % 2, to, from), CUTENSOR_STATUS_SUCCESS);
   return true;
 }
 
 static void check(Way *way) {
   const InstructionSet *widest;
   assert_int_equal(isa_choose(&widest), CUTENSOR_STATUS_SUCCESS);
-  if (way == by_stream && !widest->move->stream) skip();
+  if ((way == by_stream || way == by_permutation) && !widest->move->drain) skip();
+  if (way == by_butterfly && !widest->move->butterfly) skip();
   Random random = {1};
   for (int i = 0; i < ROOM; i++) source[i] = (char)random_bits(&random);
   int applied = 0;
@@ -122,9 +144,20 @@ static void streams_are_exact(void **state) {
   check(by_stream);
 }
 
+static void butterflies_are_exact(void **state) {
+  (void)state;
+  check(by_butterfly);
+}
+
+static void permutations_are_exact(void **state) {
+  (void)state;
+  check(by_permutation);
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(moves_are_exact),
-                                     cmocka_unit_test(repeats_complete_a_move),
-                                     cmocka_unit_test(streams_are_exact)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(moves_are_exact), cmocka_unit_test(repeats_complete_a_move),
+      cmocka_unit_test(streams_are_exact), cmocka_unit_test(butterflies_are_exact),
+      cmocka_unit_test(permutations_are_exact)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,7 +7,13 @@
 
 #include "cpu/kernels/lookahead.h"
 
-enum { PATTERN_CAPACITY = 256, MAX_WINDOWS = 8, MAX_SHUFFLED_LANES = 32 };
+enum {
+  PATTERN_CAPACITY = 256,
+  MAX_WINDOWS = 8,
+  SHUFFLED_LANE_BYTES = 2,
+  MAX_SHUFFLED_LANES = 32,
+  MAX_ROUNDS = 4
+};
 
 typedef struct {
   int64_t offset;
@@ -21,23 +27,59 @@ typedef struct {
   uint16_t place[MAX_SHUFFLED_LANES]; /* of each lane of the piece in its window */
 } Shuffle;
 
+/* A piece of 2^rounds vectors, for layouts whose innermost loops are powers of two. Round r pairs the vectors
+ * that differ in bit r of their number, and picks the 2-byte lanes of two new ones from each pair. */
+typedef struct {
+  int rounds;
+  int64_t from[1 << MAX_ROUNDS], to[1 << MAX_ROUNDS];
+  uint16_t place[MAX_ROUNDS][2][MAX_SHUFFLED_LANES];
+} Butterfly;
+
 /* Pieces to copy. In a transposition, they form a matrix of single elements instead: row i starts at from[i]
  * and is contiguous in the source, and column j starts at to[j] and is contiguous in the destination. */
 typedef struct {
   int64_t piece_bytes;
   int from_count, to_count;
   int64_t from[PATTERN_CAPACITY], to[PATTERN_CAPACITY];
-  Shuffle shuffle;
+  union {
+    Shuffle shuffle;
+    Butterfly butterfly;
+  };
 } Pattern;
 
 typedef void MoveKernel(const Pattern *pattern, char *to, const char *from, Lookahead *ahead);
 
-/* The first pieces, and the first bytes of each of the others, that are written already. */
-typedef struct {
-  int64_t runs, bytes;
-} Skip;
+/* Pieces that wait to be written past the caches. Such stores are slow to drain, so a kernel that makes a few
+ * at a time overlaps them with its own work. */
+struct Backlog {
+  const Pattern *pattern;
+  char *to;
+  const char *from;
+  int64_t bytes;       /* of each piece */
+  int part_bits;       /* a long piece is written in 2^part_bits parts */
+  int64_t part, parts; /* the next to write, and the count over all pieces */
+  const char *next_to; /* where the same pattern goes afterwards */
+  int64_t cycles;      /* of the kernel's work so far */
+  int64_t pace;        /* parts a cycle, with PACE_BITS bits of fraction */
+};
 
-typedef void StreamKernel(const Pattern *pattern, Skip skip, char *to, const char *from, Lookahead *ahead);
+static inline int64_t place_in_line(const char *address) {
+  return (int64_t)((uintptr_t)address % LINE_BYTES);
+}
+
+/* The ends of a piece share their lines with its neighbours, so they take ordinary stores, which read them.
+ */
+static inline void prefetch_ends(const char *piece, int64_t bytes) {
+  if (place_in_line(piece)) __builtin_prefetch(piece, 1);
+  if (place_in_line(piece + bytes)) __builtin_prefetch(piece + bytes, 1);
+}
+
+enum { MAX_SIDE = 16 };
+
+/* A transposed block is a vector high. Where a square would not fit in registers, it is half as wide. */
+static inline int64_t block_columns(int64_t vector_bytes, int64_t width) {
+  return min_i64(vector_bytes / width, MAX_SIDE);
+}
 
 /* Widths are 1, 2, 4 and 8 bytes. */
 enum { WIDTH_COUNT = 4 };
@@ -46,13 +88,14 @@ typedef struct {
   int vector_bytes;
   MoveKernel *copy;
   /* NULL without masks and permutes of 2-byte lanes. */
-  MoveKernel *shuffle;
+  MoveKernel *shuffle, *butterfly;
   /* Repeats one element over a piece, which is at least a vector long. */
   MoveKernel *fill[WIDTH_COUNT];
-  /* Rows and columns are at least a vector long. NULL where a block would not fit in registers. */
+  /* The matrix holds at least a block. NULL where a narrower set must serve. */
   MoveKernel *transpose[WIDTH_COUNT];
-  /* Copies pieces past the caches; NULL where no store does that. Other threads see them after the fence. */
-  StreamKernel *stream;
+  /* Writes the rest of a backlog; NULL where no store passes the caches. Other threads see it after the
+   * fence. */
+  void (*drain)(Backlog *backlog, Lookahead *ahead);
   void (*fence)(void);
 } MoveKernels;
 

@@ -5,7 +5,7 @@
 
 #include "base/arithmetic.h"
 
-enum { LINE_BYTES = 64, LOOKAHEAD_LISTS = 4, PACE_BITS = 16 };
+enum { LINE_BYTES = 64, LOOKAHEAD_LISTS = 4, LINES_AT_ONCE = 4, PACE_BITS = 16 };
 
 /* Cache lines, as offsets from a base. */
 typedef struct {
@@ -13,22 +13,32 @@ typedef struct {
   const int64_t *next, *end;
 } LineList;
 
+typedef struct Backlog Backlog;
+
 typedef struct {
   int count;
   LineList list[LOOKAHEAD_LISTS];
   int64_t cycles; /* of work on this tile so far */
   int64_t pace;   /* lines a cycle, with PACE_BITS bits of fraction */
   int64_t fetched;
+  Backlog *backlog; /* if any, moves spread its stores over their work too */
 } Lookahead;
 
+/* Fetches that many lines or a few more, if the list has them. */
 static inline __attribute__((always_inline)) void fetch_lines(Lookahead *ahead, int64_t lines) {
   LineList *list = &ahead->list[ahead->count - 1];
-  const int64_t *stop = list->next + min_i64(lines, list->end - list->next);
+  const int64_t *line = list->next, *stop = line + min_i64(lines, list->end - line - (LINES_AT_ONCE - 1));
   /* Into the first-level cache: Zen 5 gains much less from requests for the second. */
-  for (const int64_t *line = list->next; line < stop; line++) __builtin_prefetch(list->base + *line);
-  ahead->fetched += stop - list->next;
-  list->next = stop;
-  if (stop == list->end) ahead->count--;
+  for (; line < stop; line += LINES_AT_ONCE) {
+#pragma GCC unroll 4
+    for (int i = 0; i < LINES_AT_ONCE; i++) __builtin_prefetch(list->base + line[i]);
+  }
+  if (list->end - line < LINES_AT_ONCE) {
+    for (; line < list->end; line++) __builtin_prefetch(list->base + *line);
+    ahead->count--;
+  }
+  ahead->fetched += line - list->next;
+  list->next = line;
 }
 
 /* Kernels report roughly how many cycles their next piece of work takes. */

@@ -1,8 +1,7 @@
 /* Kernels that move bits. A last piece or block that would be short overlaps the one before it instead. */
-#include "cpu/kernels/kernels.h"
-#include "cpu/kernels/simd.h"
+#include "cpu/kernels/backlog.h"
 
-enum { CHUNKS_PER_LOOK = 16, LONG_PIECE_BYTES = 256, MAX_SIDE = 16 };
+enum { CHUNKS_PER_LOOK = 16, LONG_PIECE_BYTES = 256 };
 
 /* All of it is read before any is written, since a copy may be in place. */
 INLINE void copy_chunk(char *to, const char *from, int bytes) {
@@ -25,7 +24,7 @@ static void copy_long_pieces(const Pattern *pattern, char *to, const char *from,
     const char *source = from + pattern->from[i];
     for (int64_t next = 0; next < last + LONG_PIECE_BYTES; next += LONG_PIECE_BYTES) {
       int64_t start = min_i64(next, last);
-      look_ahead(ahead, 3 * LONG_PIECE_BYTES / VECTOR_BYTES);
+      keep_pace(ahead, 3 * LONG_PIECE_BYTES / VECTOR_BYTES);
       UNROLLED
       for (int at = 0; at < LONG_PIECE_BYTES; at += VECTOR_BYTES)
         copy_chunk(target + start + at, source + start + at, VECTOR_BYTES);
@@ -39,7 +38,7 @@ INLINE void copy_in_chunks(const Pattern *pattern, char *to, const char *from, L
   int64_t pieces_per_look = chunks == 1 ? CHUNKS_PER_LOOK : chunks <= 4 ? CHUNKS_PER_LOOK / 4 : 1;
   for (int64_t first = 0; first < count; first += pieces_per_look) {
     int64_t end = min_i64(count, first + pieces_per_look);
-    look_ahead(ahead, (end - first) * chunks * (chunk == LINE_BYTES ? 3 : 1));
+    keep_pace(ahead, (end - first) * chunks * (chunk == LINE_BYTES ? 3 : 1));
     if (last == 0) {
       for (int64_t i = first; i < end; i++) copy_chunk(to + pattern->to[i], from + pattern->from[i], chunk);
       continue;
@@ -87,42 +86,91 @@ INLINE void fill(const Pattern *pattern, char *to, const char *from, Lookahead *
   for (int i = 0; i < pattern->to_count; i++) {
     Bytes value = repeated(from + pattern->from[i], width);
     char *target = to + pattern->to[i];
-    look_ahead(ahead, 2 + last / VECTOR_BYTES);
+    keep_pace(ahead, 2 + last / VECTOR_BYTES);
     for (int64_t at = 0; at < last; at += VECTOR_BYTES) store_bytes(target + at, value);
     store_bytes(target + last, value);
   }
 }
 
+/* The rest of the vector may hold anything. */
+INLINE Bytes load_half_vector(const char *from) {
+#if VECTOR_BYTES == 64
+  return (Bytes)_mm512_castsi256_si512(_mm256_loadu_si256((const void *)from));
+#else
+  return load_first_bytes(from, VECTOR_BYTES / 2);
+#endif
+}
+
 /* Each round of zips turns the bits of (row, column) by one place. */
-INLINE void transpose_block(char *to, const int64_t *column, const char *from, const int64_t *row,
-                            int width) {
-  int side = VECTOR_BYTES / width;
-  Bytes block[MAX_SIDE];
-  UNROLLED
-  for (int i = 0; i < side; i++) block[i] = load_bytes(from + row[i]);
+INLINE void transpose_quads(Bytes *rows, int width) {
+  int side = QUAD_BYTES / width;
   UNROLLED
   for (int round = 0; round < __builtin_ctz(side); round++) {
     Zipped pairs[MAX_SIDE / 2];
     UNROLLED
-    for (int i = 0; i < side / 2; i++) pairs[i] = zip(block[i], block[i + side / 2], width);
+    for (int i = 0; i < side / 2; i++) pairs[i] = zip_quads(rows[i], rows[i + side / 2], width);
     UNROLLED
-    for (int i = 0; i < side; i++) block[i] = i % 2 ? pairs[i / 2].high : pairs[i / 2].low;
+    for (int i = 0; i < side; i++) rows[i] = i % 2 ? pairs[i / 2].high : pairs[i / 2].low;
+  }
+}
+
+/* Squares of 16 bytes a side change places, and each is then transposed. Only the last `kept` columns are
+ * stored, and the compiler drops the zips that they do not need. */
+INLINE void transpose_block(char *to, const int64_t *column, const char *from, const int64_t *row, int width,
+                            int kept) {
+  int side = (int)block_columns(VECTOR_BYTES, width), lane = VECTOR_BYTES / side;
+  Bytes block[MAX_SIDE];
+  __asm__("" : "+r"(to), "+r"(column), "+r"(from)); /* or GCC spends a register on each address */
+  UNROLLED
+  for (int i = 0; i < side; i++)
+    block[i] =
+        lane == width
+            ? load_bytes(from + row[i])
+            : zip(load_half_vector(from + row[2 * i]), load_half_vector(from + row[2 * i + 1]), width).low;
+  int group = QUAD_BYTES / lane;
+  UNROLLED
+  for (int round = 0; round < __builtin_ctz(VECTOR_BYTES / QUAD_BYTES); round++) {
+    int apart = group << round;
+    UNROLLED
+    for (int i = 0; i < side; i++) {
+      if (i & apart) continue;
+      Zipped pair = unzip(block[i], block[i + apart], VECTOR_BYTES / 2 >> round);
+      block[i] = pair.low;
+      block[i + apart] = pair.high;
+    }
   }
   UNROLLED
-  for (int j = 0; j < side; j++) store_bytes(to + column[j], block[j]);
+  for (int quad = 0; quad < VECTOR_BYTES / QUAD_BYTES; quad++) {
+    /* The rounds leave the groups with the bits of their numbers reversed. */
+    Bytes *rows = block + group * (VECTOR_BYTES == 64 ? quad / 2 + quad % 2 * 2 : quad);
+    transpose_quads(rows, lane);
+    UNROLLED
+    for (int j = 0; j < group; j++)
+      if (quad * group + j >= side - kept) store_bytes(to + column[quad * group + j], rows[j]);
+  }
+}
+
+INLINE void transpose_strip(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int width,
+                            int64_t first_column, int kept) {
+  int64_t height = VECTOR_BYTES / width, rows = pattern->from_count;
+  for (int64_t next = 0; next < rows; next += height) {
+    int64_t i = min_i64(next, rows - height);
+    keep_pace(ahead, height + 3 * kept);
+    transpose_block(to + i * width, pattern->to + first_column, from + first_column * width,
+                    pattern->from + i, width, kept);
+  }
 }
 
 INLINE void transpose(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int width) {
-  int64_t side = VECTOR_BYTES / width, rows = pattern->from_count, columns = pattern->to_count;
-  if (side > MAX_SIDE) __builtin_unreachable();
-  for (int64_t next_j = 0; next_j < columns; next_j += side) {
-    int64_t j = min_i64(next_j, columns - side);
-    for (int64_t next_i = 0; next_i < rows; next_i += side) {
-      int64_t i = min_i64(next_i, rows - side);
-      look_ahead(ahead, 4 * side);
-      transpose_block(to + i * width, pattern->to + j, from + j * width, pattern->from + i, width);
-    }
-  }
+  int side = (int)block_columns(VECTOR_BYTES, width);
+  int64_t columns = pattern->to_count, left = columns;
+  if (VECTOR_BYTES / width > 2 * MAX_SIDE) __builtin_unreachable();
+  for (; left > side / 2; left -= side)
+    transpose_strip(pattern, to, from, ahead, width, columns - max_i64(left, side), side);
+  if (left > side / 4)
+    transpose_strip(pattern, to, from, ahead, width, columns - side, side / 2);
+  else if (left > 0)
+    transpose_strip(pattern, to, from, ahead, width, columns - side, side / 4);
 }
 
 #if VECTOR_BYTES == 64
@@ -135,7 +183,7 @@ static void shuffle(const Pattern *pattern, char *to, const char *from, Lookahea
   int64_t last = pattern->to_count - 1;
   for (int64_t first = 0; first <= last; first += GROUP) {
     __m512i piece[GROUP] = {0};
-    look_ahead(ahead, (int64_t)GROUP * (plan->count + 2));
+    keep_pace(ahead, (int64_t)GROUP * (plan->count + 2));
     for (int w = 0; w < plan->count; w++) {
       UNROLLED
       for (int i = 0; i < GROUP; i++) {
@@ -149,68 +197,42 @@ static void shuffle(const Pattern *pattern, char *to, const char *from, Lookahea
       _mm512_mask_storeu_epi16(to + pattern->to[min_i64(first + i, last)], written, piece[i]);
   }
 }
-#endif
 
-#ifdef __SSE2__
-INLINE void stream_line(char *to, const char *from) {
-  UNROLLED
-  for (int at = 0; at < LINE_BYTES; at += VECTOR_BYTES) {
-#if VECTOR_BYTES == 64
-    _mm512_stream_si512((void *)(to + at), (__m512i)load_bytes(from + at));
-#elif VECTOR_BYTES == 32
-    _mm256_stream_si256((void *)(to + at), (__m256i)load_bytes(from + at));
-#else
-    _mm_stream_si128((void *)(to + at), (__m128i)load_bytes(from + at));
-#endif
-  }
-}
-
-/* From 1 to 63 bytes of a line, starting `place` bytes into it. */
-INLINE void copy_part_of_line(char *to, const char *from, int64_t place, int64_t bytes) {
-#if VECTOR_BYTES == 64
-  __mmask64 part = ((UINT64_C(1) << bytes) - 1) << place;
-  _mm512_mask_storeu_epi8(to - place, part, _mm512_maskz_loadu_epi8(part, from - place));
-#else
-  (void)place;
-  memcpy(to, from, bytes);
-#endif
-}
-
-INLINE int64_t place_in_line(const char *address) { return (int64_t)((uintptr_t)address % LINE_BYTES); }
-
-/* The ends of a piece share their lines, so they take ordinary stores: last, when those lines have come. */
-static void stream(const Pattern *pattern, Skip skip, char *to, const char *from, Lookahead *ahead) {
-  enum { BYTES_PER_LOOK = 8 * LINE_BYTES, BYTES_PER_CYCLE = 8 };
-  int64_t bytes = pattern->piece_bytes - skip.bytes, count = pattern->to_count;
-  to += skip.bytes;
-  from += skip.bytes;
-  bool has_ends = false;
-  for (int64_t i = skip.runs; i < count; i++) {
-    char *start = to + pattern->to[i];
-    if (place_in_line(start)) __builtin_prefetch(start, 1);
-    if (place_in_line(start + bytes)) __builtin_prefetch(start + bytes - 1, 1);
-    has_ends |= place_in_line(start) || place_in_line(start + bytes);
-  }
-  for (int64_t i = skip.runs; i < count; i++) {
-    char *start = to + pattern->to[i];
-    const char *source = from + pattern->from[i];
-    for (int64_t at = -place_in_line(start) & (LINE_BYTES - 1); at + LINE_BYTES <= bytes;) {
-      int64_t end = min_i64(bytes, at + BYTES_PER_LOOK);
-      look_ahead(ahead, (end - at) / BYTES_PER_CYCLE);
-      for (; at + LINE_BYTES <= end; at += LINE_BYTES) stream_line(start + at, source + at);
+INLINE void butterfly_of(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int rounds) {
+  const Butterfly *plan = &pattern->butterfly;
+  int vectors = 1 << rounds;
+  for (int64_t piece = 0; piece < pattern->to_count; piece++) {
+    if (piece % (MAX_SIDE / vectors) == 0) keep_pace(ahead, (int64_t)MAX_SIDE * (rounds + 1));
+    const char *source = from + pattern->from[piece];
+    char *target = to + pattern->to[piece];
+    __m512i block[MAX_SIDE];
+    UNROLLED
+    for (int i = 0; i < vectors; i++) block[i] = _mm512_loadu_si512(source + plan->from[i]);
+    UNROLLED
+    for (int round = 0; round < rounds; round++) {
+      __m512i low = _mm512_loadu_si512(plan->place[round][0]),
+              high = _mm512_loadu_si512(plan->place[round][1]);
+      UNROLLED
+      for (int i = 0; i < vectors; i++) {
+        if (i >> round & 1) continue;
+        __m512i x = block[i], y = block[i + (1 << round)];
+        block[i] = _mm512_permutex2var_epi16(x, low, y);
+        block[i + (1 << round)] = _mm512_permutex2var_epi16(x, high, y);
+      }
     }
-  }
-  for (int64_t i = skip.runs; i < count && has_ends; i++) {
-    char *start = to + pattern->to[i];
-    const char *source = from + pattern->from[i];
-    int64_t head = min_i64(bytes, -place_in_line(start) & (LINE_BYTES - 1)),
-            tail = (bytes - head) % LINE_BYTES;
-    if (head) copy_part_of_line(start, source, place_in_line(start), head);
-    if (tail) copy_part_of_line(start + bytes - tail, source + bytes - tail, 0, tail);
+    UNROLLED
+    for (int i = 0; i < vectors; i++) _mm512_storeu_si512(target + plan->to[i], block[i]);
   }
 }
 
-static void fence(void) { _mm_sfence(); }
+static void butterfly(const Pattern *pattern, char *to, const char *from, Lookahead *ahead) {
+  switch (pattern->butterfly.rounds) {
+  case 1: butterfly_of(pattern, to, from, ahead, 1); break;
+  case 2: butterfly_of(pattern, to, from, ahead, 2); break;
+  case 3: butterfly_of(pattern, to, from, ahead, 3); break;
+  default: butterfly_of(pattern, to, from, ahead, 4);
+  }
+}
 #endif
 
 static void fill_1(const Pattern *p, char *to, const char *from, Lookahead *a) { fill(p, to, from, a, 1); }
@@ -236,12 +258,12 @@ const MoveKernels KERNEL_TABLE = {
     .copy = copy,
 #if VECTOR_BYTES == 64
     .shuffle = shuffle,
+    .butterfly = butterfly,
 #endif
 #ifdef __SSE2__
-    .stream = stream,
+    .drain = drain,
     .fence = fence,
 #endif
     .fill = {fill_1, fill_2, fill_4, fill_8},
-    .transpose = {VECTOR_BYTES <= MAX_SIDE ? transpose_1 : NULL,
-                  VECTOR_BYTES <= 2 * MAX_SIDE ? transpose_2 : NULL, transpose_4, transpose_8},
+    .transpose = {VECTOR_BYTES <= MAX_SIDE ? transpose_1 : NULL, transpose_2, transpose_4, transpose_8},
 };

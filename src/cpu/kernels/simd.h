@@ -122,4 +122,30 @@ INLINE Zipped zip(Bytes a, Bytes b, int width) {
   }
 }
 
+/* The two below are single instructions that need no table of indices. */
+enum { QUAD_BYTES = 16 };
+
+#define QUAD_ZIP_SOURCE(i, width, half)                                                                      \
+  ((i) / (width) % 2 * VECTOR_BYTES + (i) / QUAD_BYTES * QUAD_BYTES +                                        \
+   (i) % QUAD_BYTES / (width) / 2 * (width) + (i) % (width) + (half)*QUAD_BYTES / 2)
+#define UNZIP_SOURCE(i, width, half) (((i) / (width)*2 + (half)) * (width) + (i) % (width))
+#define BOTH_HALVES(a, b, source, width)                                                                     \
+  ((Zipped){SHUFFLE(a, b, source, width, 0), SHUFFLE(a, b, source, width, 1)})
+
+/* Zips each 16 bytes by themselves. */
+INLINE Zipped zip_quads(Bytes a, Bytes b, int width) {
+  switch (width) {
+  case 1: return BOTH_HALVES(a, b, QUAD_ZIP_SOURCE, 1);
+  case 2: return BOTH_HALVES(a, b, QUAD_ZIP_SOURCE, 2);
+  case 4: return BOTH_HALVES(a, b, QUAD_ZIP_SOURCE, 4);
+  default: return BOTH_HALVES(a, b, QUAD_ZIP_SOURCE, 8);
+  }
+}
+
+/* The even and the odd elements of a and then b, for a width of 16 bytes or half a vector. */
+INLINE Zipped unzip(Bytes a, Bytes b, int width) {
+  return width == QUAD_BYTES ? BOTH_HALVES(a, b, UNZIP_SOURCE, (VECTOR_BYTES > QUAD_BYTES ? QUAD_BYTES : 1))
+                             : BOTH_HALVES(a, b, UNZIP_SOURCE, (VECTOR_BYTES / 2));
+}
+
 #endif

@@ -1,0 +1,98 @@
+/* Writing pieces past the caches. */
+#ifndef RICCI_CPU_KERNELS_BACKLOG_H
+#define RICCI_CPU_KERNELS_BACKLOG_H
+
+#include "cpu/kernels/kernels.h"
+#include "cpu/kernels/simd.h"
+
+#ifdef __SSE2__
+INLINE void stream_line(char *to, const char *from) {
+  UNROLLED
+  for (int at = 0; at < LINE_BYTES; at += VECTOR_BYTES) {
+#if VECTOR_BYTES == 64
+    _mm512_stream_si512((void *)(to + at), (__m512i)load_bytes(from + at));
+#elif VECTOR_BYTES == 32
+    _mm256_stream_si256((void *)(to + at), (__m256i)load_bytes(from + at));
+#else
+    _mm_stream_si128((void *)(to + at), (__m128i)load_bytes(from + at));
+#endif
+  }
+}
+
+/* The bytes of one line from that place on, or those before it. */
+INLINE void copy_part_of_line(char *to, const char *from, int64_t place, bool from_there_on) {
+#if VECTOR_BYTES == 64
+  __mmask64 part = from_there_on ? UINT64_MAX << place : ~(UINT64_MAX << place);
+  _mm512_mask_storeu_epi8(to, part, _mm512_maskz_loadu_epi8(part, from));
+#else
+  if (from_there_on)
+    memcpy(to + place, from + place, LINE_BYTES - place);
+  else
+    memcpy(to, from, place);
+#endif
+}
+
+INLINE void stream_piece(char *to, const char *from, int64_t bytes) {
+  int64_t head = place_in_line(to), tail = place_in_line(to + bytes), apart = from - to;
+  char *line = to - head, *last = to + bytes - tail;
+  if (line == last) {
+    memcpy(to, from, bytes);
+    return;
+  }
+  if (head) {
+    copy_part_of_line(line, line + apart, head, true);
+    line += LINE_BYTES;
+  }
+  for (; line < last; line += LINE_BYTES) stream_line(line, line + apart);
+  if (tail) copy_part_of_line(last, last + apart, tail, false);
+}
+
+/* Where a part of a piece starts. Parts meet at the start of a line. */
+INLINE int64_t start_of_part(const Backlog *backlog, const char *piece, int64_t part) {
+  int64_t at = backlog->bytes * part >> backlog->part_bits;
+  return at == backlog->bytes ? at : max_i64(0, at - place_in_line(piece + at));
+}
+
+static __attribute__((noinline)) void write_parts(Backlog *shared, int64_t end) {
+  const Backlog backlog = *shared;
+  const Pattern *pattern = backlog.pattern;
+  int64_t whole = pattern->piece_bytes;
+  shared->part = end;
+  for (int64_t i = backlog.part; i < end; i++) {
+    int64_t piece = i >> backlog.part_bits, part = i - (piece << backlog.part_bits);
+    char *to = backlog.to + pattern->to[piece];
+    int64_t start = 0, stop = backlog.bytes;
+    if (backlog.part_bits > 0) {
+      start = start_of_part(&backlog, to, part);
+      stop = start_of_part(&backlog, to, part + 1);
+    }
+    if (part == 0) prefetch_ends(backlog.next_to + pattern->to[piece], whole);
+    stream_piece(to + start, backlog.from + pattern->from[piece] + start, stop - start);
+  }
+}
+
+static void drain(Backlog *backlog, Lookahead *ahead) {
+  enum { BYTES_PER_LOOK = 8 * LINE_BYTES, BYTES_PER_CYCLE = 8 };
+  int64_t part_bytes = backlog->bytes >> backlog->part_bits, step = 2 * part_bytes > BYTES_PER_LOOK ? 1 : 2;
+  while (backlog->part < backlog->parts) {
+    look_ahead(ahead, step * part_bytes / BYTES_PER_CYCLE);
+    write_parts(backlog, min_i64(backlog->parts, backlog->part + step));
+  }
+}
+
+static void fence(void) { _mm_sfence(); }
+#endif
+
+/* A move reports roughly how many cycles its next piece of work takes. */
+INLINE void keep_pace(Lookahead *ahead, int64_t cycles) {
+  look_ahead(ahead, cycles);
+#ifdef __SSE2__
+  Backlog *backlog = ahead->backlog;
+  if (!backlog) return;
+  backlog->cycles += cycles;
+  int64_t due = min_i64(backlog->parts, backlog->cycles * backlog->pace >> PACE_BITS);
+  if (due > backlog->part) write_parts(backlog, due);
+#endif
+}
+
+#endif

@@ -1,0 +1,187 @@
+#include "cpu/permute.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+#include "cpu/pool.h"
+
+enum {
+  TASKS_PER_THREAD = 8,
+  BAND_RUNS = 1024,
+  LEAST_LEAD_BYTES = 10 << 10, /* of fetching over gathering, to cover the latency of memory */
+  CACHE_SETS = 64,
+  CACHE_WAYS = 12
+};
+
+static int64_t step_bytes(const ParcelLoop *outer, bool in_source) {
+  return abs_i64(in_source ? outer->loop.from : outer->loop.to) * outer->step;
+}
+
+static void sort_loops(ParcelLoop *outer, int count, bool by_source) {
+  for (int i = 1; i < count; i++) {
+    ParcelLoop next = outer[i];
+    int at = i;
+    for (; at > 0 && step_bytes(&outer[at - 1], by_source) > step_bytes(&next, by_source); at--)
+      outer[at] = outer[at - 1];
+    outer[at] = next;
+  }
+}
+
+/* Reading sets the pace, so the walk follows the source for a band, whose pages of the output fit in the TLB.
+ * Then it moves the band on through those pages. */
+static void order_walk(Permutation *permutation) {
+  Stream *stream = &permutation->stream;
+  int64_t most = max_i64(1, BAND_RUNS / stream->runs.to_count);
+  int inner = 0;
+  sort_loops(stream->outer, stream->count, true);
+  for (permutation->row = 1; inner < stream->count && 2 * permutation->row <= most + 1; inner++)
+    permutation->row *= stream->outer[inner].steps;
+  sort_loops(stream->outer + inner, stream->count - inner, false);
+  permutation->bands = ceil_div(permutation->row, most);
+}
+
+static void list_lines(ParcelLines *lines, const Stream *stream, int element_bytes, int64_t step) {
+  MoveNest source = {0};
+  for (const MoveLoop *loop = stream->parcel.loop; loop < stream->parcel.loop + stream->parcel.count; loop++)
+    move_nest_add(&source, (MoveLoop){loop->extent, loop->from, loop->from});
+  lines->count = move_list_lines(&source, element_bytes, step, lines->offset, PARCEL_LINES);
+}
+
+static bool plan_parcels(Permutation *permutation, const MoveLoop *loop, int count, int element_bytes,
+                         ParcelSize size) {
+  Stream *stream = &permutation->stream;
+  if (!stream_plan(stream, permutation->isa, loop, count, element_bytes, size) || stream->count == 0)
+    return false;
+  order_walk(permutation);
+  list_lines(&permutation->lines, stream, element_bytes, 0);
+  list_lines(&permutation->new_lines, stream, element_bytes,
+             stream->outer[0].loop.from * stream->outer[0].step);
+  return true;
+}
+
+static int64_t parcel_bytes(const Stream *stream) { return stream->runs.piece_bytes * stream->runs.to_count; }
+
+static int fullest_cache_set(const ParcelLines *lines) {
+  int in_set[CACHE_SETS] = {0}, most = 0;
+  for (int64_t i = 0; i < lines->count; i++)
+    most = (int)max_i64(most, ++in_set[(uint64_t)lines->offset[i] / LINE_BYTES % CACHE_SETS]);
+  return most;
+}
+
+/* The time of a line, less a constant, in units of a plain copy's. The weights are fitted on a Zen 5 core. */
+static double line_cost(const Permutation *permutation) {
+  static const double per_line = 0.3, per_instruction = 0.9, per_run = 0.7, per_fetch = 0.25,
+                      per_cached_line = 0.0018;
+  const Stream *stream = &permutation->stream;
+  /* Lines that crowd one set, as they do if strides are powers of two, are gone before they are used. */
+  if (fullest_cache_set(&permutation->new_lines) > CACHE_WAYS) return INFINITY;
+  double repetition = 1;
+  for (const ParcelLoop *outer = stream->outer; outer < stream->outer + stream->count; outer++)
+    repetition *= (double)(outer->steps * outer->step) / (double)outer->loop.extent;
+  double lines = (double)parcel_bytes(stream) / LINE_BYTES, fresh = 1 / (double)stream->outer[0].steps;
+  double fetches =
+      fresh * (double)permutation->lines.count + (1 - fresh) * (double)permutation->new_lines.count;
+  double gather = stream->gathers ? stream->gather.cost : 0;
+  return repetition * (per_line + per_instruction * gather +
+                       (per_run * stream->runs.to_count + per_fetch * fetches) / lines) +
+         per_cached_line * lines;
+}
+
+bool permutation_plan(Permutation *permutation, const InstructionSet *isa, const MoveLoop *loop, int count,
+                      int element_bytes) {
+  static const int64_t source_runs[] = {64, 128, 256, 512}, sizes[] = {4 << 10, 6 << 10, 8 << 10, 12 << 10};
+  permutation->isa = isa;
+  ParcelSize best = {0};
+  double least = INFINITY;
+  for (int i = 0; i < COUNT_OF(sizes); i++) {
+    for (int j = 0; j < COUNT_OF(source_runs); j++) {
+      ParcelSize size = {source_runs[j], sizes[i]};
+      double cost =
+          plan_parcels(permutation, loop, count, element_bytes, size) ? line_cost(permutation) : INFINITY;
+      if (cost >= least) continue;
+      least = cost;
+      best = size;
+    }
+  }
+  return least < INFINITY && plan_parcels(permutation, loop, count, element_bytes, best);
+}
+
+typedef struct {
+  const Permutation *permutation;
+  char *to;
+  const char *from;
+  int64_t segments, segments_per_task;
+  _Atomic int64_t next_segment;
+} Transfer;
+
+/* A segment is one band of one row. */
+typedef struct {
+  ParcelCursor cursor;
+  int64_t segment, left;
+} Walker;
+
+static void enter_segment(Walker *walker, const Permutation *permutation, int64_t segment) {
+  int64_t row = permutation->row, rows = permutation->stream.parcels / row, band = segment / rows;
+  int64_t first = row * band / permutation->bands;
+  walker->segment = segment;
+  walker->left = row * (band + 1) / permutation->bands - first;
+  stream_seek(&permutation->stream, &walker->cursor, segment % rows * row + first);
+}
+
+/* Returns whether only the innermost loop moved. */
+static bool walk_on(Walker *walker, const Permutation *permutation) {
+  if (--walker->left > 0) return stream_advance(&permutation->stream, &walker->cursor) == 0;
+  enter_segment(walker, permutation, walker->segment + 1);
+  return false;
+}
+
+/* A scout fetches one parcel while another is gathered, and the one before that is written. */
+static void move_segments(const Transfer *transfer, int64_t first, int64_t end, char *outboxes) {
+  const Permutation *permutation = transfer->permutation;
+  const Stream *stream = &permutation->stream;
+  Backlog backlog = {.pattern = &stream->runs};
+  Lookahead ahead = {.backlog = &backlog};
+  Walker walker, scout;
+  enter_segment(&walker, permutation, first);
+  enter_segment(&scout, permutation, first);
+  if (parcel_bytes(stream) < LEAST_LEAD_BYTES) walk_on(&scout, permutation);
+  for (int side = 0; walker.segment < end; side ^= OUTBOX_BYTES, walk_on(&walker, permutation)) {
+    const ParcelLines *lines = walk_on(&scout, permutation) ? &permutation->new_lines : &permutation->lines;
+    ahead.list[ahead.count++] =
+        (LineList){transfer->from + scout.cursor.place.from, lines->offset, lines->offset + lines->count};
+    lookahead_start(&ahead);
+    backlog.next_to = transfer->to + walker.cursor.place.to;
+    Backlog next =
+        stream_gather(stream, walker.cursor.place, transfer->to, transfer->from, outboxes + side, &ahead);
+    next.pace = (next.parts << PACE_BITS) / max_i64(backlog.cycles, 1) + 1;
+    stream->kernels->drain(&backlog, &ahead);
+    backlog = next;
+    lookahead_finish(&ahead);
+  }
+  stream->kernels->drain(&backlog, &ahead);
+}
+
+static void work(void *argument, char *own, char *shared) {
+  (void)shared;
+  Transfer *transfer = argument;
+  for (;;) {
+    int64_t first = atomic_fetch_add(&transfer->next_segment, transfer->segments_per_task);
+    if (first >= transfer->segments) break;
+    move_segments(transfer, first, min_i64(first + transfer->segments_per_task, transfer->segments), own);
+  }
+  transfer->permutation->isa->move->fence();
+}
+
+Status permutation_run(const Permutation *permutation, int threads, void *to, const void *from) {
+  int64_t segments = permutation->stream.parcels / permutation->row * permutation->bands;
+  Transfer transfer = {
+      permutation, to, from, segments, ceil_div(segments, (int64_t)threads * TASKS_PER_THREAD), 0};
+  return pool_run(
+      &(Job){.work = work, .argument = &transfer, .threads = threads, .own_bytes = (size_t)2 * OUTBOX_BYTES});
+}
+
+void permutation_describe(const Permutation *permutation, Text *text) {
+  const Pattern *runs = &permutation->stream.runs;
+  text_append(text, "; unscaled, in parcels of %d runs of %lld bytes", runs->to_count,
+              (long long)runs->piece_bytes);
+}
