@@ -304,10 +304,10 @@ int64_t move_list_lines(const MoveNest *nest, int element_bytes, int64_t step, i
     start += (loop->extent - 1) * min_i64(loop->to, 0);
   }
 
-  for (int64_t at = step == span ? LINE_BYTES : 0; at < span && count < capacity; at += LINE_BYTES)
-    lines[count++] = start + at;
-  /* A run that does not start on a line ends in one more. */
-  if (count < capacity && (span > element_bytes || count == 0)) lines[count++] = start + span - 1;
+  /* The last byte of each 64 finds every line but the first of a run that does not start on one. */
+  if (step != span && span > element_bytes) lines[count++] = start;
+  for (int64_t at = 0; at < span && count < capacity; at += LINE_BYTES)
+    lines[count++] = start + min_i64(at + LINE_BYTES, span) - 1;
   for (; loop < end && count > 0; loop++)
     count = repeat_offsets(lines, count, min_i64(loop->extent, capacity / count), loop->to);
   return count;

@@ -8,7 +8,7 @@
 enum {
   TASKS_PER_THREAD = 8,
   BAND_RUNS = 1024,
-  LEAST_LEAD_BYTES = 10 << 10, /* of fetching over gathering, to cover the latency of memory */
+  LEAST_LEAD_BYTES = 7 << 10, /* of fetching over gathering, to cover the latency of memory */
   CACHE_SETS = 64,
   CACHE_WAYS = 12
 };
