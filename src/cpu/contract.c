@@ -22,6 +22,7 @@ enum {
   BLOCK_ROWS = 1536,
   PACKED_B_BYTES = 4 << 20,
   SUMS_BYTES = 8 << 20,
+  PACKING_PRODUCTS = 20, /* real ones that take as long as packing one element */
   TERMS_PER_SPLIT = 2048
 };
 
@@ -188,8 +189,8 @@ static int64_t even_block(int64_t tiles, int64_t most) {
   return ceil_div(tiles, ceil_div(tiles, clamp(most, 1, tiles)));
 }
 
-/* Blocks are as large as memory allows, since each packs its own tiles, while every thread has its share. */
-static void choose_blocks(Sweep *sweep) {
+/* As large as memory allows, since each packs its own tiles. */
+static void choose_largest_blocks(Sweep *sweep) {
   const Box *box = &sweep->tiling.box;
   const int64_t *size = box->size, *tiles = box->tiles;
   int element = dtype_bytes(sweep->tiling.arithmetic);
@@ -202,15 +203,40 @@ static void choose_blocks(Sweep *sweep) {
       tiles[ROLE_K] > 1
           ? even_block(tiles[ROLE_M], min_i64(sums_tiles / sweep->block_n, BLOCK_ROWS / size[ROLE_M]))
           : 1;
-  for (;;) {
-    int64_t blocks = sweep_blocks(sweep);
-    if (8 * blocks >= 7 * round_up(blocks, sweep->threads) || sweep->block_m * sweep->block_n == 1) return;
+}
+
+/* As a share of one thread's. Cores that others use too run unevenly, so some wait for a part of a block. */
+static double time_with_threads(const Sweep *sweep, Extents extent) {
+  const Box *box = &sweep->tiling.box;
+  double rows = (double)min_i64(extent.m, sweep->block_m * box->size[ROLE_M]);
+  double columns = (double)min_i64(extent.n, sweep->block_n * box->size[ROLE_N]);
+  double block =
+      rows / (double)extent.m * columns / (double)extent.n / (double)(box->tiles[ROLE_BATCH] * sweep->splits);
+  int64_t blocks = sweep_blocks(sweep);
+  double even = fmax(block, (double)ceil_div(blocks, sweep->threads) / (double)blocks);
+  double packing = PACKING_PRODUCTS / (dtype_is_complex(sweep->tiling.arithmetic) ? 2.0 : 1.0);
+  return fmax(even, 1.0 / sweep->threads + block / 4) * (1 + packing / rows + packing / columns);
+}
+
+static void choose_blocks(Sweep *sweep, Extents extent) {
+  const int64_t *size = sweep->tiling.box.size, *tiles = sweep->tiling.box.tiles;
+  choose_largest_blocks(sweep);
+  int64_t best_m = sweep->block_m, best_n = sweep->block_n;
+  double least = time_with_threads(sweep, extent);
+  while (sweep->threads > 1 && sweep->block_m * sweep->block_n > 1) {
     if (sweep->block_n == 1 ||
         (sweep->block_m > 1 && sweep->block_m * size[ROLE_M] >= sweep->block_n * size[ROLE_N]))
       sweep->block_m = even_block(tiles[ROLE_M], sweep->block_m - 1);
     else
       sweep->block_n = even_block(tiles[ROLE_N], sweep->block_n - 1);
+    double time = time_with_threads(sweep, extent);
+    if (time >= least) continue;
+    least = time;
+    best_m = sweep->block_m;
+    best_n = sweep->block_n;
   }
+  sweep->block_m = best_m;
+  sweep->block_n = best_n;
 }
 
 /* A tile that is used only a few times is not worth packing. */
@@ -258,7 +284,7 @@ static Status build(const Problem *original, const Device *device, const Candida
   if (can_pair(&problem)) sweep->tiling.pairs = sweep->tiling.isa->pairs;
   choose_tile(&sweep->tiling, &problem, extent);
   sweep_split(sweep, microseconds, ceil_div(TERMS_PER_SPLIT, sweep->tiling.box.size[ROLE_K]));
-  choose_blocks(sweep);
+  choose_blocks(sweep, extent);
   choose_ports(sweep, extent);
   sweep_finish_plan(sweep, &problem);
   return CUTENSOR_STATUS_SUCCESS;

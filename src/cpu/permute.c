@@ -1,12 +1,10 @@
 #include "cpu/permute.h"
 
 #include <math.h>
-#include <stdatomic.h>
 
 #include "cpu/pool.h"
 
 enum {
-  TASKS_PER_THREAD = 8,
   BAND_RUNS = 1024,
   LEAST_LEAD_BYTES = 7 << 10, /* of fetching over gathering, to cover the latency of memory */
   CACHE_SETS = 64,
@@ -110,8 +108,7 @@ typedef struct {
   const Permutation *permutation;
   char *to;
   const char *from;
-  int64_t segments, segments_per_task;
-  _Atomic int64_t next_segment;
+  Tasks segments;
 } Transfer;
 
 /* A segment is one band of one row. */
@@ -164,18 +161,14 @@ static void move_segments(const Transfer *transfer, int64_t first, int64_t end, 
 static void work(void *argument, char *own, char *shared) {
   (void)shared;
   Transfer *transfer = argument;
-  for (;;) {
-    int64_t first = atomic_fetch_add(&transfer->next_segment, transfer->segments_per_task);
-    if (first >= transfer->segments) break;
-    move_segments(transfer, first, min_i64(first + transfer->segments_per_task, transfer->segments), own);
-  }
+  for (int64_t first, end; tasks_claim(&transfer->segments, &first, &end);)
+    move_segments(transfer, first, end, own);
   transfer->permutation->isa->move->fence();
 }
 
 Status permutation_run(const Permutation *permutation, int threads, void *to, const void *from) {
   int64_t segments = permutation->stream.parcels / permutation->row * permutation->bands;
-  Transfer transfer = {
-      permutation, to, from, segments, ceil_div(segments, (int64_t)threads * TASKS_PER_THREAD), 0};
+  Transfer transfer = {permutation, to, from, {.count = segments, .threads = threads}};
   return pool_run(
       &(Job){.work = work, .argument = &transfer, .threads = threads, .own_bytes = (size_t)2 * OUTBOX_BYTES});
 }

@@ -4,14 +4,22 @@
 #include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/arithmetic.h"
 
-enum { MAX_THREADS = 1024, PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
+enum {
+  MAX_THREADS = 1024,
+  PAGE_BYTES = 4096,
+  HUGE_PAGE_BYTES = 2 << 20,
+  SPIN_NANOSECONDS = 100000 /* about what it takes to wake an idle core */
+};
 
 /* A thread keeps its memory from job to job: fresh pages cost more than a small job does. */
 typedef struct {
@@ -20,20 +28,17 @@ typedef struct {
 } Scratch;
 
 static struct {
-  pthread_mutex_t owner; /* held by the caller whose job this is */
-  pthread_mutex_t mutex; /* guards the rest */
-  pthread_cond_t wake, idle;
-  int helpers;   /* threads started */
-  int vacancies; /* places in the job that no helper has taken */
-  int working;
+  pthread_mutex_t owner; /* held by the caller whose job this is, who alone changes the rest */
+  sem_t vacant, done;    /* count the job's places that no helper has taken, and those whose work is over */
+  atomic_int next_place;
   const Job *job;
   char *shared;
   fenv_t environment;           /* the caller's rounding mode, so that every thread gives the same bits */
   Scratch scratch[MAX_THREADS]; /* one for each place */
-} pool = {.owner = PTHREAD_MUTEX_INITIALIZER,
-          .mutex = PTHREAD_MUTEX_INITIALIZER,
-          .wake = PTHREAD_COND_INITIALIZER,
-          .idle = PTHREAD_COND_INITIALIZER};
+  int helpers;
+  pthread_t helper[MAX_THREADS];
+  cpu_set_t processors; /* that the helpers were last given */
+} pool = {.owner = PTHREAD_MUTEX_INITIALIZER};
 
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
 static bool is_prepared;
@@ -85,31 +90,41 @@ static bool reserve_scratch(Scratch *scratch, size_t bytes) {
 static void before_fork(void) { pthread_mutex_lock(&pool.owner); }
 static void after_fork_in_parent(void) { pthread_mutex_unlock(&pool.owner); }
 
-/* The helpers are gone, and may have been waiting or holding the mutex. The next job starts new ones. */
-static void after_fork_in_child(void) {
+static void start_without_helpers(void) {
   pool.helpers = 0;
-  pthread_mutex_init(&pool.mutex, NULL);
-  pthread_cond_init(&pool.wake, NULL);
-  pthread_cond_init(&pool.idle, NULL);
+  sem_init(&pool.vacant, 0, 0);
+  sem_init(&pool.done, 0, 0);
+}
+
+static void after_fork_in_child(void) {
+  start_without_helpers();
   pthread_mutex_unlock(&pool.owner);
 }
 
 static void prepare(void) {
+  start_without_helpers();
   is_prepared = pthread_key_create(&scratch_key, release_scratch) == 0 &&
                 pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
 }
 
+static int64_t nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* Spins briefly before it sleeps, as calls often come one after another. */
+static void take(sem_t *semaphore) {
+  for (int64_t end = nanoseconds() + SPIN_NANOSECONDS; sem_trywait(semaphore) != 0;)
+    if (nanoseconds() > end && sem_wait(semaphore) == 0) return;
+}
+
 static void *help(void *unused) {
-  pthread_mutex_lock(&pool.mutex);
   for (;;) {
-    while (pool.vacancies == 0) pthread_cond_wait(&pool.wake, &pool.mutex);
-    char *own = pool.scratch[--pool.vacancies].memory;
-    pool.working++;
-    pthread_mutex_unlock(&pool.mutex);
+    take(&pool.vacant);
     fesetenv(&pool.environment);
-    pool.job->work(pool.job->argument, own, pool.shared);
-    pthread_mutex_lock(&pool.mutex);
-    if (--pool.working == 0) pthread_cond_signal(&pool.idle);
+    pool.job->work(pool.job->argument, pool.scratch[pool.next_place++].memory, pool.shared);
+    sem_post(&pool.done);
   }
   return unused;
 }
@@ -127,31 +142,52 @@ static bool start_helper(void) {
   if (!started) return false;
   pthread_setname_np(thread, "ricci");
   pthread_detach(thread);
-  pool.helpers++;
+  pool.helper[pool.helpers++] = thread;
+  CPU_ZERO(&pool.processors);
   return true;
 }
 
-/* Short of threads or memory, a job goes ahead with fewer helpers. */
-static void recruit(const Job *job, char *shared) {
+/* Linux often wakes a thread on its waker's processor, and leaves it there for milliseconds while others
+ * idle. So if the caller may use enough processors, the helpers get those that it is not on. */
+static void keep_helpers_off_this_processor(void) {
+  cpu_set_t others;
+  int here = sched_getcpu();
+  if (here < 0 || sched_getaffinity(0, sizeof others, &others) != 0) return;
+  CPU_CLR(here, &others);
+  if (CPU_COUNT(&others) < pool.helpers || CPU_EQUAL(&others, &pool.processors)) return;
+  for (int i = 0; i < pool.helpers; i++) pthread_setaffinity_np(pool.helper[i], sizeof others, &others);
+  pool.processors = others;
+}
+
+/* Short of threads or memory, a job goes ahead with fewer helpers. Returns how many places it has. */
+static int recruit(const Job *job, char *shared) {
   int places = 0;
   while (places < job->threads - 1 && reserve_scratch(&pool.scratch[places], job->own_bytes) &&
          (places < pool.helpers || start_helper()))
     places++;
-  pthread_mutex_lock(&pool.mutex);
+  keep_helpers_off_this_processor();
   pool.job = job;
   pool.shared = shared;
+  pool.next_place = 0;
   fegetenv(&pool.environment);
-  pool.vacancies = places;
-  pthread_mutex_unlock(&pool.mutex);
-  pthread_cond_broadcast(&pool.wake);
+  for (int i = 0; i < places; i++) sem_post(&pool.vacant);
+  return places;
 }
 
 /* Helpers that have not woken yet are not waited for. */
-static void dismiss(void) {
-  pthread_mutex_lock(&pool.mutex);
-  pool.vacancies = 0;
-  while (pool.working > 0) pthread_cond_wait(&pool.idle, &pool.mutex);
-  pthread_mutex_unlock(&pool.mutex);
+static void dismiss(int places) {
+  while (sem_trywait(&pool.vacant) == 0) places--;
+  for (; places > 0; places--) take(&pool.done);
+}
+
+bool tasks_claim(Tasks *tasks, int64_t *first, int64_t *end) {
+  int64_t shares = tasks->threads == 1 ? 1 : 3 * (int64_t)tasks->threads;
+  *first = tasks->next;
+  do {
+    if (*first == tasks->count) return false;
+    *end = *first + ceil_div(tasks->count - *first, shares);
+  } while (!atomic_compare_exchange_weak(&tasks->next, first, *end));
+  return true;
 }
 
 Status pool_run(const Job *job) {
@@ -163,10 +199,10 @@ Status pool_run(const Job *job) {
 
   char *shared = scratch->memory + job->own_bytes;
   bool helped = job->threads > 1 && pthread_mutex_trylock(&pool.owner) == 0;
-  if (helped) recruit(job, shared);
+  int places = helped ? recruit(job, shared) : 0;
   job->work(job->argument, scratch->memory, shared);
   if (helped) {
-    dismiss();
+    dismiss(places);
     pthread_mutex_unlock(&pool.owner);
   }
   return CUTENSOR_STATUS_SUCCESS;

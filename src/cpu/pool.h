@@ -2,7 +2,9 @@
 #ifndef RICCI_CPU_POOL_H
 #define RICCI_CPU_POOL_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/status.h"
 
@@ -16,6 +18,17 @@ typedef struct {
   int threads;
   size_t own_bytes, shared_bytes; /* own_bytes is a multiple of 64, and both blocks are aligned to that */
 } Job;
+
+/* Numbered tasks of about equal cost. */
+typedef struct {
+  int64_t count;
+  int threads;
+  _Atomic int64_t next;
+} Tasks;
+
+/* Takes a range, or returns false if none is left. Ranges start long, as prefetching starts afresh in each,
+ * and end short, so that the threads finish together. */
+bool tasks_claim(Tasks *tasks, int64_t *first, int64_t *end);
 
 /* Fails, if at all, before any work. While another caller has the pool, a job runs on its caller alone. */
 Status pool_run(const Job *job);

@@ -8,8 +8,7 @@
 
 enum {
   MICROSECONDS_PER_THREAD = 60, /* waking one takes a good part of this */
-  TASKS_PER_THREAD = 8,
-  MAX_PARTS = 64, /* output tiles times splits */
+  MAX_PARTS = 64,               /* output tiles times splits */
   MAX_PARTS_BYTES = 8 << 20,
   CACHED_BYTES = 512 << 10,
   STREAMED_BYTES = 8 << 20 /* of output: its next reader is unlikely to find it in a cache */
@@ -19,8 +18,8 @@ struct Execution {
   const Sweep *sweep;
   const Invocation *call;
   void (*visit)(Worker *worker, const Visit *visit);
-  int64_t blocks, blocks_per_task, k_tiles, splits;
-  _Atomic int64_t next_block;
+  int64_t k_tiles, splits;
+  Tasks blocks;
   atomic_int parts_done[MAX_PARTS];
 };
 
@@ -195,20 +194,14 @@ static void work(void *argument, char *own, char *shared) {
   bool streams = sweep->streams;
   for (int i = 0; i < INPUT_COUNT; i++) streams &= worker.channel[i].tensor != call->output;
   worker.channel[OPERAND_D].streams = streams;
-  for (;;) {
-    int64_t first = atomic_fetch_add(&execution->next_block, execution->blocks_per_task);
-    if (first >= execution->blocks) break;
-    sweep_task(&worker, first, min_i64(first + execution->blocks_per_task, execution->blocks));
-  }
+  for (int64_t first, end; tasks_claim(&execution->blocks, &first, &end);) sweep_task(&worker, first, end);
   if (streams) sweep->tiling.isa->move->fence();
 }
 
 static Status execute(Execution *execution) {
   const Sweep *sweep = execution->sweep;
-  execution->blocks = sweep_blocks(sweep) / sweep->splits * execution->splits;
-  execution->blocks_per_task = sweep->threads == 1
-                                   ? execution->blocks
-                                   : ceil_div(execution->blocks, (int64_t)sweep->threads * TASKS_PER_THREAD);
+  execution->blocks.count = sweep_blocks(sweep) / sweep->splits * execution->splits;
+  execution->blocks.threads = sweep->threads;
   int64_t parts = execution->splits > 1 ? execution->splits * output_tiles(&sweep->tiling.box) : 0;
   return pool_run(&(Job){.work = work,
                          .argument = execution,
