@@ -220,8 +220,9 @@ static void plan_move(const Channel *channel, Shape *shape, OperandIndex to, Ope
   MoveNest repeated;
   shape->repeats = to == OPERAND_COUNT && move_nest_take_repeats(&nest, element, &repeated);
   if (shape->repeats) move_plan(&shape->repeat, channel->tiling->isa, &repeated, element);
-  shape->streams = channel->streams && stream_plan(&shape->stream, channel->tiling->isa, nest.loop,
-                                                   nest.count, element, (ParcelSize){.bytes = PARCEL_BYTES});
+  ParcelSize size = {min_i64(LINE_BYTES, 2 * (int64_t)MAX_SIDE * element), PARCEL_BYTES};
+  shape->streams = channel->streams &&
+                   stream_plan(&shape->stream, channel->tiling->isa, nest.loop, nest.count, element, size);
   if (!shape->streams) move_plan(&shape->move, channel->tiling->isa, &nest, element);
   shape->has_move = true;
 }
