@@ -15,7 +15,8 @@ void box_start(Box *box, const Problem *problem, const LoopRole roles[ROLE_COUNT
   box->count = problem->loop_count;
   for (int i = 0; i < box->count; i++) {
     const Loop *loop = &problem->loop[i];
-    box->loop[i] = (BoxLoop){.extent = loop->extent, .tile = 1, .role = roles[loop_role(loop)]};
+    LoopRole role = roles[loop_role(loop)];
+    box->loop[i] = (BoxLoop){.extent = loop->extent, .tile = 1, .role = role, .walked_as = role};
     memcpy(box->loop[i].stride, loop->stride, sizeof loop->stride);
   }
 }
@@ -164,11 +165,22 @@ void box_grow(Box *box, int element_bytes, const TileLimit limit[ROLE_COUNT],
   order_walk(box, traffic);
 }
 
+void box_cut_into_lines(Box *box, int64_t least_run) {
+  int64_t run = 1;
+  BoxLoop *loop = box->loop, *end = loop + box->count;
+  while (loop < end && loop->stride[OPERAND_D] == run && (loop == box->loop || loop[-1].tiles == 1))
+    run *= loop++->tile;
+  if (run < least_run) return;
+  for (; loop < end; loop++) loop->role = ROLE_N;
+  box->size[ROLE_N] = box->size[ROLE_M] / run;
+  box->size[ROLE_M] = run;
+}
+
 Tile box_locate(const Box *box, LoopRole role, int64_t index) {
   Tile tile = {0};
   for (const int *cut = box->cut; index > 0; cut++) {
     const BoxLoop *loop = &box->loop[*cut];
-    if (loop->role != role) continue;
+    if (loop->walked_as != role) continue;
     int64_t start = index % loop->tiles * loop->tile;
     index /= loop->tiles;
     for (int operand = 0; operand < OPERAND_COUNT; operand++)

@@ -6,8 +6,8 @@
 
 typedef struct {
   int64_t extent, stride[OPERAND_COUNT];
-  int64_t tile, tiles; /* the last tile may be shorter */
-  LoopRole role;
+  int64_t tile, tiles;      /* the last tile may be shorter */
+  LoopRole role, walked_as; /* within a tile, and between tiles */
 } BoxLoop;
 
 typedef struct {
@@ -35,6 +35,10 @@ void box_order(Box *box, LoopRole role, OperandIndex operand);
 /* Grows the tile to about the limit in each role, lengthening the runs of the operands with most traffic. */
 void box_grow(Box *box, int element_bytes, const TileLimit limit[ROLE_COUNT],
               const double traffic[OPERAND_COUNT]);
+
+/* In a box of one role, gives ROLE_N to the loops of a tile beyond the output's run, if that is long enough.
+ */
+void box_cut_into_lines(Box *box, int64_t least_run);
 
 /* The role of the loop with the operand's least stride, or ROLE_COUNT if it has no loop. */
 LoopRole box_fastest_role(const Box *box, OperandIndex operand);

@@ -4,7 +4,7 @@
 #include "cpu/permute.h"
 #include "cpu/sweep.h"
 
-enum { TILE_BYTES = 16 << 10, STRETCH = 4, MANY_REPEATS = 16 };
+enum { TILE_BYTES = 16 << 10, STRETCH = 4, MANY_REPEATS = 16, LEAST_LINE_BYTES = 512, LINES_AHEAD = 16 };
 
 typedef struct {
   Sweep sweep;              /* first, so that a worker finds the rest */
@@ -21,10 +21,13 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
     sweep_offer(&cpu_map_strategy, 0, device, core_microseconds(problem), ranking);
 }
 
+static bool has_several_inputs(const Problem *problem) {
+  return problem->operand[OPERAND_B].present || problem->operand[OPERAND_C].present;
+}
+
 static bool keeps_bits(const Problem *problem) {
   const Operand *operand = problem->operand;
-  return !operand[OPERAND_B].present && !operand[OPERAND_C].present &&
-         operand[OPERAND_A].type == operand[OPERAND_D].type &&
+  return !has_several_inputs(problem) && operand[OPERAND_A].type == operand[OPERAND_D].type &&
          operand[OPERAND_A].unary == CUTENSOR_OP_IDENTITY;
 }
 
@@ -32,25 +35,47 @@ static bool copies_bits(const Map *map, const Invocation *call) {
   return map->keeps_bits && call->input[OPERAND_A] && scalar_is_one(call->scalar[OPERAND_A]);
 }
 
-static void visit_tile(Worker *worker, const Visit *visit) {
-  const Sweep *sweep = worker->sweep;
-  const Channel *channel = worker->channel, *d = &channel[OPERAND_D];
+static const char *line_of(View view, int64_t line) { return view.data + view.offset[AXIS_LINES][line]; }
+
+/* Line by line, so that operands in the output's order are used where they lie. C may be D, which is
+ * therefore written last. */
+static void combine_tile(Worker *worker, const Visit *visit) {
   const Tile *tile = &visit->tile;
-  if (copies_bits((const Map *)sweep, worker->call)) {
-    channel_copy(d, tile, &channel[OPERAND_A]);
-    return;
+  const Sweep *sweep = worker->sweep;
+  const ArithmeticKernels *kernels = sweep->tiling.kernels;
+  const Channel *d = &worker->channel[OPERAND_D];
+  bool has_b = sweep->port[OPERAND_B].operand.present, has_c = sweep->port[OPERAND_C].operand.present;
+  View a = channel_read(&worker->channel[OPERAND_A], tile, 0);
+  View b = has_b && has_c ? channel_read(&worker->channel[OPERAND_B], tile, 0) : a;
+  View last = channel_read(&worker->channel[has_c ? OPERAND_C : OPERAND_B], tile, 0);
+  View layout = channel_layout(d, tile);
+  int64_t lines = layout.count[AXIS_LINES], lanes = layout.lanes / lines;
+  int64_t line_bytes = layout.count[AXIS_LANES] * dtype_bytes(sweep->tiling.arithmetic);
+  bool direct = channel_borrows(d, tile), streams = direct && d->streams;
+  char *buffer = channel_buffer(d, 0), *start = direct ? channel_tile_start(d, tile) : buffer;
+  const int64_t *line = layout.offset[AXIS_LINES];
+  for (int64_t i = 0, fetched = 0; i < lines; i++) {
+    for (; streams && fetched < min_i64(lines, i + LINES_AHEAD); fetched++)
+      prefetch_ends(start + line[fetched], line_bytes);
+    const char *first = line_of(a, i);
+    if (has_b && has_c) {
+      char *inner = direct ? buffer : start + line[i];
+      kernels->combine(sweep->inner, inner, first, line_of(b, i), lanes, &worker->ahead);
+      first = inner;
+    }
+    (streams ? kernels->combine_past_caches : kernels->combine)(
+        has_c ? sweep->outer : sweep->inner, start + line[i], first, line_of(last, i), lanes, &worker->ahead);
   }
-  View result = channel_read(&channel[OPERAND_A], tile, 0);
-  for (int i = OPERAND_B; i <= OPERAND_C; i++) {
-    if (!sweep->port[i].operand.present) continue;
-    /* C may be D, which is therefore written last. */
-    char *to = channel_buffer(d, 0);
-    if (i == OPERAND_C || !sweep->port[OPERAND_C].operand.present) to = channel_target(d, tile, to);
-    sweep->tiling.kernels->combine(i == OPERAND_B ? sweep->inner : sweep->outer, to, result.data,
-                                   channel_read(&channel[i], tile, 0).data, result.lanes, &worker->ahead);
-    result.data = to;
-  }
-  channel_write(d, tile, result.data);
+  if (!direct) channel_write(d, tile, buffer);
+}
+
+static void permute_tile(Worker *worker, const Visit *visit) {
+  const Tile *tile = &visit->tile;
+  const Channel *a = &worker->channel[OPERAND_A], *d = &worker->channel[OPERAND_D];
+  if (copies_bits((const Map *)worker->sweep, worker->call))
+    channel_copy(d, tile, a);
+  else
+    channel_write(d, tile, channel_read(a, tile, 0).data);
 }
 
 /* How far every tensor can be walked straight through, in elements. */
@@ -70,7 +95,7 @@ static bool repeats_along_runs(const Problem *problem, OperandIndex operand) {
  * only once if a tile can hold it all. */
 static int64_t usual_tile(const Problem *problem) {
   int64_t tile = TILE_BYTES / dtype_bytes(problem->operand[OPERAND_D].type);
-  if (!problem->operand[OPERAND_B].present && !problem->operand[OPERAND_C].present) return tile;
+  if (!has_several_inputs(problem)) return tile;
   for (int i = 0; i < INPUT_COUNT && problem->loop_count > 0; i++) {
     int64_t elements = problem_elements(problem, i);
     if (problem->loop[0].stride[i] && elements > tile / 2 && elements <= tile + tile / 4) return tile;
@@ -103,16 +128,15 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   Map *map = state;
   Sweep *sweep = &map->sweep;
   sweep_start(sweep, problem, device, core_microseconds(problem));
-  sweep->visit = visit_tile;
+  bool combines = has_several_inputs(problem);
+  sweep->visit = combines ? combine_tile : permute_tile;
   double traffic[OPERAND_COUNT];
   for (int i = 0; i < OPERAND_COUNT; i++) {
     traffic[i] = (double)problem_elements(problem, i) * dtype_bytes(problem->operand[i].type);
     /* An input that is only spread along the output's runs must not break them up. */
     if (repeats_along_runs(problem, i)) traffic[i] = 0;
-    sweep->port[i] = (Port){.role = {ROLE_M, ROLE_COUNT, ROLE_COUNT},
-                            .borrowing = i == OPERAND_D ? BORROW_NEVER : BORROW_LINES,
-                            .scaled = true,
-                            .buffers = 1};
+    sweep->port[i] =
+        (Port){.role = {ROLE_M, ROLE_N, ROLE_COUNT}, .borrowing = BORROW_LINES, .scaled = true, .buffers = 1};
   }
   traffic[OPERAND_D] *= 2; /* a line is read before it is written, or else streamed, which needs long runs */
   int64_t tile = TILE_BYTES / dtype_bytes(problem->operand[OPERAND_D].type);
@@ -120,12 +144,13 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   int64_t run = common_run(problem);
   /* A tile that keeps to a common run is used where it lies. Streaming is quickest from a small buffer. */
   if (run >= tile / 4)
-    limit[ROLE_M].usual = limit[ROLE_M].stretched = min_i64(sweep->streams ? tile / 4 : tile, run);
+    limit[ROLE_M].usual = limit[ROLE_M].stretched =
+        min_i64(sweep->streams && !combines ? tile / 4 : tile, run);
   /* The processor follows a long one best by itself. */
   if (run >= 4 * tile) sweep->prefetches = false;
   box_start(&sweep->tiling.box, problem, (LoopRole[]){ROLE_M, ROLE_M, ROLE_M, ROLE_M});
   box_grow(&sweep->tiling.box, dtype_bytes(problem->arithmetic), limit, traffic);
-
+  if (combines) box_cut_into_lines(&sweep->tiling.box, LEAST_LINE_BYTES / dtype_bytes(problem->arithmetic));
   sweep_finish_plan(sweep, problem);
   map->keeps_bits = keeps_bits(problem);
   return map->keeps_bits && sweep->streams && sweep->prefetches ? plan_permutation(map, problem)

@@ -208,7 +208,7 @@ static Shape *shape_of(const Channel *channel, const Tile *tile) {
   return shape;
 }
 
-static char *tile_start(const Channel *channel, const Tile *tile) {
+char *channel_tile_start(const Channel *channel, const Tile *tile) {
   return channel->tensor + tile->offset[channel->port->index] * dtype_bytes(channel->port->operand.type);
 }
 
@@ -316,7 +316,7 @@ View channel_read(const Channel *channel, const Tile *tile, int buffer) {
   Shape *shape = shape_of(channel, tile);
   Content *content = content_of(channel, buffer);
   char *packed = channel_buffer(channel, buffer);
-  View view = view_of(channel, shape, shape->borrowed ? tile_start(channel, tile) : packed);
+  View view = view_of(channel, shape, shape->borrowed ? channel_tile_start(channel, tile) : packed);
   if (!channel->tensor) {
     channel->tiling->kernels->fill(packed, channel->scalar, dtype_is_complex(channel->port->type),
                                    view.lanes);
@@ -326,20 +326,17 @@ View channel_read(const Channel *channel, const Tile *tile, int buffer) {
     bool first = !content->valid;
     *content = content_for(channel, tile);
     if (!shape->borrowed)
-      content->has_tiny_pairs = pack(channel, shape, packed, tile_start(channel, tile), first);
+      content->has_tiny_pairs = pack(channel, shape, packed, channel_tile_start(channel, tile), first);
   }
   view.has_tiny_pairs = content->has_tiny_pairs;
   return view;
 }
 
-char *channel_target(const Channel *channel, const Tile *tile, char *buffer) {
-  return shape_of(channel, tile)->dense && !channel->converts && !channel->streams ? tile_start(channel, tile)
-                                                                                   : buffer;
-}
+bool channel_borrows(const Channel *channel, const Tile *tile) { return shape_of(channel, tile)->borrowed; }
 
 void channel_write(const Channel *channel, const Tile *tile, const char *result) {
   Shape *shape = shape_of(channel, tile);
-  char *start = tile_start(channel, tile);
+  char *start = channel_tile_start(channel, tile);
   if (channel->converts) {
     Dtype type = channel->port->operand.type;
     char *to = shape->dense && !channel->streams ? start : staging_buffer(channel);
@@ -359,7 +356,7 @@ void channel_write(const Channel *channel, const Tile *tile, const char *result)
 void channel_copy(const Channel *channel, const Tile *tile, const Channel *source) {
   Shape *shape = shape_of(channel, tile);
   plan_move(channel, shape, OPERAND_D, source->port->index);
-  run_move(channel, shape, tile_start(channel, tile), tile_start(source, tile));
+  run_move(channel, shape, channel_tile_start(channel, tile), channel_tile_start(source, tile));
 }
 
 void channel_prefetch(const Channel *channel, const Tile *tile, int buffer) {
@@ -373,5 +370,5 @@ void channel_prefetch(const Channel *channel, const Tile *tile, int buffer) {
         move_list_lines(&nest, dtype_bytes(port->operand.type), 0, shape->lines, line_capacity(port));
   }
   channel->ahead->list[channel->ahead->count++] =
-      (LineList){tile_start(channel, tile), shape->lines, shape->lines + shape->line_count};
+      (LineList){channel_tile_start(channel, tile), shape->lines, shape->lines + shape->line_count};
 }

@@ -74,8 +74,9 @@ char *channel_buffer(const Channel *channel, int buffer);
 View channel_read(const Channel *channel, const Tile *tile, int buffer);
 /* The layout of a tile in a buffer, with no data. */
 View channel_layout(const Channel *channel, const Tile *tile);
-/* Where to leave a result for channel_write: the tensor itself if it is laid out as a buffer is. */
-char *channel_target(const Channel *channel, const Tile *tile, char *buffer);
+/* Whether a result can go straight to the tensor, at the layout's offsets from the tile's start. */
+bool channel_borrows(const Channel *channel, const Tile *tile);
+char *channel_tile_start(const Channel *channel, const Tile *tile);
 void channel_write(const Channel *channel, const Tile *tile, const char *result);
 /* Copies bits straight from another operand's tensor. */
 void channel_copy(const Channel *channel, const Tile *tile, const Channel *source);

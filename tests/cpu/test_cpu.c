@@ -4,6 +4,7 @@
 #include <fenv.h>
 #include <math.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -142,6 +143,29 @@ static void small_problems_start_no_threads(void **state) {
   assert_true(succeeds_in_child(small_cases_stay_on_one_thread));
 }
 
+/* With two threads, the helper may use all but one of the processors that the caller may, who keeps them all.
+ */
+static bool helper_lacks_one_processor(void) {
+  cpu_set_t before, own, helpers;
+  if (sched_getaffinity(0, sizeof before, &before) || !open_cpu() || !digest_of(large_case(0))) return false;
+  DIR *tasks = opendir("/proc/self/task");
+  CPU_ZERO(&helpers);
+  for (struct dirent *entry; tasks && (entry = readdir(tasks));) {
+    pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+    if (thread > 0 && thread != getpid()) sched_getaffinity(thread, sizeof helpers, &helpers);
+  }
+  if (tasks) closedir(tasks);
+  CPU_AND(&helpers, &helpers, &before);
+  return !sched_getaffinity(0, sizeof own, &own) && CPU_EQUAL(&own, &before) &&
+         CPU_COUNT(&helpers) == (CPU_COUNT(&before) > 1 ? CPU_COUNT(&before) - 1 : 1);
+}
+
+static void helpers_keep_off_the_callers_processor(void **state) {
+  (void)state;
+  setenv("OMP_NUM_THREADS", "2", 1);
+  assert_true(succeeds_in_child(helper_lacks_one_processor));
+}
+
 static uint64_t expected_digest;
 static atomic_bool stopping, differed;
 
@@ -246,6 +270,48 @@ static bool streamed_cases_are_right(void) {
 static void large_outputs_are_streamed_intact(void **state) {
   (void)state;
   assert_true(succeeds_in_child(streamed_cases_are_right));
+}
+
+/* Lines of the output go straight to it, or through a buffer if it is narrowed. The second size is streamed.
+ */
+static bool maps_by_lines_are_right(void) {
+  static const char *const sizes[] = {"a=131 b=67 c=3", "a=331 b=203 c=16"};
+  bool right = open_cpu();
+  for (int i = 0; right && i < COUNT_OF(sizes); i++) {
+    Case plain = case_of(TRINARY, F64, "bac,ac,abc->abc", sizes[i]), updated = plain, narrowed = plain;
+    plain.inner = CUTENSOR_OP_MUL;
+    plain.outer = CUTENSOR_OP_MAX;
+    plain.tensor[D].offset = 3;
+    updated.tensor[C].in_place = true;
+    narrowed.tensor[C].type = narrowed.tensor[D].type = F32;
+    right = is_right(plain) && is_right(updated) && is_right(narrowed);
+  }
+  return right;
+}
+
+static void maps_run_along_the_lines_of_a_tile(void **state) {
+  (void)state;
+  assert_true(succeeds_in_child(maps_by_lines_are_right));
+}
+
+/* C aligns a complex number as it does one part, so a number may straddle two cache lines. */
+static bool straddling_products_are_right(void) {
+  enum { COUNT = 1 << 20 };
+  _Alignas(64) static float x[2 * COUNT], product[2 * COUNT + 1];
+  for (int i = 0; i < 2 * COUNT; i++) x[i] = (float)(i % 251);
+  Case problem = case_of(BINARY, C32, "a,a->a", "a=1048576");
+  problem.outer = CUTENSOR_OP_MUL;
+  cutensorPlan_t plan = NULL;
+  bool right = open_cpu() && !call_plan(handle, &problem, 0, &plan) &&
+               !call_execute(handle, &problem, plan, &(Pointers){.tensor = {x, NULL, x, product + 1}});
+  for (int i = 0; right && i < 2 * COUNT; i += 2)
+    right = product[i + 1] == x[i] * x[i] - x[i + 1] * x[i + 1] && product[i + 2] == 2 * x[i] * x[i + 1];
+  return right;
+}
+
+static void a_streamed_complex_number_may_straddle_lines(void **state) {
+  (void)state;
+  assert_true(succeeds_in_child(straddling_products_are_right));
 }
 
 /* A product of bfloat16 matrices into floats. Only step `k` of the sum is not 0, but for a 1 at step 0 if
@@ -354,10 +420,13 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test_setup(any_thread_count_gives_the_same_bits, set_environment),
       cmocka_unit_test_setup(small_problems_start_no_threads, set_environment),
+      cmocka_unit_test_setup(helpers_keep_off_the_callers_processor, set_environment),
       cmocka_unit_test_setup(callers_may_have_their_own_threads, set_environment),
       cmocka_unit_test_setup(the_pool_survives_fork, set_environment),
       cmocka_unit_test_setup(a_billion_terms_are_summed_pairwise, set_environment),
       cmocka_unit_test_setup(large_outputs_are_streamed_intact, set_environment),
+      cmocka_unit_test_setup(maps_run_along_the_lines_of_a_tile, set_environment),
+      cmocka_unit_test_setup(a_streamed_complex_number_may_straddle_lines, set_environment),
       cmocka_unit_test_setup(bfloat16_products_keep_subnormals_and_the_rounding_mode, set_environment),
       cmocka_unit_test_setup(a_thread_needs_under_32_mib, set_environment),
       cmocka_unit_test_setup(the_environment_is_read_as_typed, set_environment),

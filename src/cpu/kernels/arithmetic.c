@@ -14,6 +14,7 @@ const ArithmeticKernels KERNEL_TABLE = {
     .fill = fill,
     .scale = scale,
     .combine = combine,
+    .combine_past_caches = combine_past_caches,
     .fold_lanes = fold_lanes,
     .fold_lines = fold_lines,
     .multiply = multiply,

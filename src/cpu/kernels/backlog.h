@@ -8,15 +8,7 @@
 #ifdef __SSE2__
 INLINE void stream_line(char *to, const char *from) {
   UNROLLED
-  for (int at = 0; at < LINE_BYTES; at += VECTOR_BYTES) {
-#if VECTOR_BYTES == 64
-    _mm512_stream_si512((void *)(to + at), (__m512i)load_bytes(from + at));
-#elif VECTOR_BYTES == 32
-    _mm256_stream_si256((void *)(to + at), (__m256i)load_bytes(from + at));
-#else
-    _mm_stream_si128((void *)(to + at), (__m128i)load_bytes(from + at));
-#endif
-  }
+  for (int at = 0; at < LINE_BYTES; at += VECTOR_BYTES) stream_bytes(to + at, load_bytes(from + at));
 }
 
 /* The bytes of one line from that place on, or those before it. */

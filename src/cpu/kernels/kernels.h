@@ -129,6 +129,9 @@ typedef struct {
   const int64_t *sums_column;
 } ProductTask;
 
+typedef void CombineKernel(Combiner combiner, void *to, const void *x, const void *y, int64_t count,
+                           Lookahead *ahead);
+
 /* Arithmetic on one real or integer type. An output may be an input, except in conversions. */
 typedef struct {
   int vector_bytes;
@@ -140,7 +143,7 @@ typedef struct {
   void (*unary)(cutensorOperator_t op, void *to, const void *from, int64_t count);
   void (*fill)(void *to, Scalar value, bool is_complex, int64_t count);
   void (*scale)(void *to, const void *from, Scalar factor, int64_t count, Lookahead *ahead);
-  void (*combine)(Combiner combiner, void *to, const void *x, const void *y, int64_t count, Lookahead *ahead);
+  CombineKernel *combine, *combine_past_caches;
   /* One result for each line; one result for each lane. */
   void (*fold_lanes)(const FoldTask *task, Lookahead *ahead);
   void (*fold_lines)(const FoldTask *task, Lookahead *ahead);

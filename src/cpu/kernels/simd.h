@@ -54,6 +54,19 @@ INLINE Bytes load_bytes(const void *from) {
 
 INLINE void store_bytes(void *to, Bytes bytes) { memcpy(to, &bytes, sizeof bytes); }
 
+/* Past the caches, where the processor can. The address is a multiple of the vector's size. */
+INLINE void stream_bytes(void *to, Bytes bytes) {
+#if VECTOR_BYTES == 64
+  _mm512_stream_si512(to, (__m512i)bytes);
+#elif VECTOR_BYTES == 32
+  _mm256_stream_si256(to, (__m256i)bytes);
+#elif defined(__SSE2__)
+  _mm_stream_si128(to, (__m128i)bytes);
+#else
+  store_bytes(to, bytes);
+#endif
+}
+
 /* The first `count` bytes, a multiple of 4, with zeros after them. Memory beyond them is not touched. */
 INLINE Bytes load_first_bytes(const void *from, int count);
 INLINE void store_first_bytes(void *to, Bytes bytes, int count);
