@@ -74,6 +74,9 @@ static inline int64_t box_elements(const Box *box, OperandIndex operand) {
   return box->size[ROLE_BATCH] * box->size[operand == OPERAND_B ? ROLE_N : ROLE_M] *
          box->size[operand < OPERAND_C ? ROLE_K : ROLE_N];
 }
+
+static inline bool box_b_may_stay(const Box *box) { return box->count[ROLE_K] * box->count[ROLE_BATCH] == 1; }
+
 static inline int64_t box_tiles(const Box *box) {
   return box->count[ROLE_M] * box->count[ROLE_N] * box->count[ROLE_BATCH];
 }

@@ -62,7 +62,7 @@ bool box_share_out(const BoxProblem *context, const Box *box, BoxSchedule *s) {
   if (ceil_div(items, s->blocks) * s->steps_per_item > INT32_MAX / 2) return false;
   /* A block keeps its box of B if the blocks are a multiple of the boxes across. */
   const int64_t keeping = s->blocks / box->count[ROLE_N] * box->count[ROLE_N];
-  s->b_stays = box->count[ROLE_K] * box->count[ROLE_BATCH] == 1 && 10 * keeping >= 9 * s->blocks;
+  s->b_stays = box_b_may_stay(box) && 10 * keeping >= 9 * s->blocks;
   if (s->b_stays) s->blocks = keeping;
   s->shared_limit =
       min_i64(gpu->shared_bytes_per_block,

@@ -98,11 +98,9 @@ BoxTraffic box_traffic(const BoxProblem *context, const Box *box, OperandIndex o
   return traffic;
 }
 
-static bool b_may_stay(const Box *box) { return box->count[ROLE_K] * box->count[ROLE_BATCH] == 1; }
-
 /* The bytes that the box would take with two stages. */
 static double footprint(const BoxProblem *context, const Box *box) {
-  const int64_t b_copies = context->conveys && !b_may_stay(box) ? 2 : 1,
+  const int64_t b_copies = context->conveys && !box_b_may_stay(box) ? 2 : 1,
                 outputs = context->conveys && box->count[ROLE_K] < 3 ? 2 : 1;
   return (double)((2 * box_elements(box, OPERAND_A) + b_copies * box_elements(box, OPERAND_B)) *
                       context->stored_bytes +
@@ -113,7 +111,7 @@ static double footprint(const BoxProblem *context, const Box *box) {
 static double rough_cost(const BoxProblem *context, const Box *box) {
   const BoxTraffic a = box_traffic(context, box, OPERAND_A), b = box_traffic(context, box, OPERAND_B),
                    d = box_traffic(context, box, OPERAND_D);
-  const bool b_stays = b_may_stay(box);
+  const bool b_stays = box_b_may_stay(box);
   const double products =
       (double)(round_up(box->size[ROLE_M], 16) * round_up(box->size[ROLE_N], 8) *
                round_up(box->size[ROLE_K], context->stored_bytes == 2 ? 16 : 8) * box->size[ROLE_BATCH]);
