@@ -152,7 +152,10 @@ static void choose_limits(TileLimit limit[ROLE_COUNT], const Tiling *tiling, Ext
   Extents tile = usual_tile(tiling, extent);
   LoopRole stretching = extent.m >= extent.n ? ROLE_M : ROLE_N;
   if (runs_along(box, ROLE_BATCH)) {
+    int steps = tiling->pairs ? 2 : 1; /* of K, in one element's room */
+    tile.k = ceil_div(tile.k, steps);
     tile = with_planes(tile, extent.batch, element);
+    tile.k *= steps;
     stretching = ROLE_BATCH;
   }
   tile.batch = min_i64(extent.batch, tile.batch * max_i64(1, THIN_TILE_BYTES / tile_bytes(tile, element)));
