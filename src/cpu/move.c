@@ -113,7 +113,7 @@ static void try_transposition(Choice *choice, Side *rows, Side *columns, const M
   }
   for (; isa; isa = isa->narrower) {
     MoveKernel *kernel = isa->move->transpose[__builtin_ctzll(width)];
-    int64_t height = isa->move->vector_bytes / width, side = block_columns(isa->move->vector_bytes, width);
+    int64_t height = isa->move->vector_bytes >> __builtin_ctzll(width), side = min_i64(height, MAX_SIDE);
     if (!kernel || height > rows->length || side > columns->length) continue;
     int64_t loads = ceil_div(columns->length, side) * (2 * height + 8);
     int64_t rest = round_up(columns->length, max_i64(side / 2, 1)) * (2 + __builtin_ctzll(height));

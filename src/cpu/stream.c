@@ -34,7 +34,7 @@ static int64_t even_step(int64_t extent, int64_t most) { return ceil_div(extent,
 
 /* The source's contiguous loops: about as many bytes as are wanted, and enough to fill a vector. */
 static void take_source_run(Parcel *parcel, int element_bytes, int64_t wanted) {
-  int64_t vector = block_columns(LINE_BYTES, element_bytes) * element_bytes;
+  int64_t vector = min_i64(LINE_BYTES, (int64_t)MAX_SIDE * element_bytes);
   for (int i = 0; i < parcel->count; i++) {
     if (parcel->loop[i].from != parcel->bytes) continue;
     int64_t extent = parcel->loop[i].extent, least = ceil_div(vector, parcel->bytes);

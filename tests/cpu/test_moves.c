@@ -24,7 +24,8 @@ static void draw_extents(Layouts *box, Random *random) {
   int wanted = random_int(random, 1, powers ? MOST_LOOPS : 8), longest = 4 << 10 / wanted;
   for (box->count = 0; box->count < wanted && room > 1; box->count++) {
     int extent = random_int(random, 2, (int)min_i64(room, longest));
-    room /= box->loop[box->count].extent = powers ? 1 << (ceil_log2(extent + 1) - 1) : extent;
+    while (powers && extent & (extent - 1)) extent--;
+    room /= box->loop[box->count].extent = extent;
   }
 }
 

@@ -67,19 +67,14 @@ static inline int64_t place_in_line(const char *address) {
   return (int64_t)((uintptr_t)address % LINE_BYTES);
 }
 
-/* The ends of a piece share their lines with its neighbours, so they take ordinary stores, which read them.
- */
+/* The ends of a piece share their lines with its neighbours, and so take ordinary stores. */
 static inline void prefetch_ends(const char *piece, int64_t bytes) {
   if (place_in_line(piece)) __builtin_prefetch(piece, 1);
   if (place_in_line(piece + bytes)) __builtin_prefetch(piece + bytes, 1);
 }
 
+/* A transposed block is a vector high, and as wide unless that would not fit in registers. */
 enum { MAX_SIDE = 16 };
-
-/* A transposed block is a vector high. Where a square would not fit in registers, it is half as wide. */
-static inline int64_t block_columns(int64_t vector_bytes, int64_t width) {
-  return min_i64(vector_bytes / width, MAX_SIDE);
-}
 
 /* Widths are 1, 2, 4 and 8 bytes. */
 enum { WIDTH_COUNT = 4 };
@@ -93,8 +88,7 @@ typedef struct {
   MoveKernel *fill[WIDTH_COUNT];
   /* The matrix holds at least a block. NULL where a narrower set must serve. */
   MoveKernel *transpose[WIDTH_COUNT];
-  /* Writes the rest of a backlog; NULL where no store passes the caches. Other threads see it after the
-   * fence. */
+  /* Writes the rest of a backlog, which other threads see after the fence. NULL without such stores. */
   void (*drain)(Backlog *backlog, Lookahead *ahead);
   void (*fence)(void);
 } MoveKernels;

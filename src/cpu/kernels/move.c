@@ -118,7 +118,7 @@ INLINE void transpose_quads(Bytes *rows, int width) {
  * stored, and the compiler drops the zips that they do not need. */
 INLINE void transpose_block(char *to, const int64_t *column, const char *from, const int64_t *row, int width,
                             int kept) {
-  int side = (int)block_columns(VECTOR_BYTES, width), lane = VECTOR_BYTES / side;
+  int side = (int)min_i64(VECTOR_BYTES / width, MAX_SIDE), lane = VECTOR_BYTES / side;
   Bytes block[MAX_SIDE];
   __asm__("" : "+r"(to), "+r"(column), "+r"(from)); /* or GCC spends a register on each address */
   UNROLLED
@@ -162,7 +162,7 @@ INLINE void transpose_strip(const Pattern *pattern, char *to, const char *from, 
 }
 
 INLINE void transpose(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int width) {
-  int side = (int)block_columns(VECTOR_BYTES, width);
+  int side = (int)min_i64(VECTOR_BYTES / width, MAX_SIDE);
   int64_t columns = pattern->to_count, left = columns;
   if (VECTOR_BYTES / width > 2 * MAX_SIDE) __builtin_unreachable();
   for (; left > side / 2; left -= side)

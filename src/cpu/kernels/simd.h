@@ -109,8 +109,9 @@ INLINE Bytes load_first_halves(const void *from, int count) {
 
 #define ZIP_SOURCE(i, width, half)                                                                           \
   ((i) / (width) % 2 * VECTOR_BYTES + (i) / (width) / 2 * (width) + (i) % (width) + (half)*VECTOR_BYTES / 2)
-#define ZIPPED(a, b, width)                                                                                  \
-  ((Zipped){SHUFFLE(a, b, ZIP_SOURCE, width, 0), SHUFFLE(a, b, ZIP_SOURCE, width, 1)})
+#define BOTH_HALVES(a, b, source, width)                                                                     \
+  ((Zipped){SHUFFLE(a, b, source, width, 0), SHUFFLE(a, b, source, width, 1)})
+#define ZIPPED(a, b, width) BOTH_HALVES(a, b, ZIP_SOURCE, width)
 
 typedef struct {
   Bytes low, high;
@@ -142,8 +143,6 @@ enum { QUAD_BYTES = 16 };
   ((i) / (width) % 2 * VECTOR_BYTES + (i) / QUAD_BYTES * QUAD_BYTES +                                        \
    (i) % QUAD_BYTES / (width) / 2 * (width) + (i) % (width) + (half)*QUAD_BYTES / 2)
 #define UNZIP_SOURCE(i, width, half) (((i) / (width)*2 + (half)) * (width) + (i) % (width))
-#define BOTH_HALVES(a, b, source, width)                                                                     \
-  ((Zipped){SHUFFLE(a, b, source, width, 0), SHUFFLE(a, b, source, width, 1)})
 
 /* Zips each 16 bytes by themselves. */
 INLINE Zipped zip_quads(Bytes a, Bytes b, int width) {
@@ -157,7 +156,7 @@ INLINE Zipped zip_quads(Bytes a, Bytes b, int width) {
 
 /* The even and the odd elements of a and then b, for a width of 16 bytes or half a vector. */
 INLINE Zipped unzip(Bytes a, Bytes b, int width) {
-  return width == QUAD_BYTES ? BOTH_HALVES(a, b, UNZIP_SOURCE, (VECTOR_BYTES > QUAD_BYTES ? QUAD_BYTES : 1))
+  return width == QUAD_BYTES ? BOTH_HALVES(a, b, UNZIP_SOURCE, QUAD_BYTES)
                              : BOTH_HALVES(a, b, UNZIP_SOURCE, (VECTOR_BYTES / 2));
 }
 
