@@ -84,14 +84,11 @@ def einsum(subscripts: Any, /, *operands: Any, out: Any = None, **options: Any) 
     """
     if type(subscripts) is not str:
         subscripts, operands = _subscripts.split_arguments(subscripts, operands)
-    if (
-        out is None
-        and not options
-        and operands
-        and type(operands[0]) is np.ndarray is type(operands[-1])
-        and len(operands) < 3
-    ):
-        return _plain_recipe(subscripts).run(operands)
+    if not options and 0 < len(operands) < 3 and type(operands[0]) is np.ndarray is type(operands[-1]):
+        if out is None:
+            return _plain_recipe(subscripts).run(operands)
+        if type(out) is np.ndarray:
+            return _plain_recipe(subscripts).run_into(operands, out)
     return _run(None, subscripts, _options(**options) if options else _DEFAULTS, operands, out)
 
 

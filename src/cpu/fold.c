@@ -69,7 +69,8 @@ static LoopRole choose_tile(Sweep *sweep, const Problem *problem) {
   LoopRole lines = lanes == ROLE_K ? ROLE_M : ROLE_K;
 
   int64_t tile = TILE_BYTES / bytes;
-  if (extent[ROLE_K] <= FEW_LINES) tile /= 2; /* the output takes its share of the first-level cache */
+  /* The output takes its share of the first-level cache. A product has more to do for each tile. */
+  if (extent[ROLE_K] <= FEW_LINES && !problem->operand[OPERAND_B].present) tile /= 2;
   int64_t run = box_run(box, lanes, OPERAND_A);
   bool borrows = run * element >= (lanes == ROLE_K ? LONG_RUN_BYTES / 2 : LONG_RUN_BYTES);
   int64_t least_lines = min_i64(extent[lines], borrows && lanes == ROLE_K ? 1 : FEW_LINES);

@@ -43,12 +43,13 @@ static void combine_tile(Worker *worker, const Visit *visit) {
   const Tile *tile = &visit->tile;
   const Sweep *sweep = worker->sweep;
   const ArithmeticKernels *kernels = sweep->tiling.kernels;
-  const Channel *d = &worker->channel[OPERAND_D];
-  bool has_b = sweep->port[OPERAND_B].operand.present, has_c = sweep->port[OPERAND_C].operand.present;
-  View a = channel_read(&worker->channel[OPERAND_A], tile, 0);
-  View b = has_b && has_c ? channel_read(&worker->channel[OPERAND_B], tile, 0) : a;
-  View last = channel_read(&worker->channel[has_c ? OPERAND_C : OPERAND_B], tile, 0);
-  View layout = channel_layout(d, tile);
+  const Channel *c = &worker->channel[OPERAND_C], *d = &worker->channel[OPERAND_D];
+  bool has_b = sweep->port[OPERAND_B].operand.present, adds = sweep->outer == COMBINE_ADD;
+  /* An outer product mostly has nothing to add. */
+  bool has_three = has_b && c->port->operand.present && (c->tensor || !scalar_is_zero(c->scalar) || !adds);
+  View first = channel_read(&worker->channel[OPERAND_A], tile, 0);
+  View second = channel_read(has_b ? &worker->channel[OPERAND_B] : c, tile, 0);
+  View third = has_three ? channel_read(c, tile, 0) : second, layout = channel_layout(d, tile);
   int64_t lines = layout.count[AXIS_LINES], lanes = layout.lanes / lines;
   int64_t line_bytes = layout.count[AXIS_LANES] * dtype_bytes(sweep->tiling.arithmetic);
   bool direct = channel_borrows(d, tile), streams = direct && d->streams;
@@ -57,14 +58,21 @@ static void combine_tile(Worker *worker, const Visit *visit) {
   for (int64_t i = 0, fetched = 0; i < lines; i++) {
     for (; streams && fetched < min_i64(lines, i + LINES_AHEAD); fetched++)
       prefetch_ends(start + line[fetched], line_bytes);
-    const char *first = line_of(a, i);
-    if (has_b && has_c) {
-      char *inner = direct ? buffer : start + line[i];
-      kernels->combine(sweep->inner, inner, first, line_of(b, i), lanes, &worker->ahead);
-      first = inner;
+    LineTask task = {.combiner = has_b ? sweep->inner : sweep->outer,
+                     .streams = streams,
+                     .to = start + line[i],
+                     .x = line_of(first, i),
+                     .y = line_of(second, i),
+                     .addend = has_three && adds ? line_of(third, i) : NULL,
+                     .lanes = lanes};
+    if (has_three && !adds) {
+      char *inner = direct ? buffer : task.to;
+      kernels->combine(sweep->inner, inner, task.x, task.y, lanes, &worker->ahead);
+      task.combiner = sweep->outer;
+      task.x = inner;
+      task.y = line_of(third, i);
     }
-    (streams ? kernels->combine_past_caches : kernels->combine)(
-        has_c ? sweep->outer : sweep->inner, start + line[i], first, line_of(last, i), lanes, &worker->ahead);
+    kernels->combine_line(&task, &worker->ahead);
   }
   if (!direct) channel_write(d, tile, buffer);
 }

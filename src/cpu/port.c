@@ -10,6 +10,7 @@ enum {
   MAX_PREFETCHED_LINES = 8192,
   COLLIDING_PITCH_BYTES = 512,
   PARCEL_BYTES = 8 << 10,
+  UNPLANNED_BYTES = 1024, /* copied sooner than a move is planned */
   CONVERTED_AT_ONCE = 512,
   CONVERSION_CYCLES = 64
 };
@@ -349,6 +350,11 @@ void channel_write(const Channel *channel, const Tile *tile, const char *result)
     result = to;
   }
   if (result == start) return;
+  int64_t bytes = shape->elements * dtype_bytes(channel->port->operand.type);
+  if (shape->dense && !channel->streams && bytes <= UNPLANNED_BYTES) {
+    memcpy(start, result, bytes);
+    return;
+  }
   plan_move(channel, shape, OPERAND_D, OPERAND_COUNT);
   run_move(channel, shape, start, result);
 }

@@ -128,7 +128,15 @@ static bool advance(Cursor *cursor, const Execution *execution, int64_t end_bloc
     if (more) return true;
   }
   if (cursor->block + 1 == end_block) return false;
-  enter_block(cursor, execution, cursor->block + 1);
+  if (cursor->end[ROLE_M] == box->tiles[ROLE_M]) {
+    enter_block(cursor, execution, cursor->block + 1);
+    return true;
+  }
+  /* The usual step, which is every tile's in a map. */
+  cursor->block++;
+  cursor->first[ROLE_M] = cursor->end[ROLE_M];
+  cursor->end[ROLE_M] = min_i64(cursor->first[ROLE_M] + execution->sweep->block_m, box->tiles[ROLE_M]);
+  seek(cursor, box, ROLE_M, cursor->first[ROLE_M]);
   return true;
 }
 

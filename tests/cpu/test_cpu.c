@@ -282,9 +282,11 @@ static bool maps_by_lines_are_right(void) {
     plain.inner = CUTENSOR_OP_MUL;
     plain.outer = CUTENSOR_OP_MAX;
     plain.tensor[D].offset = 3;
+    Case added = plain;
+    added.outer = CUTENSOR_OP_ADD;
     updated.tensor[C].in_place = true;
     narrowed.tensor[C].type = narrowed.tensor[D].type = F32;
-    right = is_right(plain) && is_right(updated) && is_right(narrowed);
+    right = is_right(plain) && is_right(added) && is_right(updated) && is_right(narrowed);
   }
   return right;
 }

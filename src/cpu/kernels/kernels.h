@@ -123,8 +123,14 @@ typedef struct {
   const int64_t *sums_column;
 } ProductTask;
 
-typedef void CombineKernel(Combiner combiner, void *to, const void *x, const void *y, int64_t count,
-                           Lookahead *ahead);
+/* to = combiner(x, y), plus the addend if there is one. */
+typedef struct {
+  Combiner combiner;
+  bool streams; /* past the caches; other threads see it after the fence */
+  void *to;
+  const void *x, *y, *addend;
+  int64_t lanes;
+} LineTask;
 
 /* Arithmetic on one real or integer type. An output may be an input, except in conversions. */
 typedef struct {
@@ -137,7 +143,8 @@ typedef struct {
   void (*unary)(cutensorOperator_t op, void *to, const void *from, int64_t count);
   void (*fill)(void *to, Scalar value, bool is_complex, int64_t count);
   void (*scale)(void *to, const void *from, Scalar factor, int64_t count, Lookahead *ahead);
-  CombineKernel *combine, *combine_past_caches;
+  void (*combine)(Combiner combiner, void *to, const void *x, const void *y, int64_t count, Lookahead *ahead);
+  void (*combine_line)(const LineTask *task, Lookahead *ahead);
   /* One result for each line; one result for each lane. */
   void (*fold_lanes)(const FoldTask *task, Lookahead *ahead);
   void (*fold_lines)(const FoldTask *task, Lookahead *ahead);
