@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
+#include "base/order.h"
 
 enum {
   WIDEST_CUT = 16, /* tiles are cut at multiples of the widest vector where that costs no extra tile */
@@ -28,13 +29,12 @@ static uint64_t distance(const BoxLoop *loop, OperandIndex operand) {
 
 /* Lists the loops of a role, or all of them for ROLE_COUNT, in the operand's order. */
 static int sort_loops(const Box *box, LoopRole role, OperandIndex operand, int order[MAX_LOOPS]) {
+  double key[MAX_LOOPS];
   int count = 0;
   for (int i = 0; i < box->count; i++) {
     if (role != ROLE_COUNT && box->loop[i].role != role) continue;
-    int at = count++;
-    for (; at > 0 && distance(&box->loop[order[at - 1]], operand) > distance(&box->loop[i], operand); at--)
-      order[at] = order[at - 1];
-    order[at] = i;
+    key[i] = (double)distance(&box->loop[i], operand);
+    count = insert_by_key(order, count, i, key);
   }
   return count;
 }
@@ -125,18 +125,16 @@ static void even_out(BoxLoop *loop) {
 
 /* The walk takes short steps first, so that it finishes a page of memory while the TLB still has it. */
 static void order_walk(Box *box, const double traffic[OPERAND_COUNT]) {
-  double nearness[MAX_LOOPS];
+  double farness[MAX_LOOPS];
   box->cut_count = 0;
   for (int i = 0; i < box->count; i++) {
     const BoxLoop *loop = &box->loop[i];
     if (loop->tiles == 1) continue;
-    nearness[i] = 0;
+    farness[i] = 0;
     for (int operand = 0; operand < OPERAND_COUNT; operand++)
       if (loop->stride[operand])
-        nearness[i] += traffic[operand] / (double)(abs_i64(loop->stride[operand]) * loop->tile);
-    int at = box->cut_count++;
-    for (; at > 0 && nearness[box->cut[at - 1]] < nearness[i]; at--) box->cut[at] = box->cut[at - 1];
-    box->cut[at] = i;
+        farness[i] -= traffic[operand] / (double)(abs_i64(loop->stride[operand]) * loop->tile);
+    box->cut_count = insert_by_key(box->cut, box->cut_count, i, farness);
   }
 }
 

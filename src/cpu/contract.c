@@ -101,10 +101,6 @@ static void visit_tile(Worker *worker, const Visit *visit) {
   if (visit->last) sweep_deliver(worker, visit, sums);
 }
 
-static int64_t clamp(int64_t value, int64_t least, int64_t most) {
-  return max_i64(least, min_i64(value, most));
-}
-
 static bool runs_along(const Box *box, LoopRole role) {
   return box_fastest_role(box, OPERAND_A) == role || box_fastest_role(box, OPERAND_B) == role ||
          box_fastest_role(box, OPERAND_D) == role;
@@ -187,11 +183,6 @@ static void choose_tile(Tiling *tiling, const Problem *problem, Extents extent) 
            (double[]){[OPERAND_A] = m * k, [OPERAND_B] = k * n, [OPERAND_D] = m * n});
 }
 
-/* The fewest tiles that give as few blocks as `most` would. */
-static int64_t even_block(int64_t tiles, int64_t most) {
-  return ceil_div(tiles, ceil_div(tiles, clamp(most, 1, tiles)));
-}
-
 /* As large as memory allows, since each packs its own tiles. */
 static void choose_largest_blocks(Sweep *sweep) {
   const Box *box = &sweep->tiling.box;
@@ -200,12 +191,11 @@ static void choose_largest_blocks(Sweep *sweep) {
   int64_t column_count = size[ROLE_N] * size[ROLE_BATCH];
   int64_t sums_tiles = SUMS_BYTES / (round_up(size[ROLE_M] * element, LINE_BYTES) * column_count);
   int64_t most_n = PACKED_B_BYTES / (size[ROLE_K] * element * column_count);
-  sweep->block_n = even_block(
-      tiles[ROLE_N], tiles[ROLE_K] > 1 ? min_i64(most_n, sums_tiles / min_i64(tiles[ROLE_M], 8)) : most_n);
-  sweep->block_m =
-      tiles[ROLE_K] > 1
-          ? even_block(tiles[ROLE_M], min_i64(sums_tiles / sweep->block_n, BLOCK_ROWS / size[ROLE_M]))
-          : 1;
+  int64_t most_m = 1;
+  if (tiles[ROLE_K] > 1) most_n = min_i64(most_n, sums_tiles / min_i64(tiles[ROLE_M], 8));
+  sweep->block_n = even_part(tiles[ROLE_N], max_i64(most_n, 1));
+  if (tiles[ROLE_K] > 1) most_m = min_i64(sums_tiles / sweep->block_n, BLOCK_ROWS / size[ROLE_M]);
+  sweep->block_m = even_part(tiles[ROLE_M], max_i64(most_m, 1));
 }
 
 /* As a share of one thread's. Cores that others use too run unevenly, so some wait for a part of a block. */
@@ -229,9 +219,9 @@ static void choose_blocks(Sweep *sweep, Extents extent) {
   while (sweep->threads > 1 && sweep->block_m * sweep->block_n > 1) {
     if (sweep->block_n == 1 ||
         (sweep->block_m > 1 && sweep->block_m * size[ROLE_M] >= sweep->block_n * size[ROLE_N]))
-      sweep->block_m = even_block(tiles[ROLE_M], sweep->block_m - 1);
+      sweep->block_m = even_part(tiles[ROLE_M], sweep->block_m - 1);
     else
-      sweep->block_n = even_block(tiles[ROLE_N], sweep->block_n - 1);
+      sweep->block_n = even_part(tiles[ROLE_N], sweep->block_n - 1);
     double time = time_with_threads(sweep, extent);
     if (time >= least) continue;
     least = time;
@@ -283,7 +273,6 @@ static Status build(const Problem *original, const Device *device, const Candida
   Extents extent = extents_of(&problem);
   double microseconds = core_microseconds(&problem, device, ROLE_M);
   sweep_start(sweep, &problem, device, microseconds);
-  sweep->visit = visit_tile;
   if (can_pair(&problem)) sweep->tiling.pairs = sweep->tiling.isa->pairs;
   choose_tile(&sweep->tiling, &problem, extent);
   sweep_split(sweep, microseconds, ceil_div(TERMS_PER_SPLIT, sweep->tiling.box.size[ROLE_K]));
@@ -300,7 +289,7 @@ static Status run(const void *state, const Invocation *call) {
     arranged.input[OPERAND_A] = call->input[OPERAND_B];
     arranged.input[OPERAND_B] = call->input[OPERAND_A];
   }
-  return sweep_run_sum(&contraction->sweep, &arranged);
+  return sweep_run_sum(&contraction->sweep, &arranged, visit_tile);
 }
 
 static void describe(const void *state, Text *text) {

@@ -103,7 +103,6 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   Sweep *sweep = state;
   double microseconds = core_microseconds(problem);
   sweep_start(sweep, problem, device, microseconds);
-  sweep->visit = visit_tile;
   LoopRole lanes = choose_tile(sweep, problem);
   sweep_split(sweep, microseconds, TILES_PER_SPLIT);
 
@@ -120,9 +119,15 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   return CUTENSOR_STATUS_SUCCESS;
 }
 
+static Status run(const void *state, const Invocation *call) {
+  return sweep_run_sum(state, call, visit_tile);
+}
+
+static void describe(const void *state, Text *text) { sweep_describe(state, text); }
+
 const Strategy cpu_fold_strategy = {.name = "cpu-fold",
                                     .state_bytes = sizeof(Sweep),
                                     .propose = propose,
                                     .build = build,
-                                    .run = sweep_run_sum,
-                                    .describe = sweep_describe};
+                                    .run = run,
+                                    .describe = describe};

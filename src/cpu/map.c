@@ -7,7 +7,8 @@
 enum { TILE_BYTES = 16 << 10, STRETCH = 4, MANY_REPEATS = 16, LEAST_LINE_BYTES = 512, LINES_AHEAD = 16 };
 
 typedef struct {
-  Sweep sweep;              /* first, so that a worker finds the rest */
+  Sweep sweep;
+  bool combines;
   bool keeps_bits;          /* if its scalar is 1 */
   Permutation *permutation; /* or NULL */
 } Map;
@@ -29,10 +30,6 @@ static bool keeps_bits(const Problem *problem) {
   const Operand *operand = problem->operand;
   return !has_several_inputs(problem) && operand[OPERAND_A].type == operand[OPERAND_D].type &&
          operand[OPERAND_A].unary == CUTENSOR_OP_IDENTITY;
-}
-
-static bool copies_bits(const Map *map, const Invocation *call) {
-  return map->keeps_bits && call->input[OPERAND_A] && scalar_is_one(call->scalar[OPERAND_A]);
 }
 
 static const char *line_of(View view, int64_t line) { return view.data + view.offset[AXIS_LINES][line]; }
@@ -77,13 +74,13 @@ static void combine_tile(Worker *worker, const Visit *visit) {
   if (!direct) channel_write(d, tile, buffer);
 }
 
-static void permute_tile(Worker *worker, const Visit *visit) {
-  const Tile *tile = &visit->tile;
-  const Channel *a = &worker->channel[OPERAND_A], *d = &worker->channel[OPERAND_D];
-  if (copies_bits((const Map *)worker->sweep, worker->call))
-    channel_copy(d, tile, a);
-  else
-    channel_write(d, tile, channel_read(a, tile, 0).data);
+static void convert_tile(Worker *worker, const Visit *visit) {
+  View a = channel_read(&worker->channel[OPERAND_A], &visit->tile, 0);
+  channel_write(&worker->channel[OPERAND_D], &visit->tile, a.data);
+}
+
+static void copy_tile(Worker *worker, const Visit *visit) {
+  channel_copy(&worker->channel[OPERAND_D], &visit->tile, &worker->channel[OPERAND_A]);
 }
 
 /* How far every tensor can be walked straight through, in elements. */
@@ -136,8 +133,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   Map *map = state;
   Sweep *sweep = &map->sweep;
   sweep_start(sweep, problem, device, core_microseconds(problem));
-  bool combines = has_several_inputs(problem);
-  sweep->visit = combines ? combine_tile : permute_tile;
+  map->combines = has_several_inputs(problem);
   double traffic[OPERAND_COUNT];
   for (int i = 0; i < OPERAND_COUNT; i++) {
     traffic[i] = (double)problem_elements(problem, i) * dtype_bytes(problem->operand[i].type);
@@ -153,12 +149,13 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   /* A tile that keeps to a common run is used where it lies. Streaming is quickest from a small buffer. */
   if (run >= tile / 4)
     limit[ROLE_M].usual = limit[ROLE_M].stretched =
-        min_i64(sweep->streams && !combines ? tile / 4 : tile, run);
+        min_i64(sweep->streams && !map->combines ? tile / 4 : tile, run);
   /* The processor follows a long one best by itself. */
   if (run >= 4 * tile) sweep->prefetches = false;
   box_start(&sweep->tiling.box, problem, (LoopRole[]){ROLE_M, ROLE_M, ROLE_M, ROLE_M});
   box_grow(&sweep->tiling.box, dtype_bytes(problem->arithmetic), limit, traffic);
-  if (combines) box_cut_into_lines(&sweep->tiling.box, LEAST_LINE_BYTES / dtype_bytes(problem->arithmetic));
+  if (map->combines)
+    box_cut_into_lines(&sweep->tiling.box, LEAST_LINE_BYTES / dtype_bytes(problem->arithmetic));
   sweep_finish_plan(sweep, problem);
   map->keeps_bits = keeps_bits(problem);
   return map->keeps_bits && sweep->streams && sweep->prefetches ? plan_permutation(map, problem)
@@ -167,9 +164,12 @@ static Status build(const Problem *problem, const Device *device, const Candidat
 
 static Status run(const void *state, const Invocation *call) {
   const Map *map = state;
-  if (map->permutation && copies_bits(map, call) && call->input[OPERAND_A] != call->output)
+  if (map->combines) return sweep_run(&map->sweep, call, combine_tile);
+  if (!map->keeps_bits || !call->input[OPERAND_A] || !scalar_is_one(call->scalar[OPERAND_A]))
+    return sweep_run(&map->sweep, call, convert_tile);
+  if (map->permutation && call->input[OPERAND_A] != call->output)
     return permutation_run(map->permutation, map->sweep.threads, call->output, call->input[OPERAND_A]);
-  return sweep_run(&map->sweep, call);
+  return sweep_run(&map->sweep, call, copy_tile);
 }
 
 static void describe(const void *state, Text *text) {

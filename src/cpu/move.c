@@ -53,12 +53,6 @@ int64_t repeat_offsets(int64_t *offsets, int64_t count, int64_t extent, int64_t 
   return count * extent;
 }
 
-/* As much of a loop as fits in a table that has `count` entries already, in even parts. */
-static int64_t part_that_fits(int64_t extent, int64_t count, int64_t capacity) {
-  if (extent * count <= capacity) return extent;
-  return ceil_div(extent, ceil_div(extent, capacity / count));
-}
-
 /* Loops, or parts of loops, that a table lists. */
 typedef struct {
   int count, loop[MOVE_MAX_LOOPS];
@@ -85,7 +79,7 @@ static void extend_side(Side *side, bool in_source, const MoveNest *nest, int64_
   for (int i = 0; i < nest->count; i++) {
     const MoveLoop *loop = &nest->loop[i];
     if (step[i] > 1 || (in_source ? loop->from : loop->to) != side->length * width) continue;
-    step[i] = part_that_fits(loop->extent, side->length, capacity);
+    step[i] = even_part(loop->extent, capacity / side->length);
     side->loop[side->count++] = i;
     side->length *= step[i];
     side->closed = step[i] < loop->extent || 2 * side->length > capacity;
@@ -184,7 +178,7 @@ static void list_pieces(Move *move) {
     const MoveLoop *loop = &move->outer.loop[i];
     int64_t step = move->step[i];
     if (step == loop->extent) continue;
-    int64_t steps = part_that_fits(ceil_div(loop->extent, step), count, PATTERN_CAPACITY);
+    int64_t steps = even_part(ceil_div(loop->extent, step), PATTERN_CAPACITY / count);
     move->step[i] = min_i64(steps * step, loop->extent);
     repeat_offsets(pattern->from, count, steps, step * loop->from);
     repeat_offsets(pattern->to, count, steps, step * loop->to);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/order.h"
 #include "cpu/pool.h"
 
 enum {
@@ -11,18 +12,16 @@ enum {
   CACHE_WAYS = 12
 };
 
-static int64_t step_bytes(const ParcelLoop *outer, bool in_source) {
-  return abs_i64(in_source ? outer->loop.from : outer->loop.to) * outer->step;
-}
-
-static void sort_loops(ParcelLoop *outer, int count, bool by_source) {
-  for (int i = 1; i < count; i++) {
-    ParcelLoop next = outer[i];
-    int at = i;
-    for (; at > 0 && step_bytes(&outer[at - 1], by_source) > step_bytes(&next, by_source); at--)
-      outer[at] = outer[at - 1];
-    outer[at] = next;
+static void sort_by_step(ParcelLoop *outer, int count, bool in_source) {
+  ParcelLoop unsorted[MAX_LOOPS];
+  double step_bytes[MAX_LOOPS];
+  int order[MAX_LOOPS];
+  for (int i = 0; i < count; i++) {
+    unsorted[i] = outer[i];
+    step_bytes[i] = (double)(abs_i64(in_source ? outer[i].loop.from : outer[i].loop.to) * outer[i].step);
+    insert_by_key(order, i, i, step_bytes);
   }
+  for (int i = 0; i < count; i++) outer[i] = unsorted[order[i]];
 }
 
 /* Reading sets the pace, so the walk follows the source for a band, whose pages of the output fit in the TLB.
@@ -31,10 +30,10 @@ static void order_walk(Permutation *permutation) {
   Stream *stream = &permutation->stream;
   int64_t most = max_i64(1, BAND_RUNS / stream->runs.to_count);
   int inner = 0;
-  sort_loops(stream->outer, stream->count, true);
+  sort_by_step(stream->outer, stream->count, true);
   for (permutation->row = 1; inner < stream->count && 2 * permutation->row <= most + 1; inner++)
     permutation->row *= stream->outer[inner].steps;
-  sort_loops(stream->outer + inner, stream->count - inner, false);
+  sort_by_step(stream->outer + inner, stream->count - inner, false);
   permutation->bands = ceil_div(permutation->row, most);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/order.h"
 #include "cpu/device.h"
 #include "cpu/pool.h"
 #include "sparse/engine.h"
@@ -70,16 +71,17 @@ typedef struct {
 /* Output modes are counted in the order of D's strides, so all of a tile's pairs agree on them. */
 static int list_axes(const Tile *tile, LoopRole role, OperandIndex operand, Axis *axis) {
   const SparseProduct *product = tile->plan->product;
-  int64_t key[MAX_LOOPS];
-  int count = 0;
+  double key[MAX_SPARSE_MODES];
+  int order[MAX_SPARSE_MODES], count = 0;
   for (int m = 0; m < product->mode_count; m++) {
     const Loop *loop = &tile->loop[m];
     if (product->mode[m].role != role || loop->extent == 1) continue;
-    const int64_t stride = abs_i64(loop->stride[role != ROLE_K ? OPERAND_D : tile->row_role == ROLE_M]);
-    int at = count++;
-    for (; at > 0 && key[at - 1] > stride; at--) key[at] = key[at - 1], axis[at] = axis[at - 1];
-    key[at] = stride;
-    axis[at] = (Axis){loop->extent, loop->stride[operand] * dtype_bytes(product->tensor[operand]->type)};
+    key[m] = (double)abs_i64(loop->stride[role != ROLE_K ? OPERAND_D : tile->row_role == ROLE_M]);
+    count = insert_by_key(order, count, m, key);
+  }
+  for (int i = 0; i < count; i++) {
+    const Loop *loop = &tile->loop[order[i]];
+    axis[i] = (Axis){loop->extent, loop->stride[operand] * dtype_bytes(product->tensor[operand]->type)};
   }
   return count;
 }
@@ -242,7 +244,7 @@ static void add_pair(Tile *tile, const BlockPair *pair, ProductTask *task) {
            &tile->buffers->columns);
   char *left_data = plane_of(tile, left, pair->block[left]),
        *right_data = plane_of(tile, right, pair->block[right]);
-  const int64_t depth = ceil_div(pair->depth, ceil_div(pair->depth, DEPTH));
+  const int64_t depth = even_part(pair->depth, DEPTH);
   for (int64_t step = 0; step < pair->depth; step += depth) {
     task->depth = min_i64(depth, pair->depth - step);
     pack_left(tile, left, left_data, step, (int)task->depth);
@@ -361,8 +363,8 @@ static Status build(const SparseRequest *request, void *state) {
     tiling->exchanged = prefers_exchange(plan, &product->output[i]);
     const int64_t rows = extent[tiling->exchanged ? ROLE_N : ROLE_M],
                   columns = extent[tiling->exchanged ? ROLE_M : ROLE_N];
-    tiling->rows = (int)round_up(ceil_div(rows, ceil_div(rows, most)), LINE_BYTES / plan->bytes);
-    tiling->columns = (int)ceil_div(columns, ceil_div(columns, most));
+    tiling->rows = (int)round_up(even_part(rows, most), LINE_BYTES / plan->bytes);
+    tiling->columns = (int)even_part(columns, most);
     tiling->row_tiles = ceil_div(rows, tiling->rows);
     tiling->column_tiles = ceil_div(columns, tiling->columns);
     if (__builtin_add_overflow(tiling->first_tile,

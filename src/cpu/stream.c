@@ -30,8 +30,6 @@ static int64_t room_for(const Parcel *parcel, int loop) {
   return max_i64(parcel->step[loop], parcel->room / (parcel->bytes / parcel->step[loop]));
 }
 
-static int64_t even_step(int64_t extent, int64_t most) { return ceil_div(extent, ceil_div(extent, most)); }
-
 /* The source's contiguous loops: about as many bytes as are wanted, and enough to fill a vector. */
 static void take_source_run(Parcel *parcel, int element_bytes, int64_t wanted) {
   int64_t vector = min_i64(LINE_BYTES, (int64_t)MAX_SIDE * element_bytes);
@@ -42,7 +40,7 @@ static void take_source_run(Parcel *parcel, int element_bytes, int64_t wanted) {
     if (step == 1) return;
     /* Steps that cannot be whole vectors may as well be even. */
     if (vector % parcel->bytes != 0)
-      step = extent < 2 * step ? extent : max_i64(least, even_step(extent, step));
+      step = extent < 2 * step ? extent : max_i64(least, even_part(extent, step));
     set_step(parcel, i, min_i64(step, extent));
     if (parcel->step[i] < extent) {
       parcel->split = i;
@@ -56,7 +54,7 @@ static void take_destination_run(Parcel *parcel) {
   for (int i = 0; i < parcel->count && parcel->loop[i].to == parcel->run_bytes; i++) {
     int64_t extent = parcel->loop[i].extent, room = room_for(parcel, i);
     bool whole = extent <= room + room / 2;
-    int64_t step = whole ? extent : even_step(extent, room);
+    int64_t step = whole ? extent : even_part(extent, room);
     if (!whole && step > MAX_SIDE) step = min_i64(room, round_up(step, MAX_SIDE));
     set_step(parcel, i, max_i64(step, parcel->step[i]));
     parcel->run_bytes *= parcel->step[i];

@@ -17,7 +17,7 @@ enum {
 struct Execution {
   const Sweep *sweep;
   const Invocation *call;
-  void (*visit)(Worker *worker, const Visit *visit);
+  Visitor *visit;
   int64_t k_tiles, splits;
   Tasks blocks;
   atomic_int parts_done[MAX_PARTS];
@@ -218,11 +218,10 @@ static Status execute(Execution *execution) {
                          .shared_bytes = parts * sweep->port[OPERAND_D].buffer_bytes});
 }
 
-Status sweep_run(const void *state, const Invocation *call) {
-  const Sweep *sweep = state;
+Status sweep_run(const Sweep *sweep, const Invocation *call, Visitor *visit) {
   return execute(&(Execution){.sweep = sweep,
                               .call = call,
-                              .visit = sweep->visit,
+                              .visit = visit,
                               .k_tiles = sweep->tiling.box.tiles[ROLE_K],
                               .splits = sweep->splits});
 }
@@ -235,10 +234,10 @@ static void visit_without_terms(Worker *worker, const Visit *visit) {
   channel_write(d, &visit->tile, c->tensor ? channel_read(c, &visit->tile, 0).data : zeros);
 }
 
-Status sweep_run_sum(const void *state, const Invocation *call) {
-  if (call->input[OPERAND_A]) return sweep_run(state, call);
+Status sweep_run_sum(const Sweep *sweep, const Invocation *call, Visitor *visit) {
+  if (call->input[OPERAND_A]) return sweep_run(sweep, call, visit);
   return execute(
-      &(Execution){.sweep = state, .call = call, .visit = visit_without_terms, .k_tiles = 1, .splits = 1});
+      &(Execution){.sweep = sweep, .call = call, .visit = visit_without_terms, .k_tiles = 1, .splits = 1});
 }
 
 /* Whoever brings a tile's last part adds them all, pairwise and in a fixed order. The others get NULL. */
@@ -269,9 +268,8 @@ void sweep_deliver(Worker *worker, const Visit *visit, char *sums) {
   channel_write(d, &visit->tile, sums);
 }
 
-void sweep_describe(const void *state, Text *text) {
+void sweep_describe(const Sweep *sweep, Text *text) {
   static const char *const role_names[ROLE_COUNT] = {"m", "n", "k", "batch"};
-  const Sweep *sweep = state;
   const Box *box = &sweep->tiling.box;
   text_append(text, "%s, tile", sweep->tiling.isa->name);
   for (int role = 0; role < ROLE_COUNT; role++) {

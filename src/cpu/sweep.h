@@ -29,12 +29,13 @@ typedef struct {
   int64_t split, output_tile;
 } Visit;
 
+typedef void Visitor(Worker *worker, const Visit *visit);
+
 struct Sweep {
   /* Set by the strategy. */
   Tiling tiling;
   Port port[OPERAND_COUNT];
   Combiner inner, outer;
-  void (*visit)(Worker *worker, const Visit *visit);
   int64_t block_m, block_n; /* in tiles */
   /* Set by sweep_start and sweep_split. */
   int threads;
@@ -54,10 +55,10 @@ void sweep_split(Sweep *sweep, double core_microseconds, int64_t least_tiles);
 int64_t sweep_blocks(const Sweep *sweep);
 void sweep_finish_plan(Sweep *sweep, const Problem *problem);
 
-Status sweep_run(const void *state, const Invocation *call);
+Status sweep_run(const Sweep *sweep, const Invocation *call, Visitor *visit);
 /* For folds and contractions, whose A may be NULL. */
-Status sweep_run_sum(const void *state, const Invocation *call);
-void sweep_describe(const void *state, Text *text);
+Status sweep_run_sum(const Sweep *sweep, const Invocation *call, Visitor *visit);
+void sweep_describe(const Sweep *sweep, Text *text);
 
 /* Takes the sums of a visit's output tile over its block. Once they are complete, it scales them, adds C and
  * writes D. It may overwrite them. */

@@ -1,7 +1,9 @@
 # What only the CPU back end has. The suite runs on each of its instruction sets too.
-ricci_test_program(test_cpu test_cpu.c)
-target_link_libraries(test_cpu PRIVATE cutensor Threads::Threads)
-add_test(NAME cpu-backend COMMAND test_cpu)
+foreach(name results setup threading)
+  ricci_test_program(test_cpu_${name} test_${name}.c child.c)
+  target_link_libraries(test_cpu_${name} PRIVATE cutensor Threads::Threads)
+  add_test(NAME cpu-${name} COMMAND test_cpu_${name})
+endforeach()
 
 # The moves are internal, so this program has its own copy of them.
 set(src ${PROJECT_SOURCE_DIR}/src)
