@@ -35,8 +35,8 @@ static Status create_on(const Device *device, cutensorHandle_t *handle) {
   made->device = device;
   made->forbids_tf32 = variable_is("NVIDIA_TF32_OVERRIDE", 0);
   cache_init(&made->cache, variable_is("CUTENSOR_DISABLE_PLAN_CACHE", 1) ? 0 : DEFAULT_CACHE_ENTRIES);
-  recent_init(&made->programs);
-  made->sparse_plans = (SparseCache){.lock = PTHREAD_MUTEX_INITIALIZER};
+  recent_init(&made->programs, &recent_programs);
+  recent_init(&made->sparse_plans, &recent_sparse_plans);
   LOG(LOG_HEURISTICS, "the handle's device is %s", device->name);
   *handle = made;
   return CUTENSOR_STATUS_SUCCESS;
@@ -74,7 +74,7 @@ Status ricciCreateForModel(cutensorHandle_t *handle, const char *model) {
 static void release_handle(void *handle) {
   cache_destroy(&((cutensorHandle_t)handle)->cache);
   recent_destroy(&((cutensorHandle_t)handle)->programs);
-  sparse_cache_clear(&((cutensorHandle_t)handle)->sparse_plans);
+  recent_destroy(&((cutensorHandle_t)handle)->sparse_plans);
 }
 
 Status cutensorDestroy(cutensorHandle_t handle) {
@@ -87,7 +87,7 @@ Status cutensorHandleResizePlanCache(cutensorHandle_t handle, uint32_t numEntrie
   TRY(check_handle(handle));
   cache_resize(&handle->cache, numEntries);
   recent_clear(&handle->programs);
-  sparse_cache_clear(&handle->sparse_plans);
+  recent_clear(&handle->sparse_plans);
   return CUTENSOR_STATUS_SUCCESS;
 }
 

@@ -5,7 +5,7 @@
 #include <ricci.h>
 
 #include "base/log.h"
-#include "network/recent.h"
+#include "network/cache.h"
 #include "plan/cache.h"
 #include "sparse/cache.h"
 
@@ -37,8 +37,7 @@ struct cutensorHandle {
   const Device *device;
   bool forbids_tf32;
   PlanCache cache;
-  RecentPrograms programs;
-  SparseCache sparse_plans;
+  Recent programs, sparse_plans;
 };
 
 struct cutensorTensorDescriptor {

@@ -29,7 +29,7 @@ Status plan_object_obtain(cutensorHandle_t handle, cutensorOperationDescriptor_t
                : sparse_plan_create(&sparse, &plan->sparse);
   }
   return cached && handle->cache.capacity > 0
-             ? recent_obtain(&handle->programs, desc->network, &request, &plan->program)
+             ? program_cache_obtain(&handle->programs, desc->network, &request, &plan->program)
              : program_create(desc->network, &request, &plan->program);
 }
 

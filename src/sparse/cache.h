@@ -1,26 +1,16 @@
-/* A handle's most recently used block-sparse plans, found by their product's content. A zeroed one with a
- * lock is empty. */
+/* A handle's most recently used block-sparse plans, found by their product's content. */
 #ifndef RICCI_SPARSE_CACHE_H
 #define RICCI_SPARSE_CACHE_H
 
-#include <pthread.h>
-
+#include "base/recent.h"
 #include "sparse/plan.h"
 
-enum { MOST_SPARSE_PLANS = 32 };
-
-typedef struct {
-  pthread_mutex_t lock;
-  int count;
-  SparsePlan *plan[MOST_SPARSE_PLANS]; /* the latest last */
-} SparseCache;
-
-void sparse_cache_clear(SparseCache *cache);
+extern const RecentKind recent_sparse_plans;
 
 /* Gives a reference to an equal product whose blocks are matched already, or NULL. */
-SparseProduct *sparse_cache_find_product(SparseCache *cache, const SparseProduct *product);
+SparseProduct *sparse_cache_find_product(Recent *cache, const SparseProduct *product);
 
 /* Finds the plan, or makes and keeps it. The caller gets a reference. */
-Status sparse_cache_obtain(SparseCache *cache, const SparseRequest *request, SparsePlan **plan);
+Status sparse_cache_obtain(Recent *cache, const SparseRequest *request, SparsePlan **plan);
 
 #endif
