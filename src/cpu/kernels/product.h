@@ -14,12 +14,7 @@ enum { BLOCK_VECTORS = 4 }; /* of 32 registers */
 #else
 enum { BLOCK_VECTORS = 2 }; /* of 16 */
 #endif
-enum {
-  BLOCK_PAIRS = 3,
-  BLOCK_COLUMNS = 2 * BLOCK_PAIRS,
-  DEPTH_PER_LOOK = 8,
-  SLOW_PACE = (1 << PACE_BITS) / 256
-};
+enum { BLOCK_PAIRS = 3, BLOCK_COLUMNS = 2 * BLOCK_PAIRS };
 
 /* Columns come in pairs of real ones. An odd last one is computed twice and stored once. */
 typedef struct {
@@ -105,11 +100,17 @@ INLINE void multiply_block(const ProductTask *task, const Block *block, Lookahea
         __builtin_prefetch(task->sums + block->sums_column[j] + block->row_bytes + at, 1, 2);
     }
   const char *a = task->a.data + block->row_bytes;
-  int64_t k = 0;
+  __asm__("" : "+r"(a)); /* or GCC adds the two in every step */
+  int64_t k = 0, depth = task->depth;
+  LineList lines = take_lines(ahead, (depth + 2) * vectors * columns / 2, depth);
+  uint32_t groups = lines.next == lines.end ? 1 : (uint32_t)(lines.end - lines.next) / LINES_AT_ONCE;
+  int64_t gap = (uint32_t)depth / groups;
   do {
-    int64_t end =
-        ahead->pace > SLOW_PACE && ahead->count ? min_i64(task->depth, k + DEPTH_PER_LOOK) : task->depth;
-    look_ahead(ahead, (end - k + 2) * vectors * columns / 2);
+    if (lines.next != lines.end) {
+      fetch_group(lines.base, lines.next);
+      lines.next += LINES_AT_ONCE;
+    }
+    int64_t end = lines.next != lines.end ? k + gap : depth;
     if (LANE_IS_PAIR && task->widens) {
       do {
         add_step(task, block, sums, a, k, vectors, columns, PART_HIGH);
@@ -119,7 +120,7 @@ INLINE void multiply_block(const ProductTask *task, const Block *block, Lookahea
       do add_step(task, block, sums, a, k, vectors, columns, PART_WHOLE);
       while (++k < end);
     }
-  } while (k < task->depth);
+  } while (k < depth);
   store_block(task, block, sums, vectors, columns);
 }
 
