@@ -88,6 +88,8 @@ static LoopRole choose_tile(Sweep *sweep, const Problem *problem) {
                                    [OPERAND_B] =
                                        (double)problem_elements(problem, OPERAND_B) / (double)extent[ROLE_M],
                                    [OPERAND_D] = 1};
+  /* An output that has that many terms must not draw the walk away from the order of A. */
+  if (lanes == ROLE_K && run * bytes >= PAGE_BYTES / 4) traffic[OPERAND_D] = 0;
   box_grow(box, element, limit, traffic);
   return lanes;
 }

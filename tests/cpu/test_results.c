@@ -66,6 +66,30 @@ static void maps_run_along_the_lines_of_a_tile(void **state) {
   assert_true(succeeds_in_child(maps_by_lines_are_right));
 }
 
+/* The first case is streamed, and its lines start anywhere in a cache line. */
+static bool maps_of_halves_are_right(void) {
+  Case streamed = case_of(BINARY, F16, "ac,abc->abc", "a=347 b=3 c=4040");
+  streamed.tensor[D].offset = 5;
+  bool right = open_cpu() && is_right(streamed);
+  for (int i = 0; right && i < 2; i++) {
+    Case scaled = case_of(TRINARY, i ? F16 : BF16, "bac,ac,abc->abc", "a=307 b=37 c=3");
+    for (int term = A; term <= C; term++)
+      scaled.scalar[term] = value_of(case_scalar_type(&scaled), term - 1.5);
+    scaled.inner = CUTENSOR_OP_MUL;
+    scaled.outer = CUTENSOR_OP_MAX;
+    scaled.tensor[C].in_place = true;
+    Case unread = scaled;
+    unread.scalar[C] = value_of(case_scalar_type(&scaled), 0);
+    right = is_right(scaled) && is_right(unread);
+  }
+  return right;
+}
+
+static void maps_widen_halves_in_registers(void **state) {
+  (void)state;
+  assert_true(succeeds_in_child(maps_of_halves_are_right));
+}
+
 /* C aligns a complex number as it does one part, so a number may straddle two cache lines. */
 static bool straddling_products_are_right(void) {
   enum { COUNT = 1 << 20 };
@@ -128,6 +152,7 @@ int main(void) {
       cmocka_unit_test_setup(a_billion_terms_are_summed_pairwise, set_environment),
       cmocka_unit_test_setup(large_outputs_are_streamed_intact, set_environment),
       cmocka_unit_test_setup(maps_run_along_the_lines_of_a_tile, set_environment),
+      cmocka_unit_test_setup(maps_widen_halves_in_registers, set_environment),
       cmocka_unit_test_setup(a_streamed_complex_number_may_straddle_lines, set_environment),
       cmocka_unit_test_setup(bfloat16_products_keep_subnormals_and_the_rounding_mode, set_environment),
   };

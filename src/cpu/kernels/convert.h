@@ -29,7 +29,7 @@ static void widen(void *to, const void *from, Dtype from_type, int64_t count) {
 
 INLINE float toward_half(Lane x) { return LANE_BYTES == sizeof(float) ? (float)x : round_to_odd(x); }
 
-static void narrow(void *to, Dtype to_type, const void *from, int64_t count) {
+INLINE void narrow_to(Dtype to_type, void *to, const void *from, int64_t count) {
   const Lane *lanes = from;
   uint16_t *halves = to;
   if (to_type == DTYPE_F16) {
@@ -43,6 +43,10 @@ static void narrow(void *to, Dtype to_type, const void *from, int64_t count) {
     VECTORISED
     for (int64_t i = 0; i < count; i++) ((float *)to)[i] = (float)lanes[i];
   }
+}
+
+static void narrow(void *to, Dtype to_type, const void *from, int64_t count) {
+  narrow_to(to_type, to, from, count);
 }
 
 #else
@@ -90,6 +94,18 @@ static void narrow(void *to, Dtype to_type, const void *from, int64_t count) {
 }
 
 #endif
+
+/* At most one vector of `count` numbers of a half type. */
+INLINE Vector load_halves(Dtype type, const uint16_t *from, int64_t count) {
+  uint16_t halves[VECTOR_BYTES / 2];
+  Lane lanes[LANES];
+  if (count < LANES) {
+    store_bytes(halves, load_first_halves(from, (int)count));
+    from = halves;
+  }
+  widen_from(type, lanes, from, LANES);
+  return load(lanes);
+}
 
 /* Runs backwards, so that it can work in place. */
 static void complexify(void *to, const void *from, int64_t count) {

@@ -15,17 +15,6 @@ typedef struct {
   TermKind term;
 } FoldKind;
 
-INLINE Vector load_halves(Dtype type, const uint16_t *from, int64_t count) {
-  uint16_t halves[VECTOR_BYTES / 2];
-  Lane lanes[LANES];
-  if (count < LANES) {
-    store_bytes(halves, load_first_halves(from, (int)count));
-    from = halves;
-  }
-  widen_from(type, lanes, from, LANES);
-  return load(lanes);
-}
-
 INLINE Vector load_terms(FoldKind kind, const FoldTask *task, int64_t line, int64_t lane, int64_t count) {
   if (kind.term == TERM_F16 || kind.term == TERM_BF16)
     return load_halves(kind.term == TERM_F16 ? DTYPE_F16 : DTYPE_BF16,

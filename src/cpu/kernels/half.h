@@ -32,7 +32,8 @@ INLINE uint32_t shorten(uint32_t bits, int lost) {
 
 INLINE float bf16_to_float(uint16_t half) { return float_of((uint32_t)half << BF16_LOST_BITS); }
 
-INLINE uint16_t float_to_bf16(float value) {
+/* A narrower result would keep loops over whole lanes from vectorising well. */
+INLINE uint32_t float_to_bf16(float value) {
   uint32_t bits = bits_of(value);
   return isnan(value) ? bits >> BF16_LOST_BITS | BF16_QUIET : shorten(bits, BF16_LOST_BITS);
 }

@@ -132,6 +132,22 @@ typedef struct {
   int64_t lanes;
 } LineTask;
 
+typedef struct {
+  const uint16_t *line; /* or NULL, for the scalar alone */
+  float scalar;
+} HalfTerm;
+
+/* Two or three scaled terms, combined in turn. */
+typedef struct {
+  Dtype type;
+  bool streams;
+  int terms;
+  Combiner combiner[2];
+  HalfTerm term[3];
+  uint16_t *to;
+  int64_t lanes;
+} HalfLineTask;
+
 /* Arithmetic on one real or integer type. An output may be an input, except in conversions. */
 typedef struct {
   int vector_bytes;
@@ -145,6 +161,7 @@ typedef struct {
   void (*scale)(void *to, const void *from, Scalar factor, int64_t count, Lookahead *ahead);
   void (*combine)(Combiner combiner, void *to, const void *x, const void *y, int64_t count, Lookahead *ahead);
   void (*combine_line)(const LineTask *task, Lookahead *ahead);
+  void (*combine_halves)(const HalfLineTask *task, Lookahead *ahead); /* for float alone */
   /* One result for each line; one result for each lane. */
   void (*fold_lanes)(const FoldTask *task, Lookahead *ahead);
   void (*fold_lines)(const FoldTask *task, Lookahead *ahead);

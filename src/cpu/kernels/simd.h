@@ -72,6 +72,7 @@ INLINE Bytes load_first_bytes(const void *from, int count);
 INLINE void store_first_bytes(void *to, Bytes bytes, int count);
 
 #if VECTOR_BYTES == 64
+INLINE __mmask32 first_halves(int count) { return _cvtu32_mask32((uint32_t)((UINT64_C(1) << count) - 1)); }
 INLINE __mmask16 first_bytes(int count) { return (__mmask16)((1U << (count >> 2)) - 1); }
 INLINE Bytes load_first_bytes(const void *from, int count) {
   return (Bytes)_mm512_maskz_loadu_epi32(first_bytes(count), from);
@@ -99,11 +100,19 @@ INLINE void store_first_bytes(void *to, Bytes bytes, int count) { memcpy(to, &by
 /* The same for `count` elements of 2 bytes. */
 INLINE Bytes load_first_halves(const void *from, int count) {
 #if VECTOR_BYTES == 64
-  return (Bytes)_mm512_maskz_loadu_epi16(_cvtu32_mask32((uint32_t)((UINT64_C(1) << count) - 1)), from);
+  return (Bytes)_mm512_maskz_loadu_epi16(first_halves(count), from);
 #else
   Bytes bytes = {0};
   memcpy(&bytes, from, count * sizeof(uint16_t));
   return bytes;
+#endif
+}
+
+INLINE void store_first_halves(void *to, Bytes bytes, int count) {
+#if VECTOR_BYTES == 64
+  _mm512_mask_storeu_epi16(to, first_halves(count), (__m512i)bytes);
+#else
+  memcpy(to, &bytes, count * sizeof(uint16_t));
 #endif
 }
 
