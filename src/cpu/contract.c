@@ -22,8 +22,8 @@ enum {
   BLOCK_ROWS = 1536,
   PACKED_B_BYTES = 4 << 20,
   SUMS_BYTES = 8 << 20,
-  PACKING_PRODUCTS = 20, /* real ones that take as long as packing one element */
-  TERMS_PER_SPLIT = 2048
+  SHARES_PER_THREAD = 2, /* with fewer, a core at half speed would hold up the rest */
+  TERMS_PER_SPLIT = 512
 };
 
 typedef struct {
@@ -183,53 +183,25 @@ static void choose_tile(Tiling *tiling, const Problem *problem, Extents extent) 
            (double[]){[OPERAND_A] = m * k, [OPERAND_B] = k * n, [OPERAND_D] = m * n});
 }
 
-/* As large as memory allows, since each packs its own tiles. */
-static void choose_largest_blocks(Sweep *sweep) {
+/* Each block packs its own tiles, so blocks are as large as memory and a thread's first claim allow, and
+ * about square. */
+static void choose_blocks(Sweep *sweep) {
   const Box *box = &sweep->tiling.box;
   const int64_t *size = box->size, *tiles = box->tiles;
   int element = dtype_bytes(sweep->tiling.arithmetic);
   int64_t column_count = size[ROLE_N] * size[ROLE_BATCH];
   int64_t sums_tiles = SUMS_BYTES / (round_up(size[ROLE_M] * element, LINE_BYTES) * column_count);
-  int64_t most_n = PACKED_B_BYTES / (size[ROLE_K] * element * column_count);
-  int64_t most_m = 1;
+  int64_t most_m = 1, most_n = PACKED_B_BYTES / (size[ROLE_K] * element * column_count);
   if (tiles[ROLE_K] > 1) most_n = min_i64(most_n, sums_tiles / min_i64(tiles[ROLE_M], 8));
+  if (sweep->threads > 1) {
+    sweep->shares = (int64_t)SHARES_PER_THREAD * sweep->threads;
+    double claim = (double)sweep_tasks(sweep) / (double)sweep->shares;
+    double square = sqrt(claim * (double)size[ROLE_M] / (double)size[ROLE_N]);
+    most_n = min_i64(most_n, llround(fmax(square, claim / (double)tiles[ROLE_M])));
+  }
   sweep->block_n = even_part(tiles[ROLE_N], max_i64(most_n, 1));
   if (tiles[ROLE_K] > 1) most_m = min_i64(sums_tiles / sweep->block_n, BLOCK_ROWS / size[ROLE_M]);
   sweep->block_m = even_part(tiles[ROLE_M], max_i64(most_m, 1));
-}
-
-/* As a share of one thread's. Cores that others use too run unevenly, so some wait for a part of a block. */
-static double time_with_threads(const Sweep *sweep, Extents extent) {
-  const Box *box = &sweep->tiling.box;
-  double rows = (double)min_i64(extent.m, sweep->block_m * box->size[ROLE_M]);
-  double columns = (double)min_i64(extent.n, sweep->block_n * box->size[ROLE_N]);
-  double block =
-      rows / (double)extent.m * columns / (double)extent.n / (double)(box->tiles[ROLE_BATCH] * sweep->splits);
-  int64_t blocks = sweep_blocks(sweep);
-  double even = fmax(block, (double)ceil_div(blocks, sweep->threads) / (double)blocks);
-  double packing = PACKING_PRODUCTS / (dtype_is_complex(sweep->tiling.arithmetic) ? 2.0 : 1.0);
-  return fmax(even, 1.0 / sweep->threads + block / 4) * (1 + packing / rows + packing / columns);
-}
-
-static void choose_blocks(Sweep *sweep, Extents extent) {
-  const int64_t *size = sweep->tiling.box.size, *tiles = sweep->tiling.box.tiles;
-  choose_largest_blocks(sweep);
-  int64_t best_m = sweep->block_m, best_n = sweep->block_n;
-  double least = time_with_threads(sweep, extent);
-  while (sweep->threads > 1 && sweep->block_m * sweep->block_n > 1) {
-    if (sweep->block_n == 1 ||
-        (sweep->block_m > 1 && sweep->block_m * size[ROLE_M] >= sweep->block_n * size[ROLE_N]))
-      sweep->block_m = even_part(tiles[ROLE_M], sweep->block_m - 1);
-    else
-      sweep->block_n = even_part(tiles[ROLE_N], sweep->block_n - 1);
-    double time = time_with_threads(sweep, extent);
-    if (time >= least) continue;
-    least = time;
-    best_m = sweep->block_m;
-    best_n = sweep->block_n;
-  }
-  sweep->block_m = best_m;
-  sweep->block_n = best_n;
 }
 
 /* A tile that is used only a few times is not worth packing. */
@@ -276,7 +248,7 @@ static Status build(const Problem *original, const Device *device, const Candida
   if (can_pair(&problem)) sweep->tiling.pairs = sweep->tiling.isa->pairs;
   choose_tile(&sweep->tiling, &problem, extent);
   sweep_split(sweep, microseconds, ceil_div(TERMS_PER_SPLIT, sweep->tiling.box.size[ROLE_K]));
-  choose_blocks(sweep, extent);
+  choose_blocks(sweep);
   choose_ports(sweep, extent);
   sweep_finish_plan(sweep, &problem);
   return CUTENSOR_STATUS_SUCCESS;

@@ -48,6 +48,7 @@ static const Strategy *const strategies[] = {&cpu_map_strategy, &cpu_fold_strate
 static Status describe_cpu(CpuDevice *cpu) {
   TRY(isa_choose(&cpu->isa));
   TRY(pool_default_threads(&cpu->threads));
+  TRY(pool_read_wait_policy());
   Text name = {cpu->device.name, sizeof cpu->device.name, 0};
   text_append(&name, "CPU (%s, %d thread%s)", cpu->isa->name, cpu->threads, cpu->threads == 1 ? "" : "s");
   cpu->device.bytes_per_microsecond = (double)CORE_BYTES_PER_MICROSECOND * cpu->threads;

@@ -167,7 +167,7 @@ static void work(void *argument, char *own, char *shared) {
 
 Status permutation_run(const Permutation *permutation, int threads, void *to, const void *from) {
   int64_t segments = permutation->stream.parcels / permutation->row * permutation->bands;
-  Transfer transfer = {permutation, to, from, {.count = segments, .threads = threads}};
+  Transfer transfer = {permutation, to, from, {.count = segments, .shares = shares_for(threads)}};
   return pool_run(
       &(Job){.work = work, .argument = &transfer, .threads = threads, .own_bytes = (size_t)2 * OUTBOX_BYTES});
 }

@@ -7,7 +7,9 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -18,7 +20,8 @@ enum {
   MAX_THREADS = 1024,
   PAGE_BYTES = 4096,
   HUGE_PAGE_BYTES = 2 << 20,
-  SPIN_NANOSECONDS = 100000 /* about what it takes to wake an idle core */
+  SPIN_NANOSECONDS = 100000, /* about what it takes to wake an idle core */
+  LINGER_NANOSECONDS = 20000000
 };
 
 /* A thread keeps its memory from job to job: fresh pages cost more than a small job does. */
@@ -41,7 +44,7 @@ static struct {
 } pool = {.owner = PTHREAD_MUTEX_INITIALIZER};
 
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
-static bool is_prepared;
+static bool is_prepared, helpers_linger;
 static pthread_key_t scratch_key;
 static _Thread_local Scratch caller_scratch;
 
@@ -65,6 +68,16 @@ Status pool_default_threads(int *threads) {
     count = known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
   }
   *threads = (int)min_i64(count, MAX_THREADS);
+  return CUTENSOR_STATUS_SUCCESS;
+}
+
+Status pool_read_wait_policy(void) {
+  const char *text = getenv("OMP_WAIT_POLICY");
+  char word[16], more;
+  int words = text ? sscanf(text, "%15s %c", word, &more) : 0;
+  helpers_linger = words <= 0 || strcasecmp(word, "active") == 0;
+  if (words > 1 || (!helpers_linger && strcasecmp(word, "passive") != 0))
+    return fail(CUTENSOR_STATUS_INVALID_VALUE, "OMP_WAIT_POLICY is '%s', not active or passive", text);
   return CUTENSOR_STATUS_SUCCESS;
 }
 
@@ -113,15 +126,23 @@ static int64_t nanoseconds(void) {
   return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-/* Spins briefly before it sleeps, as calls often come one after another. */
-static void take(sem_t *semaphore) {
-  for (int64_t end = nanoseconds() + SPIN_NANOSECONDS; sem_trywait(semaphore) != 0;)
-    if (nanoseconds() > end && sem_wait(semaphore) == 0) return;
+/* Spins briefly, as calls often come one after another. For the rest of its patience it stays awake only
+ * while no other thread wants its processor. Then it sleeps. */
+static void take(sem_t *semaphore, int64_t patience) {
+  for (int64_t start = nanoseconds(), before = start; sem_trywait(semaphore) != 0;) {
+    int64_t now = nanoseconds();
+    if (now - start > patience || now - before > SPIN_NANOSECONDS) {
+      if (sem_wait(semaphore) == 0) return;
+    } else if (now - start > SPIN_NANOSECONDS) {
+      sched_yield();
+    }
+    before = now;
+  }
 }
 
 static void *help(void *unused) {
   for (;;) {
-    take(&pool.vacant);
+    take(&pool.vacant, helpers_linger ? LINGER_NANOSECONDS : SPIN_NANOSECONDS);
     fesetenv(&pool.environment);
     pool.job->work(pool.job->argument, pool.scratch[pool.next_place++].memory, pool.shared);
     sem_post(&pool.done);
@@ -177,15 +198,14 @@ static int recruit(const Job *job, char *shared) {
 /* Helpers that have not woken yet are not waited for. */
 static void dismiss(int places) {
   while (sem_trywait(&pool.vacant) == 0) places--;
-  for (; places > 0; places--) take(&pool.done);
+  for (; places > 0; places--) take(&pool.done, SPIN_NANOSECONDS);
 }
 
 bool tasks_claim(Tasks *tasks, int64_t *first, int64_t *end) {
-  int64_t shares = tasks->threads == 1 ? 1 : 3 * (int64_t)tasks->threads;
   *first = tasks->next;
   do {
     if (*first == tasks->count) return false;
-    *end = *first + ceil_div(tasks->count - *first, shares);
+    *end = *first + ceil_div(tasks->count - *first, tasks->shares);
   } while (!atomic_compare_exchange_weak(&tasks->next, first, *end));
   return true;
 }

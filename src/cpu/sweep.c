@@ -19,8 +19,8 @@ struct Execution {
   const Invocation *call;
   Visitor *visit;
   int64_t k_tiles, splits;
-  Tasks blocks;
-  atomic_int parts_done[MAX_PARTS];
+  Tasks tasks;
+  atomic_bool half_done[MAX_PARTS]; /* of the pair of sums whose second half starts with that part */
 };
 
 int cpu_threads_for(const Device *device, double core_microseconds) {
@@ -53,6 +53,7 @@ void sweep_start(Sweep *sweep, const Problem *problem, const Device *device, dou
   sweep->inner = combiner_for(problem->inner, problem->arithmetic);
   sweep->outer = combiner_for(problem->outer, problem->arithmetic);
   sweep->threads = cpu_threads_for(device, core_microseconds);
+  sweep->shares = shares_for(sweep->threads);
   sweep->prefetches = problem_bytes(problem) > CACHED_BYTES;
   int64_t least_streamed = STREAMED_BYTES / dtype_bytes(problem->operand[OPERAND_D].type);
   sweep->streams = sweep->tiling.isa->move->drain && problem_elements(problem, OPERAND_D) >= least_streamed;
@@ -73,23 +74,42 @@ void sweep_split(Sweep *sweep, double core_microseconds, int64_t least_tiles) {
   sweep->splits = max_i64(1, min_i64(parts / output_tiles(box), box->tiles[ROLE_K] / least_tiles));
 }
 
-int64_t sweep_blocks(const Sweep *sweep) {
-  const Box *box = &sweep->tiling.box;
-  return ceil_div(box->tiles[ROLE_M], sweep->block_m) * ceil_div(box->tiles[ROLE_N], sweep->block_n) *
-         box->tiles[ROLE_BATCH] * sweep->splits;
-}
+int64_t sweep_tasks(const Sweep *sweep) { return output_tiles(&sweep->tiling.box) * sweep->splits; }
 
 void sweep_finish_plan(Sweep *sweep, const Problem *problem) {
   for (int i = 0; i < OPERAND_COUNT; i++) {
     port_plan(&sweep->port[i], &sweep->tiling, i, problem->operand[i]);
     sweep->scratch_bytes += sweep->port[i].scratch_bytes;
   }
-  sweep->threads = (int)min_i64(sweep->threads, sweep_blocks(sweep));
+  sweep->threads = (int)min_i64(sweep->threads, sweep_tasks(sweep));
 }
 
-/* A place in the walk. For each role: the block's tiles, the current one, and where that lies. */
+/* Where a task lies. A plane is all the tiles of one batch and one part of the sum. */
 typedef struct {
-  int64_t block, split;
+  int64_t plane, row, column; /* the last is within the panel */
+  int64_t panel_start, panel_width;
+} Place;
+
+static Place place_of(const Sweep *sweep, int64_t task) {
+  const int64_t *tiles = sweep->tiling.box.tiles;
+  int64_t plane_tiles = tiles[ROLE_M] * tiles[ROLE_N], in_plane = task % plane_tiles;
+  int64_t start = in_plane / (tiles[ROLE_M] * sweep->block_n) * sweep->block_n;
+  int64_t width = min_i64(sweep->block_n, tiles[ROLE_N] - start), in_panel = in_plane - start * tiles[ROLE_M];
+  return (Place){task / plane_tiles, in_panel / width, in_panel % width, start, width};
+}
+
+/* Ranges are whole rows of a panel, until the last ones become shorter than a row. */
+static int64_t range_boundary(const Execution *execution, int64_t task) {
+  const Sweep *sweep = execution->sweep;
+  if (sweep->block_n == 1 || execution->tasks.count - task < sweep->shares * sweep->block_n) return task;
+  return task - place_of(sweep, task).column;
+}
+
+/* A place in the walk. A strip is a stack of blocks, or a part of one row. */
+typedef struct {
+  int64_t next_task, end_task; /* after the strip, and after the range */
+  int64_t split, block_rows, end_row;
+  /* For each role: the block's tiles, the current one, and where that lies. */
   int64_t first[ROLE_COUNT], end[ROLE_COUNT], index[ROLE_COUNT];
   Tile part[ROLE_COUNT];
 } Cursor;
@@ -99,26 +119,28 @@ static void seek(Cursor *cursor, const Box *box, LoopRole role, int64_t index) {
   cursor->index[role] = index;
 }
 
-static void enter_block(Cursor *cursor, const Execution *execution, int64_t block) {
-  static const LoopRole order[] = {ROLE_M, ROLE_N, ROLE_BATCH};
+static void enter_strip(Cursor *cursor, const Execution *execution) {
   const Sweep *sweep = execution->sweep;
   const Box *box = &sweep->tiling.box;
-  int64_t length[ROLE_COUNT] = {[ROLE_M] = sweep->block_m, [ROLE_N] = sweep->block_n, [ROLE_BATCH] = 1};
-  cursor->block = block;
-  for (int i = 0; i < COUNT_OF(order); i++) {
-    LoopRole role = order[i];
-    int64_t blocks = ceil_div(box->tiles[role], length[role]);
-    cursor->first[role] = block % blocks * length[role];
-    cursor->end[role] = min_i64(cursor->first[role] + length[role], box->tiles[role]);
-    block /= blocks;
-  }
-  cursor->split = block;
-  cursor->first[ROLE_K] = block * execution->k_tiles / execution->splits;
-  cursor->end[ROLE_K] = (block + 1) * execution->k_tiles / execution->splits;
+  Place place = place_of(sweep, cursor->next_task);
+  int64_t left = cursor->end_task - cursor->next_task;
+  int64_t columns = min_i64(left, place.panel_width - place.column);
+  int64_t rows = columns < place.panel_width ? 1 : min_i64(left / columns, box->tiles[ROLE_M] - place.row);
+  cursor->next_task += rows * columns;
+  cursor->split = place.plane / box->tiles[ROLE_BATCH];
+  cursor->block_rows = even_part(rows, sweep->block_m);
+  cursor->end_row = place.row + rows;
+  cursor->first[ROLE_M] = place.row;
+  cursor->end[ROLE_M] = place.row + cursor->block_rows;
+  cursor->first[ROLE_N] = place.panel_start + place.column;
+  cursor->end[ROLE_N] = cursor->first[ROLE_N] + columns;
+  cursor->first[ROLE_K] = cursor->split * execution->k_tiles / execution->splits;
+  cursor->end[ROLE_K] = (cursor->split + 1) * execution->k_tiles / execution->splits;
+  cursor->first[ROLE_BATCH] = place.plane % box->tiles[ROLE_BATCH];
   for (int role = 0; role < ROLE_COUNT; role++) seek(cursor, box, role, cursor->first[role]);
 }
 
-static bool advance(Cursor *cursor, const Execution *execution, int64_t end_block) {
+static bool advance(Cursor *cursor, const Execution *execution) {
   static const LoopRole order[] = {ROLE_N, ROLE_M, ROLE_K};
   const Box *box = &execution->sweep->tiling.box;
   for (int i = 0; i < COUNT_OF(order); i++) {
@@ -127,15 +149,13 @@ static bool advance(Cursor *cursor, const Execution *execution, int64_t end_bloc
     seek(cursor, box, role, more ? cursor->index[role] + 1 : cursor->first[role]);
     if (more) return true;
   }
-  if (cursor->block + 1 == end_block) return false;
-  if (cursor->end[ROLE_M] == box->tiles[ROLE_M]) {
-    enter_block(cursor, execution, cursor->block + 1);
+  if (cursor->end[ROLE_M] == cursor->end_row) {
+    if (cursor->next_task == cursor->end_task) return false;
+    enter_strip(cursor, execution);
     return true;
   }
-  /* The usual step, which is every tile's in a map. */
-  cursor->block++;
   cursor->first[ROLE_M] = cursor->end[ROLE_M];
-  cursor->end[ROLE_M] = min_i64(cursor->first[ROLE_M] + execution->sweep->block_m, box->tiles[ROLE_M]);
+  cursor->end[ROLE_M] = min_i64(cursor->first[ROLE_M] + cursor->block_rows, cursor->end_row);
   seek(cursor, box, ROLE_M, cursor->first[ROLE_M]);
   return true;
 }
@@ -168,15 +188,16 @@ static void prefetch(Worker *worker, const Visit *visit) {
   channel_prefetch(&channel[OPERAND_A], &visit->tile, 0);
 }
 
-static void sweep_task(Worker *worker, int64_t first_block, int64_t end_block) {
+static void sweep_range(Worker *worker, int64_t first, int64_t end) {
   const Execution *execution = worker->execution;
   const Box *box = &worker->sweep->tiling.box;
-  Cursor cursor = {0};
-  enter_block(&cursor, execution, first_block);
+  Cursor cursor = {.next_task = range_boundary(execution, first), .end_task = range_boundary(execution, end)};
+  if (cursor.next_task == cursor.end_task) return;
+  enter_strip(&cursor, execution);
   Visit next = visit_at(&cursor, box);
   for (bool more = true; more;) {
     Visit visit = next;
-    more = advance(&cursor, execution, end_block);
+    more = advance(&cursor, execution);
     if (more) next = visit_at(&cursor, box);
     if (more && worker->sweep->prefetches) prefetch(worker, &next);
     lookahead_start(&worker->ahead);
@@ -202,15 +223,15 @@ static void work(void *argument, char *own, char *shared) {
   bool streams = sweep->streams;
   for (int i = 0; i < INPUT_COUNT; i++) streams &= worker.channel[i].tensor != call->output;
   worker.channel[OPERAND_D].streams = streams;
-  for (int64_t first, end; tasks_claim(&execution->blocks, &first, &end);) sweep_task(&worker, first, end);
+  for (int64_t first, end; tasks_claim(&execution->tasks, &first, &end);) sweep_range(&worker, first, end);
   if (streams) sweep->tiling.isa->move->fence();
 }
 
 static Status execute(Execution *execution) {
   const Sweep *sweep = execution->sweep;
-  execution->blocks.count = sweep_blocks(sweep) / sweep->splits * execution->splits;
-  execution->blocks.threads = sweep->threads;
-  int64_t parts = execution->splits > 1 ? execution->splits * output_tiles(&sweep->tiling.box) : 0;
+  execution->tasks.count = output_tiles(&sweep->tiling.box) * execution->splits;
+  execution->tasks.shares = sweep->shares;
+  int64_t parts = execution->splits > 1 ? execution->tasks.count : 0;
   return pool_run(&(Job){.work = work,
                          .argument = execution,
                          .threads = sweep->threads,
@@ -240,18 +261,21 @@ Status sweep_run_sum(const Sweep *sweep, const Invocation *call, Visitor *visit)
       &(Execution){.sweep = sweep, .call = call, .visit = visit_without_terms, .k_tiles = 1, .splits = 1});
 }
 
-/* Whoever brings a tile's last part adds them all, pairwise and in a fixed order. The others get NULL. */
+/* A tile's parts are added pairwise, each pair by whoever brings its second half. Returns the total, or NULL
+ * if another will have it. */
 static char *gather_parts(Worker *worker, const Visit *visit, const char *sums, int64_t lanes) {
   const Sweep *sweep = worker->sweep;
   size_t pitch = sweep->port[OPERAND_D].buffer_bytes;
   char *parts = worker->shared + visit->output_tile * sweep->splits * pitch;
   memcpy(parts + visit->split * pitch, sums, lanes * dtype_bytes(lane_type(sweep->tiling.arithmetic)));
-  if (atomic_fetch_add(&worker->execution->parts_done[visit->output_tile], 1) + 1 < sweep->splits)
-    return NULL;
-  for (int64_t gap = 1; gap < sweep->splits; gap *= 2)
-    for (int64_t i = 0; i + gap < sweep->splits; i += 2 * gap)
-      sweep->tiling.kernels->combine(sweep->outer, parts + i * pitch, parts + i * pitch,
-                                     parts + (i + gap) * pitch, lanes, &worker->ahead);
+  atomic_bool *half_done = &worker->execution->half_done[visit->output_tile * sweep->splits];
+  for (int64_t gap = 1; gap < sweep->splits; gap *= 2) {
+    int64_t low = visit->split & -2 * gap, high = low + gap;
+    if (high >= sweep->splits) continue;
+    if (!atomic_exchange(&half_done[high], true)) return NULL;
+    sweep->tiling.kernels->combine(sweep->outer, parts + low * pitch, parts + low * pitch,
+                                   parts + high * pitch, lanes, &worker->ahead);
+  }
   return parts;
 }
 

@@ -1,8 +1,9 @@
 /* The walk over the tiles of a problem, which every CPU strategy shares.
  *
- * Tiles of the output form blocks. A block is swept with K outermost, then M, then N, as in BLIS, so that a
- * packed tile serves its whole row or column. Threads take whole blocks. The tiles, and the parts into which
- * a long sum is split, depend on the problem alone, so the bits of a result do not depend on the threads. */
+ * Tiles of the output are numbered along the rows of panels, and threads claim ranges of them. A range is cut
+ * into blocks. A block is swept with K outermost, then M, then N, as in BLIS, so that a packed tile serves
+ * its whole row or column. The tiles, and the parts into which a long sum is split, depend on the problem
+ * alone, so the bits of a result do not depend on the threads. */
 #ifndef RICCI_CPU_SWEEP_H
 #define RICCI_CPU_SWEEP_H
 
@@ -36,9 +37,10 @@ struct Sweep {
   Tiling tiling;
   Port port[OPERAND_COUNT];
   Combiner inner, outer;
-  int64_t block_m, block_n; /* in tiles */
+  int64_t block_m, block_n; /* at most, in tiles; a panel is as wide */
   /* Set by sweep_start and sweep_split. */
   int threads;
+  int64_t shares; /* as in Tasks */
   bool prefetches, streams;
   int64_t splits;
   /* Set by sweep_finish_plan. */
@@ -52,7 +54,8 @@ void sweep_offer(const Strategy *strategy, int64_t variant, const Device *device
 void sweep_start(Sweep *sweep, const Problem *problem, const Device *device, double core_microseconds);
 /* Splits the sum if the box has few tiles of the output, into parts of at least that many tiles. */
 void sweep_split(Sweep *sweep, double core_microseconds, int64_t least_tiles);
-int64_t sweep_blocks(const Sweep *sweep);
+/* Tiles of the output, times the parts of their sums. */
+int64_t sweep_tasks(const Sweep *sweep);
 void sweep_finish_plan(Sweep *sweep, const Problem *problem);
 
 Status sweep_run(const Sweep *sweep, const Invocation *call, Visitor *visit);

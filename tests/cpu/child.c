@@ -12,7 +12,7 @@ cutensorHandle_t handle;
 
 int set_environment(void **state) {
   (void)state;
-  return setenv("OMP_NUM_THREADS", "3", 1) || unsetenv("RICCI_CPU_ISA");
+  return setenv("OMP_NUM_THREADS", "3", 1) || unsetenv("RICCI_CPU_ISA") || unsetenv("OMP_WAIT_POLICY");
 }
 
 void *share_with_children(size_t bytes) {

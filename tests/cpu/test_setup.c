@@ -72,6 +72,10 @@ static void the_environment_is_read_as_typed(void **state) {
     assert_int_equal(succeeds_in_child(opens_with_message), settings[i].opens);
     assert_contains(message, settings[i].message);
   }
+  unsetenv("RICCI_CPU_ISA");
+  setenv("OMP_WAIT_POLICY", "lazy", 1);
+  assert_false(succeeds_in_child(opens_with_message));
+  assert_contains(message, "OMP_WAIT_POLICY is 'lazy'");
 }
 
 int main(void) {

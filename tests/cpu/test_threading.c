@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "child.h"
@@ -131,6 +132,23 @@ static void helpers_keep_off_the_callers_processor(void **state) {
   assert_true(succeeds_in_child(helper_lacks_one_processor));
 }
 
+/* Whether the process uses under 5 ms of its processors in the next 50. */
+static bool rests(void) {
+  clock_t before = clock();
+  usleep(50000);
+  return clock() - before < CLOCKS_PER_SEC / 200;
+}
+
+static bool rests_at_once(void) { return open_cpu() && digest_of(large_case(0)) && rests(); }
+static bool rests_soon(void) { return open_cpu() && digest_of(large_case(0)) && !usleep(50000) && rests(); }
+
+static void idle_helpers_sleep(void **state) {
+  (void)state;
+  assert_true(succeeds_in_child(rests_soon));
+  setenv("OMP_WAIT_POLICY", " PASSIVE\r\n", 1);
+  assert_true(succeeds_in_child(rests_at_once));
+}
+
 static uint64_t expected_digest;
 static atomic_bool stopping, differed;
 
@@ -207,6 +225,7 @@ int main(void) {
       cmocka_unit_test_setup(any_thread_count_gives_the_same_bits, set_environment),
       cmocka_unit_test_setup(small_problems_start_no_threads, set_environment),
       cmocka_unit_test_setup(helpers_keep_off_the_callers_processor, set_environment),
+      cmocka_unit_test_setup(idle_helpers_sleep, set_environment),
       cmocka_unit_test_setup(callers_may_have_their_own_threads, set_environment),
       cmocka_unit_test_setup(the_pool_survives_fork, set_environment),
   };
