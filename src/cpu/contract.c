@@ -183,15 +183,20 @@ static void choose_tile(Tiling *tiling, const Problem *problem, Extents extent) 
            (double[]){[OPERAND_A] = m * k, [OPERAND_B] = k * n, [OPERAND_D] = m * n});
 }
 
+/* With its padding, which may be most of it. */
+static int64_t buffer_bytes(const Sweep *sweep, const Problem *problem, OperandIndex operand) {
+  Port port = sweep->port[operand];
+  port_plan(&port, &sweep->tiling, operand, problem->operand[operand]);
+  return (int64_t)port.buffer_bytes;
+}
+
 /* Each block packs its own tiles, so blocks are as large as memory and a thread's first claim allow, and
  * about square. */
-static void choose_blocks(Sweep *sweep) {
+static void choose_blocks(Sweep *sweep, const Problem *problem) {
   const Box *box = &sweep->tiling.box;
   const int64_t *size = box->size, *tiles = box->tiles;
-  int element = dtype_bytes(sweep->tiling.arithmetic);
-  int64_t column_count = size[ROLE_N] * size[ROLE_BATCH];
-  int64_t sums_tiles = SUMS_BYTES / (round_up(size[ROLE_M] * element, LINE_BYTES) * column_count);
-  int64_t most_m = 1, most_n = PACKED_B_BYTES / (size[ROLE_K] * element * column_count);
+  int64_t sums_tiles = SUMS_BYTES / buffer_bytes(sweep, problem, OPERAND_D);
+  int64_t most_m = 1, most_n = PACKED_B_BYTES / buffer_bytes(sweep, problem, OPERAND_B);
   if (tiles[ROLE_K] > 1) most_n = min_i64(most_n, sums_tiles / min_i64(tiles[ROLE_M], 8));
   if (sweep->threads > 1) {
     sweep->shares = (int64_t)SHARES_PER_THREAD * sweep->threads;
@@ -202,6 +207,8 @@ static void choose_blocks(Sweep *sweep) {
   sweep->block_n = even_part(tiles[ROLE_N], max_i64(most_n, 1));
   if (tiles[ROLE_K] > 1) most_m = min_i64(sums_tiles / sweep->block_n, BLOCK_ROWS / size[ROLE_M]);
   sweep->block_m = even_part(tiles[ROLE_M], max_i64(most_m, 1));
+  if (tiles[ROLE_M] > 1) sweep->port[OPERAND_B].buffers = (int)sweep->block_n;
+  if (tiles[ROLE_K] > 1) sweep->port[OPERAND_D].buffers = (int)(sweep->block_m * sweep->block_n);
 }
 
 /* A tile that is used only a few times is not worth packing. */
@@ -222,12 +229,10 @@ static void choose_ports(Sweep *sweep, Extents extent) {
              .borrowing = b_is_reused || !b_is_compact ? BORROW_NEVER : BORROW_ALWAYS,
              .skewed = true,
              .lists_lanes = true,
-             .buffers = b_is_reused ? (int)sweep->block_n : 1};
+             .buffers = 1};
   sweep->port[OPERAND_A].paired = sweep->port[OPERAND_B].paired = sweep->tiling.pairs != NULL;
-  Port output = {.role = {ROLE_M, ROLE_N, ROLE_BATCH}, .padded = true, .scaled = true, .buffers = 1};
-  sweep->port[OPERAND_C] = output;
-  if (box->tiles[ROLE_K] > 1) output.buffers = (int)(sweep->block_m * sweep->block_n);
-  sweep->port[OPERAND_D] = output;
+  sweep->port[OPERAND_C] = sweep->port[OPERAND_D] =
+      (Port){.role = {ROLE_M, ROLE_N, ROLE_BATCH}, .padded = true, .scaled = true, .buffers = 1};
 }
 
 static bool can_pair(const Problem *problem) {
@@ -248,8 +253,8 @@ static Status build(const Problem *original, const Device *device, const Candida
   if (can_pair(&problem)) sweep->tiling.pairs = sweep->tiling.isa->pairs;
   choose_tile(&sweep->tiling, &problem, extent);
   sweep_split(sweep, microseconds, ceil_div(TERMS_PER_SPLIT, sweep->tiling.box.size[ROLE_K]));
-  choose_blocks(sweep);
   choose_ports(sweep, extent);
+  choose_blocks(sweep, &problem);
   sweep_finish_plan(sweep, &problem);
   return CUTENSOR_STATUS_SUCCESS;
 }

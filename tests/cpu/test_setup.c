@@ -25,7 +25,8 @@ static bool plan_is_frugal(const Case *problem) {
 static bool huge_plans_are_frugal(void) {
   static const char *const modes[] = {"akc,kbc->abc", "cak,cbk->cab", "kac,bck->bca", "kca,kbc->cba"};
   Random random = {1};
-  bool frugal = open_cpu();
+  Case mostly_padding = case_of(CONTRACTION, F32, "kca,kbc->cba", "a=11017 b=15534 c=16119 k=2");
+  bool frugal = open_cpu() && plan_is_frugal(&mostly_padding);
   for (int i = 0; frugal && i < 20000; i++) {
     long extent[4];
     for (int j = 0; j < COUNT_OF(extent); j++)
