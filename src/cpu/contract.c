@@ -17,6 +17,7 @@ enum {
   STRETCHED_TILE_BYTES = 192 << 10,
   SHORT_RUN_BYTES = 256,
   BORROWING_COLUMNS = 24,
+  MANY_READS = 4,
   BATCH_TILE_BYTES = 512 << 10,
   /* A block. */
   BLOCK_ROWS = 1536,
@@ -215,7 +216,9 @@ static void choose_blocks(Sweep *sweep, const Problem *problem) {
 static void choose_ports(Sweep *sweep, Extents extent) {
   const Box *box = &sweep->tiling.box;
   int element = dtype_bytes(sweep->tiling.arithmetic);
-  LoopRole b_run = box_fastest_role(box, OPERAND_B);
+  /* Along K, a block of B is a few plain streams. That repays a transposition if B is read often. */
+  bool b_turns = box->tiles[ROLE_M] >= MANY_READS && box->size[ROLE_K] >= THIN_DEPTH;
+  LoopRole b_run = b_turns ? ROLE_K : box_fastest_role(box, OPERAND_B);
   bool b_is_compact = extent.n * extent.k * extent.batch <= THIN_TILE_BYTES / element ||
                       (b_run != ROLE_BATCH && box_run(box, b_run, OPERAND_B) * element >= SHORT_RUN_BYTES);
   bool b_is_reused = box->tiles[ROLE_M] > 1;

@@ -8,7 +8,7 @@
 enum {
   MAX_SHAPES = 8,
   MAX_PREFETCHED_LINES = 8192,
-  COLLIDING_PITCH_BYTES = 512,
+  COLLIDING_PITCH_BYTES = 256,
   PARCEL_BYTES = 8 << 10,
   UNPLANNED_BYTES = 1024, /* copied sooner than a move is planned */
   CONVERTED_AT_ONCE = 512,
@@ -51,7 +51,11 @@ static int64_t pitch_for(const Port *port, const Tiling *tiling, int64_t count) 
   int element = dtype_bytes(port->type);
   int64_t bytes = count * element;
   if (port->padded) bytes = (bytes + tiling->kernels->vector_bytes - 1) & -tiling->kernels->vector_bytes;
-  if (port->skewed && bytes % COLLIDING_PITCH_BYTES == 0) bytes += LINE_BYTES;
+  if (port->skewed && bytes > COLLIDING_PITCH_BYTES) {
+    /* A kernel's strip then touches the fewest lines. */
+    if (port->padded) bytes = round_up(bytes, LINE_BYTES);
+    if (bytes % COLLIDING_PITCH_BYTES == 0) bytes += LINE_BYTES;
+  }
   return bytes >> __builtin_ctz(element);
 }
 
