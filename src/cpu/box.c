@@ -163,10 +163,18 @@ void box_grow(Box *box, int element_bytes, const TileLimit limit[ROLE_COUNT],
   order_walk(box, traffic);
 }
 
+static bool repeats_a_line(const Box *box, const BoxLoop *loop) {
+  for (int i = 0; i < INPUT_COUNT; i++)
+    if (box->loop[0].stride[i] == 1 && loop->stride[i] == 0) return true;
+  return false;
+}
+
+/* A long line ends where an input would repeat, so that this input is used where it lies. */
 void box_cut_into_lines(Box *box, int64_t least_run) {
   int64_t run = 1;
   BoxLoop *loop = box->loop, *end = loop + box->count;
-  while (loop < end && loop->stride[OPERAND_D] == run && (loop == box->loop || loop[-1].tiles == 1))
+  while (loop < end && loop->stride[OPERAND_D] == run && (loop == box->loop || loop[-1].tiles == 1) &&
+         !(run >= 2 * least_run && repeats_a_line(box, loop)))
     run *= loop++->tile;
   if (run < least_run) return;
   for (; loop < end; loop++) loop->role = ROLE_N;

@@ -4,11 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "cpu/device.h"
 #include "cpu/pool.h"
 
-enum { ALLOCATION_ALIGNMENT = 256 };
+enum { ALLOCATION_ALIGNMENT = 256, ROOMY_CACHE_BYTES = 48 << 10 };
 
 static Status allocate(const Device *device, size_t bytes, void **memory) {
   (void)device;
@@ -49,6 +50,7 @@ static Status describe_cpu(CpuDevice *cpu) {
   TRY(isa_choose(&cpu->isa));
   TRY(pool_default_threads(&cpu->threads));
   TRY(pool_read_wait_policy());
+  cpu->has_roomy_cache = sysconf(_SC_LEVEL1_DCACHE_SIZE) >= ROOMY_CACHE_BYTES;
   Text name = {cpu->device.name, sizeof cpu->device.name, 0};
   text_append(&name, "CPU (%s, %d thread%s)", cpu->isa->name, cpu->threads, cpu->threads == 1 ? "" : "s");
   cpu->device.bytes_per_microsecond = (double)CORE_BYTES_PER_MICROSECOND * cpu->threads;

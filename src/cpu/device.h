@@ -9,6 +9,7 @@ typedef struct {
   Device device;
   const InstructionSet *isa;
   int threads;
+  bool has_roomy_cache; /* its first level holds what is fetched ahead beside what is in use */
 } CpuDevice;
 
 static inline const CpuDevice *cpu_device(const Device *device) { return (const CpuDevice *)device; }

@@ -7,7 +7,6 @@ enum {
   LONG_RUN_BYTES = 256,  /* enough to be read where it lies */
   FEW_LINES = 16,
   PAGE_BYTES = 4096,
-  MAX_FOLDED_LINES = 64, /* which are combined one after another */
   TILES_PER_SPLIT = 8
 };
 
@@ -57,7 +56,7 @@ static LoopRole choose_lanes(const Box *box, const Problem *problem, int64_t out
   return 8 * box_run(box, ROLE_M, OPERAND_A) < long_run && terms >= 4 * long_run ? ROLE_K : ROLE_M;
 }
 
-static LoopRole choose_tile(Sweep *sweep, const Problem *problem) {
+static LoopRole choose_tile(Sweep *sweep, const Problem *problem, const Device *device) {
   Box *box = &sweep->tiling.box;
   int bytes = dtype_bytes(problem->operand[OPERAND_A].type);
   int element = dtype_bytes(problem->arithmetic);
@@ -75,12 +74,13 @@ static LoopRole choose_tile(Sweep *sweep, const Problem *problem) {
   bool borrows = run * element >= (lanes == ROLE_K ? LONG_RUN_BYTES / 2 : LONG_RUN_BYTES);
   int64_t least_lines = min_i64(extent[lines], borrows && lanes == ROLE_K ? 1 : FEW_LINES);
   /* The processor follows a few long lines best by itself. */
-  if (lanes == ROLE_M && bytes == element && run * bytes >= PAGE_BYTES && extent[ROLE_K] > FEW_LINES) {
+  if (lanes == ROLE_M && bytes == element && run * bytes >= PAGE_BYTES &&
+      (extent[ROLE_K] > FEW_LINES || !cpu_device(device)->has_roomy_cache)) {
     tile = FEW_LINES * min_i64(run, TILE_BYTES / element);
     sweep->prefetches = false;
   }
   int64_t length = min_i64(tile / least_lines, borrows ? run : extent[lanes]);
-  int64_t count = min_i64(tile / length, lines == ROLE_K ? MAX_FOLDED_LINES : INT64_MAX);
+  int64_t count = min_i64(tile / length, lines == ROLE_K ? LONGEST_CHAIN : INT64_MAX);
   TileLimit limit[ROLE_COUNT] = {0};
   limit[lanes] = (TileLimit){length, length};
   limit[lines] = (TileLimit){count, count};
@@ -105,7 +105,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   Sweep *sweep = state;
   double microseconds = core_microseconds(problem);
   sweep_start(sweep, problem, device, microseconds);
-  LoopRole lanes = choose_tile(sweep, problem);
+  LoopRole lanes = choose_tile(sweep, problem, device);
   sweep_split(sweep, microseconds, TILES_PER_SPLIT);
 
   sweep->port[OPERAND_A] = sweep->port[OPERAND_B] =

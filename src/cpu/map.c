@@ -235,15 +235,17 @@ static Status build(const Problem *problem, const Device *device, const Candidat
     limit[ROLE_M].usual = limit[ROLE_M].stretched =
         min_i64(sweep->streams && !map->combines ? tile / 4 : tile, run);
   /* The processor follows a long one best by itself. */
-  if (run >= 4 * tile || (map->combines && run >= tile / 32 && keeps_every_order(problem)))
-    sweep->prefetches = false;
+  bool goes_straight = map->combines && run >= tile / 32 && keeps_every_order(problem);
+  if (run >= 4 * tile || goes_straight) sweep->prefetches = false;
+  if (goes_straight && run < tile / 4) limit[ROLE_M].usual = 2 * tile;
   box_start(&sweep->tiling.box, problem, (LoopRole[]){ROLE_M, ROLE_M, ROLE_M, ROLE_M});
   box_grow(&sweep->tiling.box, element, limit, traffic);
   if (map->combines) box_cut_into_lines(&sweep->tiling.box, LEAST_LINE_BYTES / element);
   sweep_finish_plan(sweep, problem);
   map->keeps_bits = keeps_bits(problem);
-  return map->keeps_bits && sweep->streams && sweep->prefetches ? plan_permutation(map, problem)
-                                                                : CUTENSOR_STATUS_SUCCESS;
+  bool gains_from_parcels =
+      map->keeps_bits && sweep->streams && sweep->prefetches && cpu_device(device)->has_roomy_cache;
+  return gains_from_parcels ? plan_permutation(map, problem) : CUTENSOR_STATUS_SUCCESS;
 }
 
 static Status run(const void *state, const Invocation *call) {

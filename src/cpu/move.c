@@ -161,10 +161,13 @@ static int64_t try_shuffle(Choice *choice, Shuffle *shuffle, const MoveNest *nes
 static void try_butterfly(Choice *choice, Butterfly *butterfly, const MoveNest *nest,
                           const InstructionSet *isa, int64_t width) {
   start_choice(choice, nest);
-  if (!isa->move->butterfly || !butterfly_plan(butterfly, nest, width, choice->step)) return;
-  choice->kernel = isa->move->butterfly;
-  choice->cost = (1.5 * butterfly->rounds + 4 + 4.0 / (1 << butterfly->rounds)) * (double)width /
-                 isa->move->vector_bytes;
+  const MoveKernels *kernels = isa->move;
+  if (!kernels->butterfly || !butterfly_plan(butterfly, nest, width, kernels->butterfly_bytes, choice->step))
+    return;
+  double each_round = kernels->butterfly_bytes < kernels->vector_bytes ? 3 : 1.5;
+  choice->kernel = kernels->butterfly;
+  choice->cost = (each_round * butterfly->rounds + 4 + 4.0 / (1 << butterfly->rounds)) * (double)width /
+                 kernels->butterfly_bytes;
   for (int i = 0; i < nest->count; i++)
     choice->cost *= (double)round_up(nest->loop[i].extent, choice->step[i]) / (double)nest->loop[i].extent;
 }

@@ -8,8 +8,9 @@ enum {
 
 _Static_assert(OUTBOX_BYTES / LEAST_RUN_BYTES <= PATTERN_CAPACITY, "a pattern lists a parcel's runs");
 
-/* Memory is not what holds up a slower gather, whose work would only be added to the stores'. */
-static const double most_gather_cost = 0.4;
+/* For each vector. Memory is not what holds up a slower gather, whose work would only be added to the
+ * stores'. */
+enum { MOST_GATHER_INSTRUCTIONS = 28 };
 
 typedef struct {
   const MoveLoop *loop;
@@ -135,7 +136,7 @@ bool stream_plan(Stream *stream, const InstructionSet *isa, const MoveLoop *loop
     stream->parcels *= steps;
   }
   if (stream->gathers) move_plan(&stream->gather, isa, &stream->parcel, element_bytes);
-  return !stream->gathers || stream->gather.cost <= most_gather_cost;
+  return !stream->gathers || stream->gather.cost * isa->move->vector_bytes <= MOST_GATHER_INSTRUCTIONS;
 }
 
 static void set_index(const Stream *stream, ParcelCursor *cursor, int depth, int64_t index) {

@@ -127,7 +127,7 @@ static void check(Way *way) {
       if (memcmp(written, expected, box.to_bytes) != 0) fail_msg("box %d is wrong with %s", i, isa->name);
     }
   }
-  assert_in_range(applied, BOXES / 20, BOXES);
+  assert_in_range(applied, way == by_butterfly ? BOXES / 100 : BOXES / 20, BOXES);
 }
 
 static void moves_are_exact(void **state) {

@@ -1,6 +1,7 @@
 /* Results of the CPU's paths that the suite's random problems are too small or too tame to reach. */
 #include <fenv.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "child.h"
@@ -23,7 +24,11 @@ static bool long_sum_is_accurate(void) {
 
 static void a_billion_terms_are_summed_pairwise(void **state) {
   (void)state;
-  assert_true(succeeds_in_child(long_sum_is_accurate));
+  static const char *const sets[] = {"avx512", "avx2", "portable"};
+  for (int i = 0; i < COUNT_OF(sets); i++) {
+    setenv("RICCI_CPU_ISA", sets[i], 1);
+    if (!succeeds_in_child(long_sum_is_accurate)) fail_msg("the sum is inaccurate with %s", sets[i]);
+  }
 }
 
 /* Each output has just over 8 MiB. */

@@ -11,16 +11,28 @@ INLINE void stream_line(char *to, const char *from) {
   for (int at = 0; at < LINE_BYTES; at += VECTOR_BYTES) stream_bytes(to + at, load_bytes(from + at));
 }
 
+/* From one to four chunks, which overlap in the place of a loop that would be hard to predict. */
+INLINE void copy_four_chunks(char *to, const char *from, int64_t bytes, int64_t chunk) {
+  UNROLLED
+  for (int i = 0; i < 4; i++) {
+    int64_t at = min_i64(i * chunk, bytes - chunk);
+    memcpy(to + at, from + at, chunk);
+  }
+}
+
 /* The bytes of one line from that place on, or those before it. */
 INLINE void copy_part_of_line(char *to, const char *from, int64_t place, bool from_there_on) {
 #if VECTOR_BYTES == 64
   __mmask64 part = from_there_on ? UINT64_MAX << place : ~(UINT64_MAX << place);
   _mm512_mask_storeu_epi8(to, part, _mm512_maskz_loadu_epi8(part, from));
 #else
-  if (from_there_on)
-    memcpy(to + place, from + place, LINE_BYTES - place);
+  int64_t start = from_there_on ? place : 0, bytes = from_there_on ? LINE_BYTES - place : place;
+  if (bytes >= 16)
+    copy_four_chunks(to + start, from + start, bytes, 16);
+  else if (bytes >= 4)
+    copy_four_chunks(to + start, from + start, bytes, 4);
   else
-    memcpy(to, from, place);
+    copy_four_chunks(to + start, from + start, bytes, 1);
 #endif
 }
 
@@ -64,8 +76,8 @@ static __attribute__((noinline)) void write_parts(Backlog *shared, int64_t end) 
 }
 
 static void drain(Backlog *backlog, Lookahead *ahead) {
-  enum { BYTES_PER_LOOK = 8 * LINE_BYTES, BYTES_PER_CYCLE = 8 };
-  int64_t part_bytes = backlog->bytes >> backlog->part_bits, step = 2 * part_bytes > BYTES_PER_LOOK ? 1 : 2;
+  enum { DRAINED_PER_LOOK = 8 * LINE_BYTES, BYTES_PER_CYCLE = 8 };
+  int64_t part_bytes = backlog->bytes >> backlog->part_bits, step = 2 * part_bytes > DRAINED_PER_LOOK ? 1 : 2;
   while (backlog->part < backlog->parts) {
     look_ahead(ahead, step * part_bytes / BYTES_PER_CYCLE);
     write_parts(backlog, min_i64(backlog->parts, backlog->part + step));

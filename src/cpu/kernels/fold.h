@@ -45,9 +45,10 @@ INLINE Vector fold_vector(Combiner combiner, Vector x, int width) {
   return x;
 }
 
-INLINE Vector fold_one_line(FoldKind kind, const FoldTask *task, int64_t line, Lookahead *ahead) {
+/* Folds a line's lanes from i up to `lanes`. */
+INLINE Vector fold_stretch(FoldKind kind, const FoldTask *task, int64_t line, int64_t i, int64_t lanes,
+                           Lookahead *ahead) {
   Vector none = neutral(kind, task, line), chain[CHAINS] = {none, none, none, none};
-  int64_t i = 0, lanes = task->lanes;
   while (i + CHAINS * LANES <= lanes) {
     int64_t end = min_i64(lanes, i + STEPS_PER_LOOK * CHAINS * LANES);
     look_ahead(ahead, (end - i) / LANES);
@@ -75,8 +76,13 @@ INLINE Vector fold_one_line(FoldKind kind, const FoldTask *task, int64_t line, L
 
 INLINE void fold_lanes_as(FoldKind kind, const FoldTask *task, Lookahead *ahead) {
   Lane *result = task->result;
+  const int64_t stretch = LANES * CHAINS * LONGEST_CHAIN;
   for (int64_t line = 0; line < task->lines; line++) {
-    Vector total = fold_one_line(kind, task, line, ahead);
+    Vector total = {0};
+    for (int64_t first = 0; first < task->lanes; first += stretch) {
+      Vector part = fold_stretch(kind, task, line, first, min_i64(first + stretch, task->lanes), ahead);
+      total = first > 0 ? combined(kind.combiner, total, part) : part;
+    }
     if (LANE_IS_FLOAT && task->is_complex) {
       total = fold_vector(kind.combiner, total, 2 * LANE_BYTES);
       result[2 * line] = total[0];

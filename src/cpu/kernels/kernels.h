@@ -83,7 +83,10 @@ typedef struct {
   int vector_bytes;
   MoveKernel *copy;
   /* NULL without masks and permutes of 2-byte lanes. */
-  MoveKernel *shuffle, *butterfly;
+  MoveKernel *shuffle;
+  /* It works on the widest vectors whose 2-byte lanes the set can permute; NULL if there are none. */
+  MoveKernel *butterfly;
+  int butterfly_bytes;
   /* Repeats one element over a piece, which is at least a vector long. */
   MoveKernel *fill[WIDTH_COUNT];
   /* The matrix holds at least a block. NULL where a narrower set must serve. */
@@ -100,6 +103,9 @@ typedef struct {
   const char *data;
   const int64_t *line;
 } Lines;
+
+/* The most terms that a fold combines one after another, however narrow its vectors are. */
+enum { LONGEST_CHAIN = 64 };
 
 /* The terms are a, or a b if b has data. */
 typedef struct {

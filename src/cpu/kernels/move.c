@@ -1,7 +1,8 @@
 /* Kernels that move bits. A last piece or block that would be short overlaps the one before it instead. */
 #include "cpu/kernels/backlog.h"
+#include "cpu/kernels/butterfly.h"
 
-enum { CHUNKS_PER_LOOK = 16, LONG_PIECE_BYTES = 256 };
+enum { CHUNKS_PER_LOOK = 16, LONG_PIECE_BYTES = 256, BYTES_PER_LOOK = 1024 };
 
 /* All of it is read before any is written, since a copy may be in place. */
 INLINE void copy_chunk(char *to, const char *from, int bytes) {
@@ -153,11 +154,15 @@ INLINE void transpose_block(char *to, const int64_t *column, const char *from, c
 INLINE void transpose_strip(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int width,
                             int64_t first_column, int kept) {
   int64_t height = VECTOR_BYTES / width, rows = pattern->from_count;
-  for (int64_t next = 0; next < rows; next += height) {
-    int64_t i = min_i64(next, rows - height);
-    keep_pace(ahead, height + 3 * kept);
-    transpose_block(to + i * width, pattern->to + first_column, from + first_column * width,
-                    pattern->from + i, width, kept);
+  int64_t rows_per_look = height * max_i64(1, BYTES_PER_LOOK / (VECTOR_BYTES * min_i64(height, MAX_SIDE)));
+  for (int64_t next = 0; next < rows;) {
+    int64_t end = min_i64(next + rows_per_look, rows);
+    keep_pace(ahead, ceil_div(end - next, height) * (height + 3 * kept));
+    for (; next < end; next += height) {
+      int64_t i = min_i64(next, rows - height);
+      transpose_block(to + i * width, pattern->to + first_column, from + first_column * width,
+                      pattern->from + i, width, kept);
+    }
   }
 }
 
@@ -197,42 +202,6 @@ static void shuffle(const Pattern *pattern, char *to, const char *from, Lookahea
       _mm512_mask_storeu_epi16(to + pattern->to[min_i64(first + i, last)], written, piece[i]);
   }
 }
-
-INLINE void butterfly_of(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int rounds) {
-  const Butterfly *plan = &pattern->butterfly;
-  int vectors = 1 << rounds;
-  for (int64_t piece = 0; piece < pattern->to_count; piece++) {
-    if (piece % (MAX_SIDE / vectors) == 0) keep_pace(ahead, (int64_t)MAX_SIDE * (rounds + 1));
-    const char *source = from + pattern->from[piece];
-    char *target = to + pattern->to[piece];
-    __m512i block[MAX_SIDE];
-    UNROLLED
-    for (int i = 0; i < vectors; i++) block[i] = _mm512_loadu_si512(source + plan->from[i]);
-    UNROLLED
-    for (int round = 0; round < rounds; round++) {
-      __m512i low = _mm512_loadu_si512(plan->place[round][0]),
-              high = _mm512_loadu_si512(plan->place[round][1]);
-      UNROLLED
-      for (int i = 0; i < vectors; i++) {
-        if (i >> round & 1) continue;
-        __m512i x = block[i], y = block[i + (1 << round)];
-        block[i] = _mm512_permutex2var_epi16(x, low, y);
-        block[i + (1 << round)] = _mm512_permutex2var_epi16(x, high, y);
-      }
-    }
-    UNROLLED
-    for (int i = 0; i < vectors; i++) _mm512_storeu_si512(target + plan->to[i], block[i]);
-  }
-}
-
-static void butterfly(const Pattern *pattern, char *to, const char *from, Lookahead *ahead) {
-  switch (pattern->butterfly.rounds) {
-  case 1: butterfly_of(pattern, to, from, ahead, 1); break;
-  case 2: butterfly_of(pattern, to, from, ahead, 2); break;
-  case 3: butterfly_of(pattern, to, from, ahead, 3); break;
-  default: butterfly_of(pattern, to, from, ahead, 4);
-  }
-}
 #endif
 
 static void fill_1(const Pattern *p, char *to, const char *from, Lookahead *a) { fill(p, to, from, a, 1); }
@@ -258,7 +227,10 @@ const MoveKernels KERNEL_TABLE = {
     .copy = copy,
 #if VECTOR_BYTES == 64
     .shuffle = shuffle,
+#endif
+#ifdef __AVX2__
     .butterfly = butterfly,
+    .butterfly_bytes = sizeof(Wing),
 #endif
 #ifdef __SSE2__
     .drain = drain,
