@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(Ricci LANGUAGES C)
 
 # No loader searches it unasked, so a default installation hides no other cuTENSOR.

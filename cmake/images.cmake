@@ -31,7 +31,7 @@ function(compile_image fatbin source defines targets)
   list(TRANSFORM defines PREPEND -D)
   add_custom_command(
     OUTPUT ${fatbin}
-    COMMAND ${RICCI_NVCC} -fatbin -Xfatbin=-compress-all -std=c++17 -Werror=all-warnings ${flags} ${defines}
+    COMMAND ${RICCI_NVCC} -fatbin -Xfatbin=-compress-all -std=c++20 -Werror=all-warnings ${flags} ${defines}
             -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/include -I${kernel_folder}/hardware
             -MD -MF ${fatbin}.d -o ${fatbin} ${source}
     DEPENDS ${source}

@@ -23,7 +23,7 @@ else
 fi
 
 cat >CMakeLists.txt <<END
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(User C)
 find_package(Ricci 0.1 REQUIRED)
 add_executable(by-cmake "$example")

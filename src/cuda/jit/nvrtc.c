@@ -56,7 +56,7 @@ static char *compile(Program *program, int architecture, size_t *bytes) {
   char target[32];
   text_append(&(Text){target, sizeof target, 0}, "-arch=sm_%d%s", architecture,
               architecture == 90 ? "a" : "");
-  const char *const options[] = {target, "-std=c++17", "-default-device", "--minimal", "--no-cache"};
+  const char *const options[] = {target, "-std=c++20", "-default-device", "--minimal", "--no-cache"};
   /* The last two save time and leave the user's disk alone, but older releases may not know them. */
   int major = 0, minor = 0;
   nvrtc.nvrtcVersion(&major, &minor);
