@@ -20,18 +20,18 @@ static double by_plain_loop(const Tensor *v, const Tensor *t, int i, int j, int 
 }
 
 int main(void) {
-  cutensorHandle_t handle = NULL;
+  cutensorHandle_t handle = nullptr;
   check(cutensorCreate(&handle));
   const int64_t extent[] = {OCCUPIED, OCCUPIED, VIRTUAL, VIRTUAL};
   Tensor v = random_tensor(handle, 4, extent), t = random_tensor(handle, 4, extent),
          r = zeros(handle, CUDA_R_64F, 4, extent);
 
-  cutensorOperationDescriptor_t desc = NULL;
+  cutensorOperationDescriptor_t desc = nullptr;
   check(ricciCreateEinsum(handle, &desc, "klcd,ikac,jlbd->ijab", 3,
-                          (cutensorTensorDescriptor_t[]){v.desc, t.desc, t.desc}, r.desc, NULL));
+                          (cutensorTensorDescriptor_t[]){v.desc, t.desc, t.desc}, r.desc, nullptr));
   Network term = plan_network(handle, desc);
   char description[2048];
-  check(ricciDescribePlan(term.plan, description, sizeof description, NULL));
+  check(ricciDescribePlan(term.plan, description, sizeof description, nullptr));
   printf("%s", description);
 
   contract(&term, (const void *[]){v.device, t.device, t.device}, 0, r.device);

@@ -13,7 +13,7 @@ static inline void check(cutensorStatus_t status) {
 
 /* A copy of host data on the handle's device. A CUDA program would use cudaMalloc and cudaMemcpy. */
 static inline void *upload(cutensorHandle_t handle, const void *data, size_t bytes) {
-  void *memory = NULL;
+  void *memory = nullptr;
   check(ricciAllocate(handle, bytes, &memory));
   check(ricciCopy(handle, memory, data, bytes));
   return memory;

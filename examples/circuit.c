@@ -77,10 +77,10 @@ static void end_wires(Circuit *circuit, const Tensor *state) {
 }
 
 int main(void) {
-  cutensorHandle_t handle = NULL;
+  cutensorHandle_t handle = nullptr;
   check(cutensorCreate(&handle));
   Tensor zero_state = zeros(handle, CUDA_C_64F, 1, (int64_t[]){2}),
-         amplitude = zeros(handle, CUDA_C_64F, 0, NULL);
+         amplitude = zeros(handle, CUDA_C_64F, 0, nullptr);
   *(double complex *)zero_state.host = 1;
   to_device(handle, &zero_state);
   Gate gates[MOST_GATES];
@@ -93,8 +93,8 @@ int main(void) {
   for (int i = gate_count - 1; i >= 0; i--) add_gate(&circuit, &gates[i], 1);
   end_wires(&circuit, &zero_state);
 
-  cutensorOperationDescriptor_t desc = NULL;
-  check(ricciCreateNetwork(handle, &desc, circuit.count, circuit.desc, circuit.modes, amplitude.desc, NULL,
+  cutensorOperationDescriptor_t desc = nullptr;
+  check(ricciCreateNetwork(handle, &desc, circuit.count, circuit.desc, circuit.modes, amplitude.desc, nullptr,
                            &(ricciNetworkOptions_t){.ops = circuit.op}));
   Network network = plan_network(handle, desc);
   contract(&network, circuit.data, 0, amplitude.device);

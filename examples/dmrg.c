@@ -14,7 +14,7 @@ static Tensor heisenberg_operator(cutensorHandle_t handle) {
                {0, 3, {{0.5, 0}, {0, -0.5}}}, {1, 4, {{0, 0}, {1, 0}}},   {2, 4, {{0, 1}, {0, 0}}},
                {3, 4, {{0.5, 0}, {0, -0.5}}}, {4, 4, {{1, 0}, {0, 1}}}};
   Tensor w = zeros(handle, CUDA_R_64F, 4, (int64_t[]){CHANNELS, CHANNELS, SPIN, SPIN});
-  double(*element)[SPIN][CHANNELS][CHANNELS] = w.host;
+  double (*element)[SPIN][CHANNELS][CHANNELS] = w.host;
   for (size_t i = 0; i < sizeof terms / sizeof *terms; i++)
     for (int p = 0; p < SPIN; p++)
       for (int s = 0; s < SPIN; s++) element[p][s][terms[i].to][terms[i].from] = terms[i].matrix[p][s];
@@ -24,7 +24,7 @@ static Tensor heisenberg_operator(cutensorHandle_t handle) {
 
 static Tensor idle_environment(cutensorHandle_t handle, int channel) {
   Tensor environment = zeros(handle, CUDA_R_64F, 3, (int64_t[]){BOND, CHANNELS, BOND});
-  double(*element)[CHANNELS][BOND] = environment.host;
+  double (*element)[CHANNELS][BOND] = environment.host;
   for (int i = 0; i < BOND; i++) element[i][channel][i] = 1;
   to_device(handle, &environment);
   return environment;
@@ -37,7 +37,7 @@ static double dot(const Tensor *x, const Tensor *y) {
 }
 
 int main(void) {
-  cutensorHandle_t handle = NULL;
+  cutensorHandle_t handle = nullptr;
   check(cutensorCreate(&handle));
   const int64_t state_extent[] = {BOND, SPIN, SPIN, BOND};
   Tensor left = idle_environment(handle, 0), right = idle_environment(handle, CHANNELS - 1),
@@ -45,8 +45,8 @@ int main(void) {
   Tensor x = random_tensor(handle, 4, state_extent), y = zeros(handle, CUDA_R_64F, 4, state_extent);
 
   const cutensorTensorDescriptor_t inputs[] = {left.desc, x.desc, w.desc, w.desc, right.desc};
-  cutensorOperationDescriptor_t desc = NULL;
-  check(ricciCreateEinsum(handle, &desc, "awb,bstc,wvsp,vutq,duc->apqd", 5, inputs, y.desc, NULL));
+  cutensorOperationDescriptor_t desc = nullptr;
+  check(ricciCreateEinsum(handle, &desc, "awb,bstc,wvsp,vutq,duc->apqd", 5, inputs, y.desc, nullptr));
   Network hamiltonian = plan_network(handle, desc);
 
   /* y = (H - 1/4) x has no triplet left in it. Then x = H y. */

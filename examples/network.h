@@ -15,7 +15,7 @@ typedef struct {
 static inline Tensor zeros(cutensorHandle_t handle, cudaDataType_t type, uint32_t rank,
                            const int64_t *extent) {
   Tensor tensor = {.elements = 1};
-  check(cutensorCreateTensorDescriptor(handle, &tensor.desc, rank, extent, NULL, type, 256));
+  check(cutensorCreateTensorDescriptor(handle, &tensor.desc, rank, extent, nullptr, type, 256));
   for (uint32_t i = 0; i < rank; i++) tensor.elements *= (size_t)extent[i];
   tensor.bytes = tensor.elements * sizeof(double) * (type == CUDA_C_64F ? 2 : 1);
   tensor.host = calloc(1, tensor.bytes);
@@ -55,9 +55,9 @@ typedef struct {
 /* Takes over the descriptor. */
 static inline Network plan_network(cutensorHandle_t handle, cutensorOperationDescriptor_t desc) {
   Network network = {.handle = handle};
-  check(cutensorEstimateWorkspaceSize(handle, desc, NULL, CUTENSOR_WORKSPACE_DEFAULT,
+  check(cutensorEstimateWorkspaceSize(handle, desc, nullptr, CUTENSOR_WORKSPACE_DEFAULT,
                                       &network.workspace_bytes));
-  check(cutensorCreatePlan(handle, &network.plan, desc, NULL, network.workspace_bytes));
+  check(cutensorCreatePlan(handle, &network.plan, desc, nullptr, network.workspace_bytes));
   check(cutensorDestroyOperationDescriptor(desc));
   check(ricciAllocate(handle, network.workspace_bytes, &network.workspace));
   return network;
@@ -67,7 +67,7 @@ static inline Network plan_network(cutensorHandle_t handle, cutensorOperationDes
 static inline void contract(const Network *network, const void *const inputs[], double beta, void *output) {
   const double complex_alpha[] = {1, 0}, complex_beta[] = {beta, 0};
   check(ricciContractNetwork(network->handle, network->plan, complex_alpha, inputs, complex_beta, output,
-                             network->workspace, network->workspace_bytes, NULL));
+                             network->workspace, network->workspace_bytes, nullptr));
 }
 
 static inline void release_network(const Network *network) {

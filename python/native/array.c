@@ -35,7 +35,7 @@ static const ElementType element_types[] = {
     {CODE_UINT, 32, CUDA_R_32U},
     {CODE_INT, 8, CUDA_R_8I},
     {CODE_UINT, 8, CUDA_R_8U},
-    {0},
+    {},
 };
 
 static const DlpackTensor *open_capsule(PyObject *capsule, bool *read_only) {
@@ -44,21 +44,21 @@ static const DlpackTensor *open_capsule(PyObject *capsule, bool *read_only) {
   const DlpackVersioned *versioned = PyCapsule_GetPointer(capsule, "dltensor_versioned");
   if (versioned->major != 1) {
     PyErr_Format(PyExc_BufferError, "the array has DLPack version %u, not 1", versioned->major);
-    return NULL;
+    return nullptr;
   }
   *read_only = versioned->flags & FLAG_READ_ONLY;
   return &versioned->tensor;
 }
 
 static char *data_of(const DlpackTensor *tensor) {
-  return tensor->data ? tensor->data + tensor->byte_offset : NULL;
+  return tensor->data ? tensor->data + tensor->byte_offset : nullptr;
 }
 
 bool array_address(PyObject *capsule, void **data) {
   bool read_only = false;
   const DlpackTensor *tensor = open_capsule(capsule, &read_only);
-  *data = tensor ? data_of(tensor) : NULL;
-  return tensor != NULL;
+  *data = tensor ? data_of(tensor) : nullptr;
+  return tensor != nullptr;
 }
 
 /* CuPy divides a negative stride in bytes by the element's size as if it were unsigned. */
@@ -114,7 +114,7 @@ static PyObject *write_signature(PyObject *capsules, Py_ssize_t count, int64_t *
   int64_t *end = words;
   for (Py_ssize_t i = 0; i < count; i++) {
     Array array;
-    if (!array_read(PyTuple_GetItem(capsules, i), &array)) return NULL;
+    if (!array_read(PyTuple_GetItem(capsules, i), &array)) return nullptr;
     *end++ = (int64_t)(array.gpu + 1) << 24 | array.rank << 16 | array.type->type << 8 | array.read_only;
     for (int j = 0; j < array.rank; j++) {
       *end++ = array.extent[j];
@@ -127,8 +127,8 @@ static PyObject *write_signature(PyObject *capsules, Py_ssize_t count, int64_t *
 PyObject *native_signature(PyObject *Py_UNUSED(module), PyObject *capsules) {
   int64_t usual[USUAL_ARRAYS * MOST_WORDS];
   const Py_ssize_t count = PyTuple_Size(capsules);
-  if (count < 0) return NULL;
-  int64_t *words = count <= USUAL_ARRAYS ? usual : PyMem_New(int64_t, (size_t)count * MOST_WORDS);
+  if (count < 0) return nullptr;
+  int64_t *words = count <= USUAL_ARRAYS ? usual : PyMem_New(int64_t, MOST_WORDS *(size_t)count);
   PyObject *signature = words ? write_signature(capsules, count, words) : PyErr_NoMemory();
   if (words != usual) PyMem_Free(words);
   return signature;
@@ -136,7 +136,7 @@ PyObject *native_signature(PyObject *Py_UNUSED(module), PyObject *capsules) {
 
 PyObject *native_layout(PyObject *Py_UNUSED(module), PyObject *capsule) {
   Array array;
-  if (!array_read(capsule, &array)) return NULL;
+  if (!array_read(capsule, &array)) return nullptr;
   return Py_BuildValue("iNNN", array.gpu, tuple_of_integers(array.extent, array.rank),
                        tuple_of_integers(array.stride, array.rank), PyBool_FromLong(array.read_only));
 }
@@ -157,12 +157,12 @@ static bool read_range(PyObject *capsule, Range *range) {
 }
 
 PyObject *native_overlaps(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  PyObject *inputs = NULL, *output = NULL;
+  PyObject *inputs = nullptr, *output = nullptr;
   Range written, read;
   if (!PyArg_ParseTuple(arguments, "O!O", &PyTuple_Type, &inputs, &output) || !read_range(output, &written))
-    return NULL;
+    return nullptr;
   for (Py_ssize_t i = 0; i < PyTuple_Size(inputs); i++) {
-    if (!read_range(PyTuple_GetItem(inputs, i), &read)) return NULL;
+    if (!read_range(PyTuple_GetItem(inputs, i), &read)) return nullptr;
     if (read.start < written.end && written.start < read.end) Py_RETURN_TRUE;
   }
   Py_RETURN_FALSE;

@@ -16,16 +16,16 @@ bool check_status(cutensorStatus_t status) {
 }
 
 static PyMethodDef functions[] = {
-    {"signature", native_signature, METH_O, NULL},
-    {"layout", native_layout, METH_O, NULL},
-    {"overlaps", native_overlaps, METH_VARARGS, NULL},
-    {"modes", native_modes, METH_VARARGS, NULL},
-    {"output_shape", native_output_shape, METH_VARARGS, NULL},
-    {"plan", native_plan, METH_VARARGS, NULL},
-    {"plan_sparse", native_plan_sparse, METH_VARARGS, NULL},
-    {"describe", native_describe, METH_O, NULL},
-    {"run", (PyCFunction)(void (*)(void))native_run, METH_FASTCALL, NULL},
-    {0},
+    {"signature", native_signature, METH_O, nullptr},
+    {"layout", native_layout, METH_O, nullptr},
+    {"overlaps", native_overlaps, METH_VARARGS, nullptr},
+    {"modes", native_modes, METH_VARARGS, nullptr},
+    {"output_shape", native_output_shape, METH_VARARGS, nullptr},
+    {"plan", native_plan, METH_VARARGS, nullptr},
+    {"plan_sparse", native_plan_sparse, METH_VARARGS, nullptr},
+    {"describe", native_describe, METH_O, nullptr},
+    {"run", (PyCFunction)(void (*)(void))native_run, METH_FASTCALL, nullptr},
+    {},
 };
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ricci._native", .m_size = -1,

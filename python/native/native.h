@@ -5,7 +5,6 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <ricci.h>
-#include <stdbool.h>
 
 typedef struct {
   uint8_t code, bits; /* DLPack's */

@@ -67,9 +67,9 @@ static void release_tensors(Tensors *tensors) {
 }
 
 PyObject *native_output_shape(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  const char *expression = NULL;
-  PyObject *capsules = NULL;
-  if (!PyArg_ParseTuple(arguments, "sO!", &expression, &PyTuple_Type, &capsules)) return NULL;
+  const char *expression = nullptr;
+  PyObject *capsules = nullptr;
+  if (!PyArg_ParseTuple(arguments, "sO!", &expression, &PyTuple_Type, &capsules)) return nullptr;
   Tensors tensors;
   uint32_t rank = 0;
   int64_t extent[RICCI_MAX_MODES];
@@ -77,19 +77,19 @@ PyObject *native_output_shape(PyObject *Py_UNUSED(module), PyObject *arguments) 
       describe_tensors(capsules, &tensors) &&
       check_status(ricciGetEinsumExtents(expression, tensors.count, tensors.desc, &rank, extent));
   release_tensors(&tensors);
-  return known ? tuple_of_integers(extent, rank) : NULL;
+  return known ? tuple_of_integers(extent, rank) : nullptr;
 }
 
 /* The ranks come, and the labels go, as arrays of 32-bit integers in bytes. */
 PyObject *native_modes(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  const char *expression = NULL, *ranks = NULL;
+  const char *expression = nullptr, *ranks = nullptr;
   Py_ssize_t bytes = 0;
-  if (!PyArg_ParseTuple(arguments, "sy#", &expression, &ranks, &bytes)) return NULL;
+  if (!PyArg_ParseTuple(arguments, "sy#", &expression, &ranks, &bytes)) return nullptr;
   const size_t count = (size_t)bytes / sizeof(uint32_t);
   int32_t *modes = PyMem_New(int32_t, (count + 1) * RICCI_MAX_MODES);
   if (!modes) return PyErr_NoMemory();
   uint32_t total = 0;
-  PyObject *result = NULL;
+  PyObject *result = nullptr;
   if (check_status(ricciGetEinsumModes(expression, (uint32_t)count, (const uint32_t *)ranks, modes, &total)))
     result = PyBytes_FromStringAndSize((const char *)modes, (Py_ssize_t)(total * sizeof *modes));
   PyMem_Free(modes);
@@ -117,7 +117,7 @@ static cutensorStatus_t fill_plan(Plan *plan, cutensorOperationDescriptor_t desc
   cudaDataType_t scalar = CUDA_R_32F;
   cutensorStatus_t status = cutensorOperationDescriptorGetAttribute(
       handle, desc, CUTENSOR_OPERATION_DESCRIPTOR_SCALAR_TYPE, &scalar, sizeof scalar);
-  if (!status) status = cutensorCreatePlan(handle, &plan->plan, desc, NULL, limit);
+  if (!status) status = cutensorCreatePlan(handle, &plan->plan, desc, nullptr, limit);
   if (!status)
     status = cutensorPlanGetAttribute(handle, plan->plan, CUTENSOR_PLAN_REQUIRED_WORKSPACE,
                                       &plan->workspace_bytes, sizeof(uint64_t));
@@ -146,7 +146,7 @@ PyObject *make_plan(cutensorHandle_t handle, cutensorOperationDescriptor_t desc,
   if (!capsule || !plan) {
     PyMem_Free(plan);
     cutensorDestroyOperationDescriptor(desc);
-    return NULL;
+    return nullptr;
   }
   plan->handle = handle;
   plan->inputs = inputs;
@@ -155,26 +155,26 @@ PyObject *make_plan(cutensorHandle_t handle, cutensorOperationDescriptor_t desc,
   PyEval_RestoreThread(thread);
   if (check_status(status)) return Py_BuildValue("NK", capsule, (unsigned long long)plan->workspace_bytes);
   Py_DECREF(capsule);
-  return NULL;
+  return nullptr;
 }
 
 PyObject *native_plan(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  const char *expression = NULL, *compute = NULL, *ops = NULL, *path = NULL;
-  PyObject *capsules = NULL, *plan = NULL;
+  const char *expression = nullptr, *compute = nullptr, *ops = nullptr, *path = nullptr;
+  PyObject *capsules = nullptr, *plan = nullptr;
   Py_ssize_t ops_bytes = 0, path_bytes = 0;
   unsigned long long limit = 0;
-  ricciNetworkOptions_t options = {0};
+  ricciNetworkOptions_t options = {};
   if (!PyArg_ParseTuple(arguments, "sO!zy#z#K", &expression, &PyTuple_Type, &capsules, &compute, &ops,
                         &ops_bytes, &path, &path_bytes, &limit) ||
       !find_compute(compute, &options.compute))
-    return NULL;
+    return nullptr;
   const Py_ssize_t inputs = PyTuple_Size(capsules) - 1, word = sizeof(int32_t);
   if (inputs < 1 || ops_bytes != inputs * word || (path && path_bytes != 2 * (inputs - 1) * word))
     return PyErr_Format(PyExc_ValueError, "the path or the operators do not fit %zd inputs", inputs);
   options.ops = (const cutensorOperator_t *)ops;
   options.path = (const int32_t *)path;
   Tensors tensors;
-  cutensorOperationDescriptor_t desc = NULL;
+  cutensorOperationDescriptor_t desc = nullptr;
   if (describe_tensors(capsules, &tensors) &&
       check_status(ricciCreateEinsum(tensors.handle, &desc, expression, (uint32_t)inputs, tensors.desc,
                                      tensors.desc[inputs], &options)))
@@ -186,12 +186,12 @@ PyObject *native_plan(PyObject *Py_UNUSED(module), PyObject *arguments) {
 PyObject *native_describe(PyObject *Py_UNUSED(module), PyObject *plan) {
   const Plan *planned = PyCapsule_GetPointer(plan, plan_capsule_name);
   size_t length = 0;
-  if (!planned || !check_status(ricciDescribePlan(planned->plan, NULL, 0, &length))) return NULL;
+  if (!planned || !check_status(ricciDescribePlan(planned->plan, nullptr, 0, &length))) return nullptr;
   char *buffer = PyMem_Malloc(length + 1);
   if (!buffer) return PyErr_NoMemory();
-  PyObject *text = check_status(ricciDescribePlan(planned->plan, buffer, length + 1, NULL))
+  PyObject *text = check_status(ricciDescribePlan(planned->plan, buffer, length + 1, nullptr))
                        ? PyUnicode_FromString(buffer)
-                       : NULL;
+                       : nullptr;
   PyMem_Free(buffer);
   return text;
 }
@@ -224,11 +224,11 @@ static bool run_call(Call *call, PyObject *inputs, PyObject *output, PyObject *w
       (workspace != Py_None && !array_address(workspace, &call->workspace)))
     return false;
   const bool waits = stream == Py_None;
-  call->stream = waits ? NULL : PyLong_AsVoidPtr(stream);
+  call->stream = waits ? nullptr : PyLong_AsVoidPtr(stream);
   if (!call->stream && PyErr_Occurred()) return false;
   PyThreadState *thread = PyEval_SaveThread();
   const cutensorStatus_t status =
-      waits ? ricciTime(call->plan->handle, NULL, enqueue, call, &(double){0}) : enqueue(call);
+      waits ? ricciTime(call->plan->handle, nullptr, enqueue, call, &(double){}) : enqueue(call);
   PyEval_RestoreThread(thread);
   return check_status(status);
 }
@@ -237,11 +237,11 @@ PyObject *native_run(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py
   if (count != 5) return PyErr_Format(PyExc_TypeError, "run takes 5 arguments, not %zd", count);
   void *usual[USUAL_INPUTS];
   Call call = {.plan = PyCapsule_GetPointer(arguments[0], plan_capsule_name)};
-  if (!call.plan) return NULL;
+  if (!call.plan) return nullptr;
   call.input =
       call.plan->inputs.count <= USUAL_INPUTS ? usual : PyMem_New(void *, (size_t)call.plan->inputs.count);
   if (!call.input) return PyErr_NoMemory();
   const bool done = run_call(&call, arguments[1], arguments[2], arguments[3], arguments[4]);
   if (call.input != usual) PyMem_Free((void *)call.input);
-  return done ? Py_NewRef(Py_None) : NULL;
+  return done ? Py_NewRef(Py_None) : nullptr;
 }

@@ -10,8 +10,8 @@ typedef struct {
 } Sparse;
 
 static bool describe(PyObject *fields, cutensorHandle_t *handle, Sparse *tensor) {
-  PyObject *capsule = NULL;
-  const char *words = NULL, *long_words = NULL;
+  PyObject *capsule = nullptr;
+  const char *words = nullptr, *long_words = nullptr;
   Py_ssize_t bytes = 0, long_bytes = 0;
   Array block;
   if (!PyArg_ParseTuple(fields, "Ony#y#", &capsule, &tensor->blocks, &words, &bytes, &long_words,
@@ -32,17 +32,17 @@ static bool describe(PyObject *fields, cutensorHandle_t *handle, Sparse *tensor)
 }
 
 PyObject *native_plan_sparse(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  PyObject *fields[TENSORS], *plan = NULL;
-  const char *compute_name = NULL;
-  cutensorComputeDescriptor_t compute = NULL;
-  cutensorHandle_t handle = NULL;
-  Sparse tensor[TENSORS] = {{0}};
+  PyObject *fields[TENSORS], *plan = nullptr;
+  const char *compute_name = nullptr;
+  cutensorComputeDescriptor_t compute = nullptr;
+  cutensorHandle_t handle = nullptr;
+  Sparse tensor[TENSORS] = {{}};
   bool described = PyArg_ParseTuple(arguments, "OOOz", &fields[0], &fields[1], &fields[2], &compute_name) &&
                    find_compute(compute_name, &compute);
   for (int i = 0; i < TENSORS && described; i++) described = describe(fields[i], &handle, &tensor[i]);
   const Sparse a = tensor[0], b = tensor[1], d = tensor[2];
   const cutensorOperator_t same = CUTENSOR_OP_IDENTITY;
-  cutensorOperationDescriptor_t desc = NULL;
+  cutensorOperationDescriptor_t desc = nullptr;
   if (described && check_status(cutensorCreateBlockSparseContraction(handle, &desc, a.desc, a.labels, same,
                                                                      b.desc, b.labels, same, d.desc, d.labels,
                                                                      same, d.desc, d.labels, compute)))

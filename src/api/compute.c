@@ -45,7 +45,7 @@ Status cutensorCreateComputeDescriptor(cutensorHandle_t handle, cutensorComputeD
 Status cutensorDestroyComputeDescriptor(cutensorComputeDescriptor_t desc) {
   LOG_CALL("desc=%p", (void *)desc);
   TRY(check_own(desc));
-  return object_destroy(desc, OBJECT_COMPUTE, "desc", NULL);
+  return object_destroy(desc, OBJECT_COMPUTE, "desc", nullptr);
 }
 
 static Status check_attribute(cutensorHandle_t handle, cutensorComputeDescriptor_t desc, int32_t attr) {

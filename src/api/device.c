@@ -35,7 +35,7 @@ Status ricciAllocate(cutensorHandle_t handle, size_t bytes, void **memory) {
   LOG_CALL("handle=%p bytes=%zu", (void *)handle, bytes);
   TRY(check_usable(handle));
   TRY(check_not_null((const void *)memory, "memory"));
-  *memory = NULL;
+  *memory = nullptr;
   if (bytes > (size_t)SIZE_LIMIT)
     return fail(CUTENSOR_STATUS_ALLOC_FAILED, "bytes is %zu; the limit is 2^62", bytes);
   return bytes ? handle->device->services->allocate(handle->device, bytes, memory) : CUTENSOR_STATUS_SUCCESS;

@@ -39,7 +39,7 @@ static Status execute(cutensorHandle_t handle, cutensorPlan_t plan, OperationKin
 Status cutensorPermute(cutensorHandle_t handle, cutensorPlan_t plan, const void *alpha, const void *A,
                        void *B, cudaStream_t stream) {
   LOG_CALL("handle=%p plan=%p A=%p B=%p", (void *)handle, (void *)plan, A, B);
-  Arguments arguments = {{alpha}, {A}, B, NULL, 0, stream};
+  Arguments arguments = {{alpha}, {A}, B, nullptr, 0, stream};
   return execute(handle, plan, OPERATION_PERMUTATION, &arguments);
 }
 
@@ -47,7 +47,7 @@ Status cutensorElementwiseBinaryExecute(cutensorHandle_t handle, cutensorPlan_t 
                                         const void *A, const void *gamma, const void *C, void *D,
                                         cudaStream_t stream) {
   LOG_CALL("handle=%p plan=%p A=%p C=%p D=%p", (void *)handle, (void *)plan, A, C, D);
-  Arguments arguments = {{alpha, NULL, gamma}, {A, NULL, C}, D, NULL, 0, stream};
+  Arguments arguments = {{alpha, nullptr, gamma}, {A, nullptr, C}, D, nullptr, 0, stream};
   return execute(handle, plan, OPERATION_BINARY, &arguments);
 }
 
@@ -55,7 +55,7 @@ Status cutensorElementwiseTrinaryExecute(cutensorHandle_t handle, cutensorPlan_t
                                          const void *A, const void *beta, const void *B, const void *gamma,
                                          const void *C, void *D, cudaStream_t stream) {
   LOG_CALL("handle=%p plan=%p A=%p B=%p C=%p D=%p", (void *)handle, (void *)plan, A, B, C, D);
-  Arguments arguments = {{alpha, beta, gamma}, {A, B, C}, D, NULL, 0, stream};
+  Arguments arguments = {{alpha, beta, gamma}, {A, B, C}, D, nullptr, 0, stream};
   return execute(handle, plan, OPERATION_TRINARY, &arguments);
 }
 
@@ -63,7 +63,7 @@ Status cutensorReduce(cutensorHandle_t handle, cutensorPlan_t plan, const void *
                       const void *beta, const void *C, void *D, void *workspace, uint64_t workspaceSize,
                       cudaStream_t stream) {
   LOG_CALL("handle=%p plan=%p A=%p C=%p D=%p workspace=%p", (void *)handle, (void *)plan, A, C, D, workspace);
-  Arguments arguments = {{alpha, NULL, beta}, {A, NULL, C}, D, workspace, workspaceSize, stream};
+  Arguments arguments = {{alpha, nullptr, beta}, {A, nullptr, C}, D, workspace, workspaceSize, stream};
   return execute(handle, plan, OPERATION_REDUCTION, &arguments);
 }
 
@@ -72,6 +72,6 @@ Status cutensorContract(cutensorHandle_t handle, cutensorPlan_t plan, const void
                         uint64_t workspaceSize, cudaStream_t stream) {
   LOG_CALL("handle=%p plan=%p A=%p B=%p C=%p D=%p workspace=%p", (void *)handle, (void *)plan, A, B, C, D,
            workspace);
-  Arguments arguments = {{alpha, NULL, beta}, {A, B, C}, D, workspace, workspaceSize, stream};
+  Arguments arguments = {{alpha, nullptr, beta}, {A, B, C}, D, workspace, workspaceSize, stream};
   return execute(handle, plan, OPERATION_CONTRACTION, &arguments);
 }

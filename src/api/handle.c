@@ -46,14 +46,14 @@ static Status create(cutensorHandle_t *handle, const char *name) {
   TRY(check_not_null(handle, "handle"));
   const char *source = name ? "device" : "RICCI_DEVICE";
   if (!name) name = getenv(source);
-  const Device *device = NULL;
+  const Device *device = nullptr;
   TRY(open_device(name ? name : "", source, &device));
   return create_on(device, handle);
 }
 
 Status cutensorCreate(cutensorHandle_t *handle) {
   LOG_CALL("handle=%p", (void *)handle);
-  return create(handle, NULL);
+  return create(handle, nullptr);
 }
 
 Status ricciCreate(cutensorHandle_t *handle, const char *device) {
@@ -66,7 +66,7 @@ Status ricciCreateForModel(cutensorHandle_t *handle, const char *model) {
   TRY(check_not_null(handle, "handle"));
   TRY(check_not_null(model, "model"));
   char word[32];
-  const Device *device = NULL;
+  const Device *device = nullptr;
   TRY(gpu_imagine(text_to_word(model, word, sizeof word) ? word : model, &device));
   return create_on(device, handle);
 }

@@ -8,11 +8,11 @@
 #include "network/order.h"
 #include "network/path.h"
 
-_Static_assert(RICCI_MAX_MODES == MAX_MODES && RICCI_MAX_INPUTS == MAX_INPUTS, "ricci.h states the limits");
+static_assert(RICCI_MAX_MODES == MAX_MODES && RICCI_MAX_INPUTS == MAX_INPUTS, "ricci.h states the limits");
 
 static Status create(cutensorHandle_t handle, const NetworkRequest *request,
                      cutensorOperationDescriptor_t *desc) {
-  Network *network = NULL;
+  Network *network = nullptr;
   TRY(network_create(request, &network));
   const Tensor scalar = {.type = request->output.tensor->type};
   const OperationRequest stand_in = {
@@ -20,7 +20,7 @@ static Status create(cutensorHandle_t handle, const NetworkRequest *request,
       CUTENSOR_OP_ADD,
       CUTENSOR_OP_ADD,
       request->compute,
-      {{&scalar, NULL, CUTENSOR_OP_IDENTITY}, [OPERAND_C] = request->addend, request->output}};
+      {{&scalar, nullptr, CUTENSOR_OP_IDENTITY}, [OPERAND_C] = request->addend, request->output}};
   Status status = descriptor_create(handle, &stand_in, desc);
   if (status != CUTENSOR_STATUS_SUCCESS) {
     free(network);
@@ -81,7 +81,7 @@ typedef struct {
 
 static Status translate_and_create(cutensorHandle_t handle, cutensorOperationDescriptor_t *desc,
                                    const NetworkArguments *given, LabelledTensor *input) {
-  const ricciNetworkOptions_t defaults = {0}, *options = given->options ? given->options : &defaults;
+  const ricciNetworkOptions_t defaults = {}, *options = given->options ? given->options : &defaults;
   NetworkRequest request = {.input_count = (int)given->input_count, .input = input};
   TRY(apply_options(handle, options, &request));
   for (uint32_t i = 0; i < given->input_count; i++)
@@ -201,7 +201,7 @@ Status ricciCreateEinsum(cutensorHandle_t handle, cutensorOperationDescriptor_t 
                          uint32_t numInputs, const cutensorTensorDescriptor_t descInputs[],
                          cutensorTensorDescriptor_t descOutput, const ricciNetworkOptions_t *options) {
   LOG_CALL("handle=%p numInputs=%" PRIu32 " descOutput=%p", (void *)handle, numInputs, (void *)descOutput);
-  Einsum einsum = {0};
+  Einsum einsum = {};
   Status status = read_einsum(expression, numInputs, descInputs, &einsum);
   if (status == CUTENSOR_STATUS_SUCCESS) status = check_output_shape(&einsum, descOutput);
   if (status == CUTENSOR_STATUS_SUCCESS && einsum.modes)
@@ -218,7 +218,7 @@ Status ricciGetEinsumExtents(const char *expression, uint32_t numInputs,
   LOG_CALL("numInputs=%" PRIu32, numInputs);
   TRY(check_not_null(numModes, "numModes"));
   TRY(check_not_null(extent, "extent"));
-  Einsum einsum = {0};
+  Einsum einsum = {};
   Status status = read_einsum(expression, numInputs, descInputs, &einsum);
   if (status == CUTENSOR_STATUS_SUCCESS) {
     *numModes = (uint32_t)einsum.rank;
@@ -235,7 +235,7 @@ Status ricciGetEinsumModes(const char *expression, uint32_t numInputs, const uin
   TRY(check_not_null(total, "total"));
   Tensor *of_rank = calloc(MAX_MODES + 1, sizeof(Tensor));
   if (!of_rank) return fail_to_allocate("an expression");
-  Einsum einsum = {0};
+  Einsum einsum = {};
   const Status status = read_einsum_by_ranks(expression, numInputs, numModes, of_rank, &einsum);
   *total = 0;
   for (uint32_t i = 0; status == CUTENSOR_STATUS_SUCCESS && einsum.subscripts && i <= numInputs; i++)

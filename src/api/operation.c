@@ -36,7 +36,7 @@ Status translate_compute(cutensorHandle_t handle, cutensorComputeDescriptor_t gi
   if (given) TRY(check_object(given, OBJECT_COMPUTE, "descCompute"));
   if (given && given->compute.precision == PRECISION_TF32 && handle->forbids_tf32)
     given = CUTENSOR_COMPUTE_DESC_32F;
-  *compute = given ? &given->compute : NULL;
+  *compute = given ? &given->compute : nullptr;
   return CUTENSOR_STATUS_SUCCESS;
 }
 

@@ -66,7 +66,7 @@ Status cutensorOperationDescriptorGetAttribute(cutensorHandle_t handle, cutensor
                                                Attribute attr, void *buf, size_t sizeInBytes) {
   LOG_CALL("handle=%p desc=%p attr=%d sizeInBytes=%zu", (void *)handle, (void *)desc, (int)attr, sizeInBytes);
   Scratch scratch;
-  Slot slot = {0};
+  Slot slot = {};
   TRY(find_slot(handle, desc, attr, &scratch, &slot));
   return attribute_copy(buf, slot.value, sizeInBytes, slot.bytes);
 }
@@ -75,7 +75,7 @@ Status cutensorOperationDescriptorSetAttribute(cutensorHandle_t handle, cutensor
                                                Attribute attr, const void *buf, size_t sizeInBytes) {
   LOG_CALL("handle=%p desc=%p attr=%d sizeInBytes=%zu", (void *)handle, (void *)desc, (int)attr, sizeInBytes);
   Scratch scratch;
-  Slot slot = {0};
+  Slot slot = {};
   TRY(find_slot(handle, desc, attr, &scratch, &slot));
   if (slot.read_only) return fail(CUTENSOR_STATUS_INVALID_VALUE, "attr is %d, which is read-only", (int)attr);
   TRY(attribute_copy(slot.value, buf, sizeInBytes, slot.bytes));

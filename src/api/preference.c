@@ -36,7 +36,7 @@ static Status check_value(Attribute attr, int32_t value) {
   if (value < attributes[attr].lowest || value > attributes[attr].highest)
     return fail(CUTENSOR_STATUS_INVALID_VALUE, "%s is %d; it must be from %d to %d", attributes[attr].name,
                 value, attributes[attr].lowest, attributes[attr].highest);
-  const Device *model = NULL;
+  const Device *model = nullptr;
   if (attr == CUTENSOR_PLAN_PREFERENCE_GPU_ARCH && value != OWN_ARCHITECTURE)
     return imagine_architecture(value, &model);
   return CUTENSOR_STATUS_SUCCESS;
@@ -74,7 +74,7 @@ Status cutensorCreatePlanPreference(cutensorHandle_t handle, cutensorPlanPrefere
 
 Status cutensorDestroyPlanPreference(cutensorPlanPreference_t pref) {
   LOG_CALL("pref=%p", (void *)pref);
-  return object_destroy(pref, OBJECT_PREFERENCE, "pref", NULL);
+  return object_destroy(pref, OBJECT_PREFERENCE, "pref", nullptr);
 }
 
 Status cutensorPlanPreferenceSetAttribute(cutensorHandle_t handle, cutensorPlanPreference_t pref,

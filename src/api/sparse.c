@@ -70,7 +70,7 @@ Status cutensorCreateBlockSparseContraction(
            (void *)descD);
   TRY(check_handle(handle));
   TRY(check_not_null(desc, "desc"));
-  const Compute *compute = NULL;
+  const Compute *compute = nullptr;
   TRY(translate_compute(handle, descCompute, &compute));
   const void *const given[OPERAND_COUNT] = {descA, descB, descC, descD};
   SparseOperand operand[OPERAND_COUNT] = {{.labels = modeA, .unary = opA},
@@ -106,9 +106,12 @@ Status cutensorBlockSparseContract(cutensorHandle_t handle, cutensorPlan_t plan,
                                    const void *const A[], const void *const B[], const void *beta,
                                    const void *const C[], void *const D[], void *workspace,
                                    uint64_t workspaceSize, cudaStream_t stream) {
-  const Arguments arguments = {{alpha, NULL, beta}, {(const void *)A, (const void *)B, (const void *)C},
-                               (void *)D,           workspace,
-                               workspaceSize,       stream};
+  const Arguments arguments = {{alpha, nullptr, beta},
+                               {(const void *)A, (const void *)B, (const void *)C},
+                               (void *)D,
+                               workspace,
+                               workspaceSize,
+                               stream};
   LOG_CALL("handle=%p plan=%p A=%p B=%p C=%p D=%p workspace=%p", (void *)handle, (void *)plan,
            arguments.input[OPERAND_A], arguments.input[OPERAND_B], arguments.input[OPERAND_C],
            arguments.output, workspace);

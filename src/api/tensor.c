@@ -26,5 +26,5 @@ Status cutensorCreateTensorDescriptor(cutensorHandle_t handle, cutensorTensorDes
 
 Status cutensorDestroyTensorDescriptor(cutensorTensorDescriptor_t desc) {
   LOG_CALL("desc=%p", (void *)desc);
-  return object_destroy(desc, OBJECT_TENSOR, "desc", NULL);
+  return object_destroy(desc, OBJECT_TENSOR, "desc", nullptr);
 }

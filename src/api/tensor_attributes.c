@@ -38,8 +38,8 @@ static Status find_field(cutensorHandle_t handle, cutensorTensorDescriptor_t des
 Status cutensorTensorDescriptorGetAttribute(cutensorHandle_t handle, cutensorTensorDescriptor_t desc,
                                             int32_t attr, void *buf, size_t sizeInBytes) {
   LOG_CALL("handle=%p desc=%p attr=%d sizeInBytes=%zu", (void *)handle, (void *)desc, attr, sizeInBytes);
-  Fields fields = {0};
-  Field field = {0};
+  Fields fields = {};
+  Field field = {};
   TRY(find_field(handle, desc, attr, &fields, &field));
   return attribute_copy(buf, field.value, sizeInBytes, field.bytes);
 }
@@ -47,8 +47,8 @@ Status cutensorTensorDescriptorGetAttribute(cutensorHandle_t handle, cutensorTen
 Status cutensorTensorDescriptorSetAttribute(cutensorHandle_t handle, cutensorTensorDescriptor_t desc,
                                             int32_t attr, const void *buf, size_t sizeInBytes) {
   LOG_CALL("handle=%p desc=%p attr=%d sizeInBytes=%zu", (void *)handle, (void *)desc, attr, sizeInBytes);
-  Fields fields = {0};
-  Field field = {0};
+  Fields fields = {};
+  Field field = {};
   TRY(find_field(handle, desc, attr, &fields, &field));
   if (attr == RICCI_TENSOR_NUM_MODES) return fail(CUTENSOR_STATUS_INVALID_VALUE, "NUM_MODES is read-only");
   TRY(attribute_copy(field.value, buf, sizeInBytes, field.bytes));
@@ -56,7 +56,7 @@ Status cutensorTensorDescriptorSetAttribute(cutensorHandle_t handle, cutensorTen
   Dtype type;
   Tensor changed;
   TRY(dtype_from_public(fields.type, &type));
-  TRY(tensor_init(&changed, type, fields.rank, fields.extent, packed ? NULL : fields.stride));
+  TRY(tensor_init(&changed, type, fields.rank, fields.extent, packed ? nullptr : fields.stride));
   desc->tensor = changed;
   return CUTENSOR_STATUS_SUCCESS;
 }

@@ -63,7 +63,7 @@ static Status check_whole(const ContainerKind *kind, const Header *header, size_
 
 Status container_read(const ContainerKind *kind, const char *path, Container *container) {
   /* The header comes first, as a foreign file may be huge. */
-  void *contents = NULL;
+  void *contents = nullptr;
   size_t bytes = 0;
   TRY(file_read(path, sizeof(Header), &contents, &bytes));
   Status status = check_header(kind, contents, bytes, path);
@@ -85,7 +85,7 @@ bool container_is_from(const Container *container, Origin origin) {
 }
 
 const void *container_take(Container *container, uint64_t bytes) {
-  if (bytes > (uint64_t)(container->end - container->place)) return NULL;
+  if (bytes > (uint64_t)(container->end - container->place)) return nullptr;
   container->place += bytes;
   return container->place - bytes;
 }

@@ -2,7 +2,6 @@
 #ifndef RICCI_BASE_CONTAINER_H
 #define RICCI_BASE_CONTAINER_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -2,7 +2,6 @@
 #ifndef RICCI_BASE_DTYPE_H
 #define RICCI_BASE_DTYPE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __CUDACC__

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,7 +56,7 @@ Status file_write_atomically(const char *path, const void *contents, size_t byte
   if (exists && !S_ISREG(facts.st_mode)) return fail_on("write", path, "it is not a regular file");
 
   /* Not mkstemp, whose files only their owner can read. */
-  text_append(&(Text){draft, sizeof draft, 0}, "%s.%d-%ld-%u", target, (int)getpid(), (long)time(NULL),
+  text_append(&(Text){draft, sizeof draft, 0}, "%s.%d-%ld-%u", target, (int)getpid(), (long)time(nullptr),
               serial++);
   FILE *file = fopen(draft, "wbxe");
   if (!file) return fail_on("write", path, strerror(errno));

@@ -2,7 +2,6 @@
 #ifndef RICCI_BASE_FILE_H
 #define RICCI_BASE_FILE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/status.h"

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 static void *open_first(const char *const *files, int flags) {
-  void *library = NULL;
+  void *library = nullptr;
   for (; *files && !library; files++) library = dlopen(*files, RTLD_LAZY | RTLD_LOCAL | flags);
   return library;
 }
@@ -15,7 +15,7 @@ void *library_open(const char *const *files) {
 }
 
 const char *library_find(void *library, const LibraryFunction *functions, int count) {
-  const char *missing = NULL;
+  const char *missing = nullptr;
   for (int i = 0; i < count; i++) {
     *functions[i].address = dlsym(library, functions[i].name);
     if (!*functions[i].address) missing = functions[i].name;

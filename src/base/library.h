@@ -15,6 +15,6 @@ void *library_open(const char *const *files);
 const char *library_find(void *library, const LibraryFunction *functions, int count);
 
 /* For a list of functions, X(name), makes the members of a structure that points to them. */
-#define LIBRARY_MEMBER(name) __typeof__(name) *(name);
+#define LIBRARY_MEMBER(name) typeof(name) *(name);
 
 #endif

@@ -22,7 +22,7 @@ static struct {
   bool owns_file, disabled;
 } logger = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static _Thread_local const char *current_function = "cutensor";
+static thread_local const char *current_function = "cutensor";
 
 void log_enter(const char *function) { current_function = function; }
 
@@ -32,7 +32,7 @@ static void write_line(FILE *file, LogLevel level, const char *message) {
                                             [LOG_HINT] = "Hint",
                                             [LOG_HEURISTICS] = "Info",
                                             [LOG_API] = "Api"};
-  time_t now = time(NULL);
+  time_t now = time(nullptr);
   struct tm local;
   char stamp[32] = "";
   if (localtime_r(&now, &local)) (void)strftime(stamp, sizeof stamp, "%F %T", &local);

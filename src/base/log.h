@@ -3,7 +3,6 @@
 #define RICCI_BASE_LOG_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 #include "base/status.h"

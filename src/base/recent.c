@@ -37,7 +37,7 @@ void recent_add(Recent *recent, void *object) {
   make_way(recent, object);
 }
 
-void recent_clear(Recent *recent) { make_way(recent, NULL); }
+void recent_clear(Recent *recent) { make_way(recent, nullptr); }
 
 void recent_destroy(Recent *recent) {
   recent_clear(recent);
@@ -45,7 +45,7 @@ void recent_destroy(Recent *recent) {
 }
 
 void *recent_find(Recent *recent, bool (*serves)(const void *object, const void *need), const void *need) {
-  void *found = NULL;
+  void *found = nullptr;
   pthread_mutex_lock(&recent->lock);
   int place = recent->count - 1;
   while (place >= 0 && !serves(recent->object[place], need)) place--;

@@ -3,7 +3,6 @@
 #define RICCI_BASE_RECENT_H
 
 #include <pthread.h>
-#include <stdbool.h>
 
 enum { MOST_RECENT = 32 };
 

@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 
-static _Thread_local char last_error[512];
+static thread_local char last_error[512];
 
 Status fail(Status status, const char *format, ...) {
   /* The arguments may include the previous message. */

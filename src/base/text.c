@@ -11,13 +11,13 @@ void text_append(Text *text, const char *format, ...) {
   size_t room = text->length < text->capacity ? text->capacity - text->length : 0;
   va_list arguments;
   va_start(arguments, format);
-  int length = vsnprintf(room ? text->buffer + text->length : NULL, room, format, arguments);
+  int length = vsnprintf(room ? text->buffer + text->length : nullptr, room, format, arguments);
   va_end(arguments);
   if (length > 0) text->length += (size_t)length;
 }
 
 bool text_to_int(const char *text, int *number) {
-  char *end = NULL;
+  char *end = nullptr;
   long long value = strtoll(text, &end, 10);
   if (end == text || value < INT_MIN || value > INT_MAX) return false;
   while (isspace((unsigned char)*end)) end++;

@@ -2,7 +2,6 @@
 #ifndef RICCI_BASE_TEXT_H
 #define RICCI_BASE_TEXT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* As with snprintf, the buffer is always terminated and `length` counts what did not fit too. */

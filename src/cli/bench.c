@@ -6,7 +6,8 @@
 #include "cli/cli.h"
 
 enum { MOST_BATCHES = 15, LEAST_BATCHES = 3, MOST_CALLS = 200 };
-static const double BATCH_MICROSECONDS = 2e3, TOTAL_MICROSECONDS = 5e5;
+constexpr double BATCH_MICROSECONDS = 2e3;
+constexpr double TOTAL_MICROSECONDS = 5e5;
 
 typedef struct {
   const Job *job;
@@ -20,13 +21,13 @@ static cutensorStatus_t run_once(const Batch *batch) {
   void *a = batch->input[0], *b = batch->input[1], *d = batch->output;
   if (job->kind == JOB_NETWORK)
     return ricciContractNetwork(job->handle, job->plan, batch->one, (const void *const *)batch->input,
-                                batch->zero, d, batch->workspace, job->workspace_bytes, NULL);
-  if (job->kind == JOB_PERMUTE) return cutensorPermute(job->handle, job->plan, batch->one, a, d, NULL);
+                                batch->zero, d, batch->workspace, job->workspace_bytes, nullptr);
+  if (job->kind == JOB_PERMUTE) return cutensorPermute(job->handle, job->plan, batch->one, a, d, nullptr);
   if (job->kind == JOB_REDUCE)
     return cutensorReduce(job->handle, job->plan, batch->one, a, batch->zero, d, d, batch->workspace,
-                          job->workspace_bytes, NULL);
+                          job->workspace_bytes, nullptr);
   return cutensorContract(job->handle, job->plan, batch->one, a, b, batch->zero, d, d, batch->workspace,
-                          job->workspace_bytes, NULL);
+                          job->workspace_bytes, nullptr);
 }
 
 static cutensorStatus_t run_batch(void *argument) {
@@ -38,7 +39,7 @@ static cutensorStatus_t run_batch(void *argument) {
 
 static double microseconds_a_call(Batch *batch) {
   double microseconds = 0;
-  require(ricciTime(batch->job->handle, NULL, run_batch, batch, &microseconds));
+  require(ricciTime(batch->job->handle, nullptr, run_batch, batch, &microseconds));
   return microseconds / batch->calls;
 }
 
@@ -65,7 +66,7 @@ static size_t shape_bytes(const Einsum *einsum, const Shape *shape) {
 }
 
 static void *upload(cutensorHandle_t handle, const void *host, size_t bytes) {
-  void *memory = NULL;
+  void *memory = nullptr;
   require(ricciAllocate(handle, bytes, &memory));
   require(ricciCopy(handle, memory, host, bytes));
   return memory;
@@ -88,7 +89,7 @@ bool bench(const Job *job, const Options *options) {
   require(ricciAllocate(handle, job->workspace_bytes, &batch.workspace));
 
   size_t output_bytes = shape_bytes(einsum, &einsum->output), all_bytes = output_bytes;
-  void *input[MOST_INPUTS] = {NULL}, *output = allocate_on_host(output_bytes);
+  void *input[MOST_INPUTS] = {nullptr}, *output = allocate_on_host(output_bytes);
   memset(output, 0xff, output_bytes); /* NaN, which shows an output that was left unwritten */
   batch.output = upload(handle, output, output_bytes);
   for (int i = 0; i < einsum->input_count; i++) {

@@ -23,7 +23,7 @@ void point_move(const Einsum *einsum, const Shape *shape, int64_t offset, Point 
 
 static Exact exact_output(const Options *options, void *const input[], int64_t offset, double *work) {
   const Einsum *einsum = &options->einsum;
-  Point point = {{0}};
+  Point point = {{}};
   point_move(einsum, &einsum->output, offset, &point);
   if (einsum_is_network(einsum)) return network_output(einsum, input, point, work);
   *work += (double)shape_elements(einsum, &einsum->summed);

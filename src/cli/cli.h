@@ -3,7 +3,6 @@
 #define RICCI_CLI_CLI_H
 
 #include <ricci.h>
-#include <stdbool.h>
 
 #include "cli/element.h"
 
@@ -45,7 +44,7 @@ typedef struct {
 typedef enum { COMMAND_INFO, COMMAND_EXPLAIN, COMMAND_BENCH } Command;
 
 /* These print the message and end the program. */
-_Noreturn void quit(int exit_code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[noreturn]] void quit(int exit_code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void require(cutensorStatus_t status);
 
 void *allocate_on_host(size_t bytes);

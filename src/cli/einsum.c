@@ -63,7 +63,7 @@ static const char *read_extent(const char *text, Einsum *einsum) {
   const char *equals = skip_space(text + 1);
   if (!(is_letter(letter) || letter == EVERY_OTHER_MODE) || *equals != '=')
     quit(EXIT_USAGE, "cannot read '%s': an extent is like a=64, or *=2 for all the others", text);
-  char *end = NULL;
+  char *end = nullptr;
   errno = 0;
   long long extent = strtoll(equals + 1, &end, 10);
   if (end == equals + 1 || errno || extent < 0 || (*end && *end != ',' && !isspace((unsigned char)*end)))
@@ -101,7 +101,7 @@ static void reverse(Shape *shape) {
 }
 
 void einsum_parse(int word_count, char **words, bool row_major, Einsum *einsum) {
-  *einsum = (Einsum){0};
+  *einsum = (Einsum){};
   read_expression(words[0], einsum);
   read_extents(word_count - 1, words + 1, einsum);
   for (int letter = 0; letter < LETTER_CODES; letter++)

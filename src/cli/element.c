@@ -1,7 +1,6 @@
 #include "cli/element.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 const ElementType element_types[] = {
     {"f16", {"fp16", "float16", "half"}, CUDA_R_16F, 2, 11},
@@ -16,7 +15,7 @@ const ElementType element_types[] = {
     {"u32", {"uint32"}, CUDA_R_32U, 4, 0},
     {"i64", {"int64"}, CUDA_R_64I, 8, 0},
     {"u64", {"uint64"}, CUDA_R_64U, 8, 0},
-    {0},
+    {},
 };
 
 const ElementType *element_type_of(cudaDataType_t code) {
@@ -31,7 +30,7 @@ typedef union {
 } Float;
 
 /* Shifted into a float's place, an f16's bits give its value times this. */
-static const float F16_SCALE = 0x1p-112F;
+constexpr float F16_SCALE = 0x1p-112F;
 
 static float from_f16(uint32_t bits) {
   if ((bits & 0x7c00) == 0x7c00) return NAN;

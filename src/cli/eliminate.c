@@ -52,7 +52,7 @@ static Exact times(Exact product, const Einsum *einsum, const Factor *factor, co
 static void eliminate(Factors *all, int letter, Point *point) {
   const Einsum *einsum = all->einsum;
   const Group group = group_of(all, letter);
-  Factors members = {0};
+  Factors members = {};
   int others = 0;
   for (int i = 0; i < all->count; i++)
     *(shape_count(&all->factor[i].shape, letter) ? &members.factor[members.count++]
@@ -70,13 +70,13 @@ static void eliminate(Factors *all, int letter, Point *point) {
     }
   }
   for (int i = 0; i < members.count; i++) free(members.factor[i].partial);
-  all->factor[others] = (Factor){group.kept, NULL, partial};
+  all->factor[others] = (Factor){group.kept, nullptr, partial};
   all->count = others + 1;
 }
 
 Exact network_output(const Einsum *einsum, void *const input[], Point point, double *work) {
   Factors all = {.einsum = einsum, .count = einsum->input_count};
-  for (int i = 0; i < all.count; i++) all.factor[i] = (Factor){einsum->input[i], input[i], NULL};
+  for (int i = 0; i < all.count; i++) all.factor[i] = (Factor){einsum->input[i], input[i], nullptr};
   for (;;) {
     int cheapest = 0;
     double fewest_terms = INFINITY;

@@ -8,8 +8,8 @@ static cutensorTensorDescriptor_t describe_tensor(cutensorHandle_t handle, const
                                                   const Shape *shape) {
   int64_t extent[MOST_MODES];
   for (int i = 0; i < shape->rank; i++) extent[i] = einsum->extent[shape->mode[i]];
-  cutensorTensorDescriptor_t tensor = NULL;
-  require(cutensorCreateTensorDescriptor(handle, &tensor, (uint32_t)shape->rank, extent, NULL,
+  cutensorTensorDescriptor_t tensor = nullptr;
+  require(cutensorCreateTensorDescriptor(handle, &tensor, (uint32_t)shape->rank, extent, nullptr,
                                          shape->type->code, 256));
   return tensor;
 }
@@ -22,7 +22,7 @@ static cutensorOperationDescriptor_t describe_network(cutensorHandle_t handle, c
     input[i] = describe_tensor(handle, einsum, &einsum->input[i]);
     modes[i] = einsum->input[i].mode;
   }
-  cutensorOperationDescriptor_t network = NULL;
+  cutensorOperationDescriptor_t network = nullptr;
   require(ricciCreateNetwork(handle, &network, (uint32_t)einsum->input_count, input, modes, output,
                              einsum->output.mode, &(ricciNetworkOptions_t){.compute = compute}));
   for (int i = 0; i < einsum->input_count; i++) require(cutensorDestroyTensorDescriptor(input[i]));
@@ -36,13 +36,13 @@ static cutensorOperationDescriptor_t describe_operation(const Job *job, const Op
   const int32_t *mode_a = einsum->input[0].mode, *mode_b = einsum->input[1].mode,
                 *mode_d = einsum->output.mode;
   cutensorHandle_t handle = job->handle;
-  cutensorComputeDescriptor_t compute = options->compute ? *options->compute->descriptor : NULL;
+  cutensorComputeDescriptor_t compute = options->compute ? *options->compute->descriptor : nullptr;
   if (job->kind == JOB_NETWORK) return describe_network(handle, einsum, compute);
   cutensorTensorDescriptor_t a = describe_tensor(handle, einsum, &einsum->input[0]);
   cutensorTensorDescriptor_t b =
-      job->kind == JOB_CONTRACT ? describe_tensor(handle, einsum, &einsum->input[1]) : NULL;
+      job->kind == JOB_CONTRACT ? describe_tensor(handle, einsum, &einsum->input[1]) : nullptr;
   cutensorTensorDescriptor_t d = describe_tensor(handle, einsum, &einsum->output);
-  cutensorOperationDescriptor_t operation = NULL;
+  cutensorOperationDescriptor_t operation = nullptr;
   if (job->kind == JOB_PERMUTE)
     require(cutensorCreatePermutation(handle, &operation, a, mode_a, same, d, mode_d, compute));
   else if (job->kind == JOB_REDUCE)
@@ -59,7 +59,7 @@ static cutensorOperationDescriptor_t describe_operation(const Job *job, const Op
 
 static cutensorPlan_t make_plan(cutensorHandle_t handle, cutensorOperationDescriptor_t operation,
                                 const Options *options) {
-  cutensorPlanPreference_t preference = NULL;
+  cutensorPlanPreference_t preference = nullptr;
   cutensorAlgo_t algorithm = options->patient ? CUTENSOR_ALGO_DEFAULT_PATIENT : CUTENSOR_ALGO_DEFAULT;
   cutensorJitMode_t jit = options->jit ? CUTENSOR_JIT_MODE_DEFAULT : CUTENSOR_JIT_MODE_NONE;
   require(cutensorCreatePlanPreference(handle, &preference, algorithm, jit));
@@ -68,7 +68,7 @@ static cutensorPlan_t make_plan(cutensorHandle_t handle, cutensorOperationDescri
   uint64_t limit = (uint64_t)options->workspace_limit;
   if (options->workspace_limit < 0)
     require(cutensorEstimateWorkspaceSize(handle, operation, preference, options->workspace, &limit));
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   require(cutensorCreatePlan(handle, &plan, operation, preference, limit));
   require(cutensorDestroyPlanPreference(preference));
   return plan;
@@ -113,9 +113,9 @@ void job_print(const Job *job, const Options *options) {
   }
   printf("\nthe %s mode of each operand is contiguous\n\n", options->row_major ? "last" : "first");
   size_t length = 0;
-  require(ricciDescribePlan(job->plan, NULL, 0, &length));
+  require(ricciDescribePlan(job->plan, nullptr, 0, &length));
   char *description = allocate_on_host(length + 1);
-  require(ricciDescribePlan(job->plan, description, length + 1, NULL));
+  require(ricciDescribePlan(job->plan, description, length + 1, nullptr));
   printf("%s", description);
   free(description);
 }

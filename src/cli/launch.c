@@ -17,7 +17,7 @@ static const char usage[] =
     "It sets LD_PRELOAD, LD_LIBRARY_PATH and TENFERRO_CUTENSOR_PATH.\n";
 
 static char *join(const char *first, const char *between, const char *second) {
-  char *text = NULL;
+  char *text = nullptr;
   if (asprintf(&text, "%s%s%s", first, between, second) < 0) quit(EXIT_FAILURE, "out of host memory");
   return text;
 }
@@ -43,7 +43,7 @@ static void preload(const char *folder, const char *name) {
 
 static void point_at_libraries(void) {
   Dl_info loaded;
-  char *library = dladdr(ricciGetVersion(), &loaded) ? realpath(loaded.dli_fname, NULL) : NULL;
+  char *library = dladdr(ricciGetVersion(), &loaded) ? realpath(loaded.dli_fname, nullptr) : nullptr;
   if (!library) quit(EXIT_FAILURE, "cannot find the folder of libcutensor.so.2");
   set_variable("TENFERRO_CUTENSOR_PATH", library);
   const char *folder = dirname(library);

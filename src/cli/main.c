@@ -58,7 +58,7 @@ static void print_info(cutensorHandle_t handle) {
 static bool run(Command command, int argc, char **argv) {
   Options options;
   options_parse(command, argc, argv, &options);
-  cutensorHandle_t handle = NULL;
+  cutensorHandle_t handle = nullptr;
   require(options.model ? ricciCreateForModel(&handle, options.model) : ricciCreate(&handle, options.device));
   bool right = true;
   if (command == COMMAND_INFO) {

@@ -40,10 +40,10 @@ static const ComputeType compute_types[] = {
     {"TF32", &CUTENSOR_COMPUTE_DESC_TF32, 0x1p-11},     {"3XTF32", &CUTENSOR_COMPUTE_DESC_3XTF32, 0x1p-24},
     {"32F", &CUTENSOR_COMPUTE_DESC_32F, 0x1p-24},       {"64F", &CUTENSOR_COMPUTE_DESC_64F, 0x1p-53},
     {"9X16BF", &CUTENSOR_COMPUTE_DESC_9X16BF, 0x1p-24}, {"8XINT8", &CUTENSOR_COMPUTE_DESC_8XINT8, 0x1p-53},
-    {"4X16F", &CUTENSOR_COMPUTE_DESC_4X16F, 0x1p-24},   {0},
+    {"4X16F", &CUTENSOR_COMPUTE_DESC_4X16F, 0x1p-24},   {},
 };
 
-static _Noreturn void print_help(Command command) {
+[[noreturn]] static void print_help(Command command) {
   printf("%s%s\n", summaries[command], command == COMMAND_INFO ? "" : problem_help);
   puts("  --device NAME       auto, cpu, gpu or gpu:N (default: RICCI_DEVICE, or else auto)");
   if (command != COMMAND_BENCH)
@@ -100,7 +100,7 @@ static int64_t parse_count(const char *text, char **end) {
 }
 
 static int32_t parse_rank(const char *text) {
-  char *end = NULL;
+  char *end = nullptr;
   int64_t rank = parse_count(text, &end);
   if (rank < 0 || rank > INT32_MAX || *end)
     quit(EXIT_USAGE, "--rank is '%s'; it must be a whole number, 0 or more", text);
@@ -110,7 +110,7 @@ static int32_t parse_rank(const char *text) {
 static int64_t parse_bytes(const char *text) {
   static const char *const units[][3] = {
       {"", "B", "B"}, {"K", "KB", "KiB"}, {"M", "MB", "MiB"}, {"G", "GB", "GiB"}};
-  char *unit = NULL;
+  char *unit = nullptr;
   int64_t count = parse_count(text, &unit);
   unit = trimmed(unit);
   for (int power = 0; power < 4; power++)
@@ -135,26 +135,26 @@ static void parse_workspace(const char *text, Options *options) {
 /* `info` takes only the last few. */
 enum { PROBLEM_OPTION_COUNT = 8 };
 static const struct option known_options[] = {
-    {"row-major", no_argument, NULL, 'R'},
-    {"type", required_argument, NULL, 't'},
-    {"compute", required_argument, NULL, 'c'},
-    {"op", required_argument, NULL, 'o'},
-    {"workspace", required_argument, NULL, 'w'},
-    {"rank", required_argument, NULL, 'r'},
-    {"jit", no_argument, NULL, 'j'},
-    {"patient", no_argument, NULL, 'p'},
-    {"device", required_argument, NULL, 'd'},
-    {"gpu", required_argument, NULL, 'g'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
+    {"row-major", no_argument, nullptr, 'R'},
+    {"type", required_argument, nullptr, 't'},
+    {"compute", required_argument, nullptr, 'c'},
+    {"op", required_argument, nullptr, 'o'},
+    {"workspace", required_argument, nullptr, 'w'},
+    {"rank", required_argument, nullptr, 'r'},
+    {"jit", no_argument, nullptr, 'j'},
+    {"patient", no_argument, nullptr, 'p'},
+    {"device", required_argument, nullptr, 'd'},
+    {"gpu", required_argument, nullptr, 'g'},
+    {"help", no_argument, nullptr, 'h'},
+    {},
 };
 
 void options_parse(Command command, int argc, char **argv, Options *options) {
   *options =
       (Options){.reduction = CUTENSOR_OP_ADD, .workspace = CUTENSOR_WORKSPACE_DEFAULT, .workspace_limit = -1};
   const struct option *accepted = known_options + (command == COMMAND_INFO ? PROBLEM_OPTION_COUNT : 0);
-  char *types = NULL;
-  for (int option; (option = getopt_long(argc, argv, ":h", accepted, NULL)) != -1;) {
+  char *types = nullptr;
+  for (int option; (option = getopt_long(argc, argv, ":h", accepted, nullptr)) != -1;) {
     switch (option) {
     case 'R': options->row_major = true; break;
     case 't': types = optarg; break;

@@ -49,7 +49,7 @@ void box_order(Box *box, LoopRole role, OperandIndex operand) {
 }
 
 LoopRole box_fastest_role(const Box *box, OperandIndex operand) {
-  const BoxLoop *fastest = NULL;
+  const BoxLoop *fastest = nullptr;
   for (const BoxLoop *loop = box->loop; loop < box->loop + box->count; loop++)
     if (loop->stride[operand] && (!fastest || distance(loop, operand) < distance(fastest, operand)))
       fastest = loop;
@@ -103,7 +103,7 @@ static void grow_once(Box *box, Growth *growth, const TileLimit limit[ROLE_COUNT
 }
 
 static Growth *neediest(const Box *box, Growth growth[OPERAND_COUNT]) {
-  Growth *best = NULL;
+  Growth *best = nullptr;
   double best_gain = 0;
   for (Growth *each = growth; each < growth + OPERAND_COUNT; each++) {
     if (each->next == each->count) continue;
@@ -183,7 +183,7 @@ void box_cut_into_lines(Box *box, int64_t least_run) {
 }
 
 Tile box_locate(const Box *box, LoopRole role, int64_t index) {
-  Tile tile = {0};
+  Tile tile = {};
   for (const int *cut = box->cut; index > 0; cut++) {
     const BoxLoop *loop = &box->loop[*cut];
     if (loop->walked_as != role) continue;

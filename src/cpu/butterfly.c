@@ -4,7 +4,7 @@
 
 enum { MAX_LANE_BITS = 5 };
 
-_Static_assert(1 << MAX_LANE_BITS == MAX_SHUFFLED_LANES, "a lane's number has at most that many bits");
+static_assert(1 << MAX_LANE_BITS == MAX_SHUFFLED_LANES, "a lane's number has at most that many bits");
 
 /* One bit of a loop's index, or of the place within an element. Its stride in the output identifies it. */
 typedef struct {

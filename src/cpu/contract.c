@@ -233,7 +233,7 @@ static void choose_ports(Sweep *sweep, Extents extent) {
              .skewed = true,
              .lists_lanes = true,
              .buffers = 1};
-  sweep->port[OPERAND_A].paired = sweep->port[OPERAND_B].paired = sweep->tiling.pairs != NULL;
+  sweep->port[OPERAND_A].paired = sweep->port[OPERAND_B].paired = sweep->tiling.pairs != nullptr;
   sweep->port[OPERAND_C] = sweep->port[OPERAND_D] =
       (Port){.role = {ROLE_M, ROLE_N, ROLE_BATCH}, .padded = true, .scaled = true, .buffers = 1};
 }

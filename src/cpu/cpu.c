@@ -11,28 +11,24 @@
 
 enum { ALLOCATION_ALIGNMENT = 256, ROOMY_CACHE_BYTES = 48 << 10 };
 
-static Status allocate(const Device *device, size_t bytes, void **memory) {
-  (void)device;
+static Status allocate(const Device *, size_t bytes, void **memory) {
   if (posix_memalign(memory, ALLOCATION_ALIGNMENT, bytes) != 0)
     return fail(CUTENSOR_STATUS_ALLOC_FAILED, "no memory for %zu bytes", bytes);
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status release(const Device *device, void *memory) {
-  (void)device;
+static Status release(const Device *, void *memory) {
   free(memory);
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status copy(const Device *device, void *to, const void *from, size_t bytes) {
-  (void)device;
+static Status copy(const Device *, void *to, const void *from, size_t bytes) {
   if (bytes > 0) memmove(to, from, bytes);
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status time_work(const Device *device, void *stream, Status (*work)(void *), void *argument,
+static Status time_work(const Device *, void *, Status (*work)(void *), void *argument,
                         double *microseconds) {
-  (void)device, (void)stream;
   struct timespec start, stop;
   clock_gettime(CLOCK_MONOTONIC, &start);
   TRY(work(argument));
@@ -44,7 +40,7 @@ static Status time_work(const Device *device, void *stream, Status (*work)(void 
 static const DeviceServices services = {
     .allocate = allocate, .release = release, .copy = copy, .time = time_work};
 static const Strategy *const strategies[] = {&cpu_map_strategy, &cpu_fold_strategy, &cpu_contract_strategy,
-                                             NULL};
+                                             nullptr};
 
 static Status describe_cpu(CpuDevice *cpu) {
   TRY(isa_choose(&cpu->isa));

@@ -60,8 +60,8 @@ static LoopRole choose_tile(Sweep *sweep, const Problem *problem, const Device *
   Box *box = &sweep->tiling.box;
   int bytes = dtype_bytes(problem->operand[OPERAND_A].type);
   int element = dtype_bytes(problem->arithmetic);
-  int64_t extent[ROLE_COUNT] = {
-      [ROLE_M] = problem_elements(problem, OPERAND_D), [ROLE_K] = problem_extent(problem, ROLE_K)};
+  int64_t extent[ROLE_COUNT] = {[ROLE_M] = problem_elements(problem, OPERAND_D),
+                                [ROLE_K] = problem_extent(problem, ROLE_K)};
   box_start(box, problem, (LoopRole[]){ROLE_M, ROLE_M, ROLE_K, ROLE_M});
   box_order(box, ROLE_M, OPERAND_A);
   LoopRole lanes = choose_lanes(box, problem, extent[ROLE_M], extent[ROLE_K]);
@@ -81,7 +81,7 @@ static LoopRole choose_tile(Sweep *sweep, const Problem *problem, const Device *
   }
   int64_t length = min_i64(tile / least_lines, borrows ? run : extent[lanes]);
   int64_t count = min_i64(tile / length, lines == ROLE_K ? LONGEST_CHAIN : INT64_MAX);
-  TileLimit limit[ROLE_COUNT] = {0};
+  TileLimit limit[ROLE_COUNT] = {};
   limit[lanes] = (TileLimit){length, length};
   limit[lines] = (TileLimit){count, count};
   double traffic[OPERAND_COUNT] = {[OPERAND_A] = (double)extent[ROLE_K],
@@ -100,8 +100,7 @@ static bool is_plain_sum(const Problem *problem) {
          !problem->operand[OPERAND_B].present && problem->operand[OPERAND_A].unary == CUTENSOR_OP_IDENTITY;
 }
 
-static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
-  (void)candidate;
+static Status build(const Problem *problem, const Device *device, const Candidate *, void *state) {
   Sweep *sweep = state;
   double microseconds = core_microseconds(problem);
   sweep_start(sweep, problem, device, microseconds);

@@ -190,7 +190,7 @@ static int64_t usual_tile(const Problem *problem) {
 static void release(void *state) {
   Map *map = state;
   free(map->permutation);
-  map->permutation = NULL;
+  map->permutation = nullptr;
 }
 
 static Status plan_permutation(Map *map, const Problem *problem) {
@@ -207,8 +207,7 @@ static Status plan_permutation(Map *map, const Problem *problem) {
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
-  (void)candidate;
+static Status build(const Problem *problem, const Device *device, const Candidate *, void *state) {
   Map *map = state;
   Sweep *sweep = &map->sweep;
   sweep_start(sweep, problem, device, core_microseconds(problem));

@@ -68,7 +68,7 @@ typedef struct {
 } Choice;
 
 static void start_choice(Choice *choice, const MoveNest *nest) {
-  choice->kernel = NULL;
+  choice->kernel = nullptr;
   for (int i = 0; i < nest->count; i++) choice->step[i] = 1;
 }
 

@@ -38,7 +38,7 @@ static void order_walk(Permutation *permutation) {
 }
 
 static void list_lines(ParcelLines *lines, const Stream *stream, int element_bytes, int64_t step) {
-  MoveNest source = {0};
+  MoveNest source = {};
   for (const MoveLoop *loop = stream->parcel.loop; loop < stream->parcel.loop + stream->parcel.count; loop++)
     move_nest_add(&source, (MoveLoop){loop->extent, loop->from, loop->from});
   lines->count = move_list_lines(&source, element_bytes, step, lines->offset, PARCEL_LINES);
@@ -59,7 +59,7 @@ static bool plan_parcels(Permutation *permutation, const MoveLoop *loop, int cou
 static int64_t parcel_bytes(const Stream *stream) { return stream->runs.piece_bytes * stream->runs.to_count; }
 
 static int fullest_cache_set(const ParcelLines *lines) {
-  int in_set[CACHE_SETS] = {0}, most = 0;
+  int in_set[CACHE_SETS] = {}, most = 0;
   for (int64_t i = 0; i < lines->count; i++)
     most = (int)max_i64(most, ++in_set[(uint64_t)lines->offset[i] / LINE_BYTES % CACHE_SETS]);
   return most;
@@ -67,8 +67,11 @@ static int fullest_cache_set(const ParcelLines *lines) {
 
 /* The time of a line, less a constant, in units of a plain copy's. The weights are fitted on a Zen 5 core. */
 static double line_cost(const Permutation *permutation) {
-  static const double per_line = 0.3, per_instruction = 0.9, per_run = 0.7, per_fetch = 0.25,
-                      per_cached_line = 0.0018;
+  constexpr double per_line = 0.3;
+  constexpr double per_instruction = 0.9;
+  constexpr double per_run = 0.7;
+  constexpr double per_fetch = 0.25;
+  constexpr double per_cached_line = 0.0018;
   const Stream *stream = &permutation->stream;
   /* Lines that crowd one set, as they do if strides are powers of two, are gone before they are used. */
   if (fullest_cache_set(&permutation->new_lines) > CACHE_WAYS) return INFINITY;
@@ -88,7 +91,7 @@ bool permutation_plan(Permutation *permutation, const InstructionSet *isa, const
                       int element_bytes) {
   static const int64_t source_runs[] = {64, 128, 256, 512}, sizes[] = {4 << 10, 6 << 10, 8 << 10, 12 << 10};
   permutation->isa = isa;
-  ParcelSize best = {0};
+  ParcelSize best = {};
   double least = INFINITY;
   for (int i = 0; i < COUNT_OF(sizes); i++) {
     for (int j = 0; j < COUNT_OF(source_runs); j++) {
@@ -157,8 +160,7 @@ static void move_segments(const Transfer *transfer, int64_t first, int64_t end, 
   stream->kernels->drain(&backlog, &ahead);
 }
 
-static void work(void *argument, char *own, char *shared) {
-  (void)shared;
+static void work(void *argument, char *own, char *) {
   Transfer *transfer = argument;
   for (int64_t first, end; tasks_claim(&transfer->segments, &first, &end);)
     move_segments(transfer, first, end, own);

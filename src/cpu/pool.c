@@ -46,7 +46,7 @@ static struct {
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
 static bool is_prepared, helpers_linger;
 static pthread_key_t scratch_key;
-static _Thread_local Scratch caller_scratch;
+static thread_local Scratch caller_scratch;
 
 static const char *skip_spaces(const char *text) {
   while (isspace((unsigned char)*text)) text++;
@@ -84,7 +84,7 @@ Status pool_read_wait_policy(void) {
 static void release_scratch(void *argument) {
   Scratch *scratch = argument;
   free(scratch->memory);
-  *scratch = (Scratch){0};
+  *scratch = (Scratch){};
 }
 
 /* Huge pages keep packed tiles from colliding in the cache, and from missing the TLB. */
@@ -158,8 +158,8 @@ static bool start_helper(void) {
   sigdelset(&blocked, SIGBUS);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
   pthread_t thread;
-  bool started = pthread_create(&thread, NULL, help, NULL) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  bool started = pthread_create(&thread, nullptr, help, nullptr) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (!started) return false;
   pthread_setname_np(thread, "ricci");
   pthread_detach(thread);

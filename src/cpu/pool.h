@@ -2,7 +2,6 @@
 #ifndef RICCI_CPU_POOL_H
 #define RICCI_CPU_POOL_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

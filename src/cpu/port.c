@@ -249,7 +249,7 @@ static View view_of(const Channel *channel, const Shape *shape, const char *data
 }
 
 View channel_layout(const Channel *channel, const Tile *tile) {
-  return view_of(channel, shape_of(channel, tile), NULL);
+  return view_of(channel, shape_of(channel, tile), nullptr);
 }
 
 /* Each step that applies reads what the last one left, and writes the buffer. */

@@ -1,5 +1,6 @@
 /* Block-sparse contractions. Threads claim tiles of the output's blocks. A tile gathers the factors of each
  * of its pairs in turn, sums their products with the dense kernel, and is written once. */
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,10 +44,10 @@ typedef struct {
 typedef enum { LIST_EACH, LIST_RUNS_IF_LONG } Listing;
 
 typedef struct {
-  _Alignas(LINE_BYTES) char line[2][MOST_LINES * WIDEST_ELEMENT];
+  alignas(LINE_BYTES) char line[2][MOST_LINES * WIDEST_ELEMENT];
   Offsets rows, columns, steps, addend_rows, addend_columns;
   int64_t packed_step[DEPTH], packed_line[MOST_LINES], sums_line[MOST_LINES];
-  _Alignas(LINE_BYTES) char packed[2][(MOST_LINES * WIDEST_ELEMENT + LINE_BYTES) * DEPTH];
+  alignas(LINE_BYTES) char packed[2][(MOST_LINES * WIDEST_ELEMENT + LINE_BYTES) * DEPTH];
   char sums[(MOST_LINES * WIDEST_ELEMENT + LINE_BYTES) * MOST_LINES];
 } Buffers;
 
@@ -264,9 +265,9 @@ static void write_tile(Tile *tile, bool has_sums) {
   Buffers *buffers = tile->buffers;
   const Dtype type = plan->product->tensor[OPERAND_D]->type;
   const int64_t lanes = (int64_t)tile->rows * plan->parts;
-  if (!has_sums) sparse_loops(plan->product, tile->output, NULL, tile->loop);
+  if (!has_sums) sparse_loops(plan->product, tile->output, nullptr, tile->loop);
   const bool adds = tile->call->data[OPERAND_C] && tile->output->addend != NOT_LISTED;
-  char *c = adds ? plane_of(tile, OPERAND_C, tile->output->addend) : NULL,
+  char *c = adds ? plane_of(tile, OPERAND_C, tile->output->addend) : nullptr,
        *d = plane_of(tile, OPERAND_D, tile->output->block);
   tabulate(tile, tile->row_role, OPERAND_D, tile->first_row, tile->rows, LIST_RUNS_IF_LONG, &buffers->rows);
   tabulate(tile, tile->column_role, OPERAND_D, tile->first_column, tile->columns, LIST_EACH,
@@ -317,8 +318,7 @@ static void compute_tile(Tile *tile, const Tiling *tiling, int64_t index) {
   write_tile(tile, task.accumulate);
 }
 
-static void work(void *argument, char *own, char *shared) { // NOLINT(readability-non-const-parameter)
-  (void)shared;
+static void work(void *argument, char *own, char *) {
   Execution *execution = argument;
   const CpuSparse *plan = execution->plan;
   Tile tile = {.plan = plan, .call = execution->call, .buffers = (Buffers *)own};
@@ -367,9 +367,8 @@ static Status build(const SparseRequest *request, void *state) {
     tiling->columns = (int)even_part(columns, most);
     tiling->row_tiles = ceil_div(rows, tiling->rows);
     tiling->column_tiles = ceil_div(columns, tiling->columns);
-    if (__builtin_add_overflow(tiling->first_tile,
-                               tiling->row_tiles * tiling->column_tiles * extent[ROLE_BATCH],
-                               &tiling[1].first_tile) ||
+    if (ckd_add(&tiling[1].first_tile, tiling->first_tile,
+                tiling->row_tiles * tiling->column_tiles * extent[ROLE_BATCH]) ||
         tiling[1].first_tile > SIZE_LIMIT)
       return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "the output has over 2^62 elements");
   }
@@ -389,4 +388,4 @@ static void describe(const void *state, Text *text) {
 
 static void release(void *state) { free(((CpuSparse *)state)->tiling); }
 
-const SparseEngine cpu_sparse_engine = {sizeof(CpuSparse), build, run, describe, release, NULL, NULL};
+const SparseEngine cpu_sparse_engine = {sizeof(CpuSparse), build, run, describe, release, nullptr, nullptr};

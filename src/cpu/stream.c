@@ -6,7 +6,7 @@ enum {
   LONG_RUN_BYTES = 1024 /* in both layouts, and so not worth gathering */
 };
 
-_Static_assert(OUTBOX_BYTES / LEAST_RUN_BYTES <= PATTERN_CAPACITY, "a pattern lists a parcel's runs");
+static_assert(OUTBOX_BYTES / LEAST_RUN_BYTES <= PATTERN_CAPACITY, "a pattern lists a parcel's runs");
 
 /* For each vector. Memory is not what holds up a slower gather, whose work would only be added to the
  * stores'. */
@@ -152,7 +152,7 @@ static void set_index(const Stream *stream, ParcelCursor *cursor, int depth, int
 }
 
 void stream_seek(const Stream *stream, ParcelCursor *cursor, int64_t parcel) {
-  cursor->place = (ParcelPlace){0};
+  cursor->place = (ParcelPlace){};
   for (int depth = 0; depth < stream->count; parcel /= stream->outer[depth++].steps) {
     cursor->index[depth] = 0;
     set_index(stream, cursor, depth, parcel % stream->outer[depth].steps);
@@ -182,7 +182,7 @@ Backlog stream_gather(const Stream *stream, ParcelPlace place, char *to, const c
 }
 
 void stream_run(const Stream *stream, char *to, const char *from, Lookahead *ahead) {
-  _Alignas(LINE_BYTES) char outbox[OUTBOX_BYTES];
+  alignas(LINE_BYTES) char outbox[OUTBOX_BYTES];
   ParcelCursor cursor;
   stream_seek(stream, &cursor, 0);
   for (int i = 0; i < stream->runs.to_count; i++)

@@ -214,8 +214,8 @@ static void work(void *argument, char *own, char *shared) {
   for (int i = 0; i < OPERAND_COUNT; i++) {
     const void *tensor = i == OPERAND_D                   ? call->output
                          : sweep->port[i].operand.present ? call->input[i]
-                                                          : NULL;
-    Scalar scalar = i == OPERAND_D ? (Scalar){0} : call->scalar[i];
+                                                          : nullptr;
+    Scalar scalar = i == OPERAND_D ? (Scalar){} : call->scalar[i];
     channel_open(&worker.channel[i], &sweep->tiling, &sweep->port[i], tensor, scalar, own, &worker.ahead);
     own += sweep->port[i].scratch_bytes;
   }
@@ -251,7 +251,7 @@ static void visit_without_terms(Worker *worker, const Visit *visit) {
   const Channel *c = &worker->channel[OPERAND_C], *d = &worker->channel[OPERAND_D];
   char *zeros = channel_buffer(d, 0);
   if (!c->tensor)
-    worker->sweep->tiling.kernels->fill(zeros, (Scalar){0}, false, channel_layout(d, &visit->tile).lanes);
+    worker->sweep->tiling.kernels->fill(zeros, (Scalar){}, false, channel_layout(d, &visit->tile).lanes);
   channel_write(d, &visit->tile, c->tensor ? channel_read(c, &visit->tile, 0).data : zeros);
 }
 
@@ -272,7 +272,7 @@ static char *gather_parts(Worker *worker, const Visit *visit, const char *sums, 
   for (int64_t gap = 1; gap < sweep->splits; gap *= 2) {
     int64_t low = visit->split & -2 * gap, high = low + gap;
     if (high >= sweep->splits) continue;
-    if (!atomic_exchange(&half_done[high], true)) return NULL;
+    if (!atomic_exchange(&half_done[high], true)) return nullptr;
     sweep->tiling.kernels->combine(sweep->outer, parts + low * pitch, parts + low * pitch,
                                    parts + high * pitch, lanes, &worker->ahead);
   }

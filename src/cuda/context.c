@@ -6,7 +6,7 @@
 
 Status context_current_gpu(int *ordinal) {
   /* Asking for the device with no context would count as an error in compute-sanitizer. */
-  CUcontext current = NULL;
+  CUcontext current = nullptr;
   TRY(DRIVER_CALL(cuCtxGetCurrent, &current));
   *ordinal = CONTEXT_NONE;
   return current ? DRIVER_CALL(cuCtxGetDevice, ordinal) : CUTENSOR_STATUS_SUCCESS;
@@ -27,7 +27,7 @@ Status context_enter(const Device *device, bool *borrowed) {
   int current = CONTEXT_NONE;
   TRY(context_current_gpu(&current));
   if (current == device->ordinal) return CUTENSOR_STATUS_SUCCESS;
-  CUcontext primary = NULL;
+  CUcontext primary = nullptr;
   TRY(primary_context(device->ordinal, &primary));
   TRY(DRIVER_CALL(cuCtxPushCurrent_v2, primary));
   *borrowed = true;
@@ -45,7 +45,7 @@ Status context_enter_to_execute(const Device *device, bool *borrowed) {
 }
 
 void context_leave(bool borrowed) {
-  CUcontext popped = NULL;
+  CUcontext popped = nullptr;
   if (borrowed) driver.cuCtxPopCurrent_v2(&popped);
 }
 

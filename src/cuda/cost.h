@@ -9,7 +9,7 @@
 #include "plan/device.h"
 
 /* The clock that the models count in. */
-#define CYCLES_PER_MICROSECOND 1750.0
+constexpr double CYCLES_PER_MICROSECOND = 1750.0;
 
 /* The shared memory that CUDA keeps for itself in each block of threads. */
 enum { RESERVED_SHARED_BYTES = 1024 };

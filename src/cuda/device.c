@@ -14,7 +14,7 @@
 enum { OLDEST_ARCHITECTURE = 80 };
 
 /* The share of the memory bus's peak that a copy reaches on an H100. */
-static const double BUS_EFFICIENCY = 0.895;
+constexpr double BUS_EFFICIENCY = 0.895;
 
 static Status read_model(Device *device) {
   GpuModel *model = &device->gpu;
@@ -85,7 +85,7 @@ static Status examine(int ordinal, Device *slot) {
 Status gpu_open(int ordinal, const Device **device) {
   static Device opened[MAX_GPUS];
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  *device = NULL;
+  *device = nullptr;
   int count = 0;
   TRY(driver_start(&count));
   if (count == 0) return CUTENSOR_STATUS_SUCCESS;

@@ -16,7 +16,7 @@ static struct {
 static void start_once(void) {
 #define DRIVER_FUNCTION(name) {#name, (void **)&driver.name},
   const LibraryFunction functions[] = {DRIVER_FUNCTIONS(DRIVER_FUNCTION)};
-  void *library = library_open((const char *[]){"libcuda.so.1", NULL});
+  void *library = library_open((const char *[]){"libcuda.so.1", nullptr});
   if (!library) return;
   const char *missing = library_find(library, functions, COUNT_OF(functions));
   CUresult result = driver.cuInit ? driver.cuInit(0) : CUDA_ERROR_NOT_FOUND;
@@ -26,7 +26,7 @@ static void start_once(void) {
 }
 
 static const char *result_text(CUresult result) {
-  const char *text = NULL;
+  const char *text = nullptr;
   driver.cuGetErrorString(result, &text);
   return text ? text : "unknown error";
 }

@@ -4,8 +4,8 @@
 
 typedef struct {
   const char *name;
-  const char *begin, *end; /* a fat binary */
-  void *library;           /* the driver's handle, once loaded */
+  const unsigned char *begin, *end; /* a fat binary */
+  void *library;                    /* the driver's handle, once loaded */
   /* Its file among the embedded sources, or NULL unless it gains from JIT; and its lines of #define. */
   const char *source, *definitions;
 } GpuImage;

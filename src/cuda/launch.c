@@ -25,7 +25,7 @@ enum { BUCKET_COUNT = 1024, FIRST_OVERLAPPING_PTX = 90 };
 static _Atomic(LoadedKernel *) buckets[BUCKET_COUNT];
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 
-static _Thread_local const GpuInterceptor *thread_interceptor;
+static thread_local const GpuInterceptor *thread_interceptor;
 
 static _Atomic(LoadedKernel *) *bucket_of(const GpuImage *image, const char *name) {
   uintptr_t hash = (uintptr_t)image / sizeof *image;
@@ -44,14 +44,15 @@ static LoadedKernel *find_loaded(const Device *device, const GpuImage *image, co
 static Status load_kernel(LoadedKernel *loaded) {
   GpuImage *image = loaded->image;
   if (!image->library)
-    TRY(DRIVER_CALL(cuLibraryLoadData, &image->library, image->begin, NULL, NULL, 0, NULL, NULL, 0));
+    TRY(DRIVER_CALL(cuLibraryLoadData, &image->library, image->begin, nullptr, nullptr, 0, nullptr, nullptr,
+                    0));
   CUresult result = driver.cuLibraryGetKernel(&loaded->kernel, image->library, loaded->name);
   if (result == CUDA_ERROR_NOT_FOUND)
     return fail(CUTENSOR_STATUS_INTERNAL_ERROR, "the GPU image '%s' has no kernel '%s' for the %s",
                 image->name, loaded->name, loaded->device->name);
   TRY(driver_status(result, "cuLibraryGetKernel"));
 
-  CUfunction function = NULL;
+  CUfunction function = nullptr;
   int ptx_version = 0, static_bytes = 0;
   TRY(DRIVER_CALL(cuKernelGetFunction, &function, loaded->kernel));
   TRY(DRIVER_CALL(cuFuncGetAttribute, &ptx_version, CU_FUNC_ATTRIBUTE_PTX_VERSION, function));
@@ -86,12 +87,12 @@ static Status add_kernel(const Device *device, GpuImage *image, const char *name
 static Status make_resident(const Device *device, GpuImage *image, const char *name, LoadedKernel **loaded) {
   *loaded = find_loaded(device, image, name);
   if (!*loaded) return add_kernel(device, image, name, loaded);
-  CUfunction function = NULL;
+  CUfunction function = nullptr;
   return DRIVER_CALL(cuKernelGetFunction, &function, (*loaded)->kernel);
 }
 
 Status gpu_kernel_load(const Device *device, const char *image, const char *name, GpuKernel *kernel) {
-  *kernel = (GpuKernel){device, NULL};
+  *kernel = (GpuKernel){device, nullptr};
   if (device->ordinal == DEVICE_ORDINAL_ABSENT) return CUTENSOR_STATUS_SUCCESS;
   for (GpuImage *embedded = gpu_images; embedded->name; embedded++)
     if (strcmp(embedded->name, image) == 0) return gpu_kernel_load_from(device, embedded, name, kernel);
@@ -99,7 +100,7 @@ Status gpu_kernel_load(const Device *device, const char *image, const char *name
 }
 
 Status gpu_kernel_load_from(const Device *device, GpuImage *image, const char *name, GpuKernel *kernel) {
-  CUcontext current = NULL;
+  CUcontext current = nullptr;
   TRY(DRIVER_CALL(cuCtxGetCurrent, &current));
   LoadedKernel *loaded = find_loaded(device, image, name);
   if (!loaded || atomic_load(&loaded->resident_for) != current) {
@@ -132,7 +133,7 @@ static Status enqueue(const LoadedKernel *loaded, GpuGrid grid, const void *para
                            .attributes = &overlap,
                            .attribute_count = grid.overlaps_earlier && loaded->can_overlap};
   void *arguments[] = {(void *)parameters};
-  return DRIVER_CALL(cuLaunchKernelEx, &config, loaded->kernel, arguments, NULL);
+  return DRIVER_CALL(cuLaunchKernelEx, &config, loaded->kernel, arguments, nullptr);
 }
 
 Status gpu_enqueue(const GpuLaunch *launch, void *stream) {

@@ -59,7 +59,7 @@ static Status time_work(const Device *device, void *stream, Status (*work)(void 
                         double *microseconds) {
   bool borrowed = false;
   TRY(context_enter(device, &borrowed));
-  Stopwatch watch = {NULL, NULL};
+  Stopwatch watch = {nullptr, nullptr};
   Status status = measure(&watch, stream, work, argument, microseconds);
   if (watch.start) driver.cuEventDestroy_v2(watch.start);
   if (watch.end) driver.cuEventDestroy_v2(watch.end);

@@ -53,7 +53,7 @@ Status split_run(const Split *split, Status (*run_first)(const void *, const Inv
   Invocation first = *call, join = *call;
   if (call->input[OPERAND_A]) {
     first.scalar[OPERAND_A] = (Scalar){.re = 1, .integer = 1};
-    first.input[OPERAND_C] = join.input[OPERAND_B] = NULL;
+    first.input[OPERAND_C] = join.input[OPERAND_B] = nullptr;
     join.input[OPERAND_A] = first.output = call->workspace;
     TRY(run_first(state, &first));
   }

@@ -6,5 +6,5 @@ const Strategy *const gpu_strategies[] = {
     &gpu_map_strategy,        &gpu_short_fold_strategy,  &gpu_fold_strategy,
     &gpu_tiled_strategy,      &gpu_half_strategy,        &gpu_packed_strategy,
     &gpu_tall_strategy,       &gpu_conveyor_strategy,    &gpu_box_strategy,
-    &gpu_blas_strategy,       &gpu_repack_strategy,      NULL,
+    &gpu_blas_strategy,       &gpu_repack_strategy,      nullptr,
 };

@@ -25,7 +25,7 @@ static Status check_whole(Job *job, cutensorHandle_t handle) {
                      .unary = job->operand[i].unary};
     for (int m = 0; m < layout->rank; m++) view[i].tensor.axis[m].extent = layout->mode[m].extent;
   }
-  cutensorOperationDescriptor_t operation = NULL;
+  cutensorOperationDescriptor_t operation = nullptr;
   Status status = describe_views(handle, job->contracts ? ACTION_CONTRACT : ACTION_PERMUTE, view,
                                  job->compute, &operation, &job->scalar_type);
   cutensorDestroyOperationDescriptor(operation);
@@ -133,7 +133,7 @@ static Status build(const Job *job, const Script *measured, const int64_t limit[
 }
 
 Status job_plan(const Job *job, const Places *places, const int64_t limit[], Script *script) {
-  Script measured = *script = (Script){0};
+  Script measured = *script = (Script){};
   Status status = measure_to_fit(job, places, limit, &measured);
   if (!status) status = build(job, &measured, limit, script);
   script_release(&measured);

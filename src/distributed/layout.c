@@ -1,6 +1,7 @@
 #include "distributed/layout.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <string.h>
 
 #include "base/arithmetic.h"
@@ -49,13 +50,12 @@ static Status set_strides(Layout *layout, const LayoutRequest *request) {
   for (int i = 0; i < layout->rank; i++) {
     Spread *mode = &layout->mode[i];
     mode->element_stride = request->element_stride ? request->element_stride[i] : dense;
-    if (!request->element_stride)
-      overflow |= __builtin_mul_overflow(dense, dense_room(mode, request), &dense);
+    if (!request->element_stride) overflow |= ckd_mul(&dense, dense, dense_room(mode, request));
     int64_t blocks = most_local_blocks(mode);
     if (blocks > 1 && request->block_stride)
       mode->block_stride = request->block_stride[i];
     else if (mode->block < mode->extent)
-      overflow |= __builtin_mul_overflow(mode->block, mode->element_stride, &mode->block_stride);
+      overflow |= ckd_mul(&mode->block_stride, mode->block, mode->element_stride);
     mode->block = min_i64(mode->block, max_i64(mode->extent, 1));
     if (mode->block == 1) mode->element_stride = mode->block_stride;
     span += __builtin_fabs((double)mode->element_stride) * (double)(mode->block - 1) +
@@ -69,7 +69,7 @@ static Status set_strides(Layout *layout, const LayoutRequest *request) {
 
 Status layout_init(Layout *layout, Dtype type, const LayoutRequest *request) {
   Tensor whole;
-  TRY(tensor_init(&whole, type, request->rank, request->extent, NULL));
+  TRY(tensor_init(&whole, type, request->rank, request->extent, nullptr));
   if (request->shard_count > MAX_SHARDS)
     return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "numDevices is %" PRIu32 "; a tensor's limit is %d",
                 request->shard_count, MAX_SHARDS);

@@ -48,7 +48,7 @@ static Status prepare_permutation(const Move *move, const Patch *patch, const Ad
   bool outbound = to_message || (!from_message && move->to == FAR);
   *action = (Action){ACTION_PERMUTE, view[OPERAND_D].address.place, outbound ? LANE_OUT : LANE_IN,
                      .serves = move->operand};
-  return script_prepare(move->script, action, view, NULL);
+  return script_prepare(move->script, action, view, nullptr);
 }
 
 static Status permute(Move *move, const Patch *patch, const Address *from_message,
@@ -87,11 +87,11 @@ static bool is_message(const Move *move, const Patch *patch, Side side, Rows *ro
 static Status send(Move *move, const Patch *patch, int64_t bytes) {
   Script *script = move->script;
   Address from = address_in(move, patch, move->from), to = address_in(move, patch, move->to);
-  Rows rows = {0};
+  Rows rows = {};
   bool unpacks = !is_message(move, patch, move->to, &rows), to_host = to.place == host_place(&script->places);
   if (!is_message(move, patch, move->from, &rows)) {
     from = script_take_slot(script, from.place, SLOT_OUTBOX, bytes);
-    TRY(permute(move, patch, NULL, &from));
+    TRY(permute(move, patch, nullptr, &from));
   }
   if (unpacks) to = script_take_slot(script, to.place, SLOT_INBOX, bytes);
   Action action = {ACTION_SEND,
@@ -104,8 +104,8 @@ static Status send(Move *move, const Patch *patch, int64_t bytes) {
   TRY(script_append(script, &action));
   TRY(append_postponed(move));
   if (!unpacks) return CUTENSOR_STATUS_SUCCESS;
-  if (!to_host) return permute(move, patch, &to, NULL);
-  TRY(prepare_permutation(move, patch, &to, NULL, &move->postponed));
+  if (!to_host) return permute(move, patch, &to, nullptr);
+  TRY(prepare_permutation(move, patch, &to, nullptr, &move->postponed));
   move->has_postponed = true;
   return CUTENSOR_STATUS_SUCCESS;
 }
@@ -134,12 +134,12 @@ static Status move_patch(void *visitor, const Patch *patch) {
   int shard = layout_nearest_replica(move->layout, patch->shard, move->end[NEAR].address.place);
   move->end[FAR].address = shard_address(move->layout, move->operand, shard, 0);
   int from = move->end[move->from].address.place, to = move->end[move->to].address.place;
-  if (from == to) return permute(move, patch, NULL, NULL);
+  if (from == to) return permute(move, patch, nullptr, nullptr);
   /* A message has the order of an end. The host's comes first, as workers transpose faster. */
   int host = host_place(&move->script->places);
   Patch sorted = *patch;
   patch_sort_loops(&sorted, move->from);
-  if (to == host || (from != host && !is_message(move, &sorted, move->from, &(Rows){0})))
+  if (to == host || (from != host && !is_message(move, &sorted, move->from, &(Rows){})))
     patch_sort_loops(&sorted, move->to);
   return send_in_pieces(move, &sorted);
 }

@@ -1,6 +1,7 @@
 /* Each mode is cut into runs on its own. A patch is one run of every mode. */
 #include "distributed/patch.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
@@ -107,12 +108,9 @@ static int64_t local_period(const WindowMode *mode) {
   for (Side side = 0; side < SIDE_COUNT; side++) {
     const Spread *spread = &mode->spread[side];
     cycle[side] = 1;
-    if (spread->block < spread->extent && __builtin_mul_overflow(spread->block, spread->ways, &cycle[side]))
-      return 0;
+    if (spread->block < spread->extent && ckd_mul(&cycle[side], spread->block, spread->ways)) return 0;
   }
-  if (__builtin_mul_overflow(cycle[NEAR] / greatest_common_divisor(cycle[NEAR], cycle[FAR]), cycle[FAR],
-                             &period))
-    return 0;
+  if (ckd_mul(&period, cycle[NEAR] / greatest_common_divisor(cycle[NEAR], cycle[FAR]), cycle[FAR])) return 0;
   if (cycle[NEAR] > 1) period /= mode->spread[NEAR].ways;
   return period <= mode->count / 2 ? period : 0;
 }
@@ -152,9 +150,9 @@ static void add_to_patch(Patch *patch, const WindowMode *mode, const Run *run) {
 
 static Status visit_all(const Window *window, const Runs *runs, Status (*visit)(void *, const Patch *),
                         void *visitor) {
-  int chosen[MAX_MODES] = {0}, i = 0;
+  int chosen[MAX_MODES] = {}, i = 0;
   do {
-    Patch patch = {0};
+    Patch patch = {};
     for (i = 0; i < window->rank; i++) add_to_patch(&patch, &window->mode[i], &runs[i].run[chosen[i]]);
     TRY(visit(visitor, &patch));
     for (i = 0; i < window->rank && ++chosen[i] == runs[i].count; i++) chosen[i] = 0;
@@ -164,7 +162,7 @@ static Status visit_all(const Window *window, const Runs *runs, Status (*visit)(
 
 Status window_for_each_patch_in(const Window *window, int shard, Status (*visit)(void *, const Patch *),
                                 void *visitor) {
-  Runs runs[MAX_MODES] = {0};
+  Runs runs[MAX_MODES] = {};
   Status status = CUTENSOR_STATUS_SUCCESS;
   bool empty = false;
   for (int i = 0; i < window->rank && !status && !empty; i++) {
@@ -194,10 +192,10 @@ void patch_sort_loops(Patch *patch, Side side) {
 }
 
 Status window_find_view(const Window *window, bool *found, Patch *view) {
-  *view = (Patch){0};
+  *view = (Patch){};
   *found = true;
   for (int i = 0; i < window->rank && *found; i++) {
-    Runs runs = {0};
+    Runs runs = {};
     Status status = find_runs(&window->mode[i], &runs);
     Patch one = {.loop = {{.extent = 1}}};
     if (runs.count == 1) add_to_patch(&one, &window->mode[i], runs.run);

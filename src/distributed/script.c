@@ -19,7 +19,7 @@ void script_release(Script *script) {
     cutensorDestroyPlan(script->action[i].plan);
   free(script->action);
   free(script->workspace);
-  *script = (Script){0};
+  *script = (Script){};
 }
 
 int64_t script_slot_offset(const Script *script, int place, Slot slot) {
@@ -52,7 +52,7 @@ static Status describe_tensor(cutensorHandle_t handle, const Tensor *tensor,
     stride[i] = tensor->axis[i].stride;
   }
   return cutensorCreateTensorDescriptor(handle, desc, (uint32_t)tensor->rank, extent,
-                                        tensor->packed ? NULL : stride, dtype_to_public(tensor->type), 0);
+                                        tensor->packed ? nullptr : stride, dtype_to_public(tensor->type), 0);
 }
 
 static Status describe_operation(cutensorHandle_t handle, ActionKind kind, const View view[OPERAND_COUNT],
@@ -66,12 +66,12 @@ static Status describe_operation(cutensorHandle_t handle, ActionKind kind, const
     if (action_uses(&(Action){.kind = kind}, i)) TRY(describe_tensor(handle, &view[i].tensor, &desc[i]));
   if (kind == ACTION_PERMUTE)
     return cutensorCreatePermutation(handle, operation, desc[OPERAND_A], view[OPERAND_A].labels,
-                                     op[OPERAND_A], desc[OPERAND_D], view[OPERAND_D].labels, NULL);
+                                     op[OPERAND_A], desc[OPERAND_D], view[OPERAND_D].labels, nullptr);
   if (kind == ACTION_ADD)
     return cutensorCreateElementwiseBinary(handle, operation, desc[OPERAND_A], view[OPERAND_A].labels,
                                            op[OPERAND_A], desc[OPERAND_D], view[OPERAND_D].labels,
                                            op[OPERAND_D], desc[OPERAND_D], view[OPERAND_D].labels,
-                                           CUTENSOR_OP_ADD, NULL);
+                                           CUTENSOR_OP_ADD, nullptr);
   return cutensorCreateContraction(handle, operation, desc[OPERAND_A], view[OPERAND_A].labels, op[OPERAND_A],
                                    desc[OPERAND_B], view[OPERAND_B].labels, op[OPERAND_B], desc[OPERAND_C],
                                    view[OPERAND_C].labels, op[OPERAND_C], desc[OPERAND_D],
@@ -81,7 +81,7 @@ static Status describe_operation(cutensorHandle_t handle, ActionKind kind, const
 Status describe_views(cutensorHandle_t handle, ActionKind kind, const View view[OPERAND_COUNT],
                       cutensorComputeDescriptor_t compute, cutensorOperationDescriptor_t *operation,
                       Dtype *scalar_type) {
-  cutensorTensorDescriptor_t desc[OPERAND_COUNT] = {NULL};
+  cutensorTensorDescriptor_t desc[OPERAND_COUNT] = {nullptr};
   Status status = describe_operation(handle, kind, view, compute, desc, operation);
   for (int i = 0; i < OPERAND_COUNT; i++) cutensorDestroyTensorDescriptor(desc[i]);
   TRY(status);
@@ -95,10 +95,10 @@ static Status plan_action(Script *script, Action *action, cutensorOperationDescr
   cutensorHandle_t handle = script->places.handle[action->place];
   uint64_t scratch = 0;
   if (script->measures_only) {
-    TRY(cutensorEstimateWorkspaceSize(handle, operation, NULL, script->grain.scratch, &scratch));
+    TRY(cutensorEstimateWorkspaceSize(handle, operation, nullptr, script->grain.scratch, &scratch));
   } else {
     uint64_t limit = (uint64_t)script->workspace[action->place].scratch_limit;
-    TRY(cutensorCreatePlan(handle, &action->plan, operation, NULL, limit));
+    TRY(cutensorCreatePlan(handle, &action->plan, operation, nullptr, limit));
     TRY(cutensorPlanGetAttribute(handle, action->plan, CUTENSOR_PLAN_REQUIRED_WORKSPACE, &scratch,
                                  sizeof scratch));
   }
@@ -112,7 +112,7 @@ Status script_prepare(Script *script, Action *action, const View view[OPERAND_CO
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++) action->address[i] = view[i].address;
   if (script->measures_only && (action->kind != ACTION_CONTRACT || !script->grain.scratch))
     return CUTENSOR_STATUS_SUCCESS;
-  cutensorOperationDescriptor_t operation = NULL;
+  cutensorOperationDescriptor_t operation = nullptr;
   Status status = describe_views(script->places.handle[action->place], action->kind, view, compute,
                                  &operation, &action->scalar_type);
   if (!status) status = plan_action(script, action, operation);

@@ -124,7 +124,7 @@ static Status needs_tiles(const Tiling *tiling, const Places *places, OperandInd
 
 double tiling_tile_elements(const Tiling *tiling, OperandIndex operand) {
   Window window;
-  tiling_window(tiling, &(Position){0}, operand, &window);
+  tiling_window(tiling, &(Position){}, operand, &window);
   double elements = 1;
   for (int m = 0; m < window.rank; m++) elements *= (double)window.mode[m].count;
   return elements;

@@ -9,7 +9,7 @@ enum { CACHE_ENTRIES = 1024 };
 
 void *mg_object_create(cutensorMgHandle_t handle, ObjectTag tag, size_t bytes) {
   Header *header = object_create(tag, bytes);
-  if (!header) return NULL;
+  if (!header) return nullptr;
   memset(header, 0, bytes);
   if (handle) *header = handle->header;
   header->tag = tag;
@@ -43,7 +43,7 @@ static Status open_places(cutensorMgHandle_t handle, int count, const int32_t de
                   devices[i]);
     handle->header.ordinal[i] = devices[i];
   }
-  cutensorHandle_t usual = NULL;
+  cutensorHandle_t usual = nullptr;
   ricciDeviceInfo_t info;
   TRY(cutensorCreate(&usual));
   handle->on_gpus =
@@ -60,7 +60,7 @@ Status cutensorMgCreate(cutensorMgHandle_t *handle, uint32_t numDevices, const i
   if (numDevices < 1 || numDevices > MAX_DEVICES)
     return fail(CUTENSOR_STATUS_INVALID_VALUE, "numDevices is %u; it must be from 1 to %d", numDevices,
                 MAX_DEVICES);
-  cutensorMgHandle_t made = mg_object_create(NULL, OBJECT_MG_HANDLE, sizeof *made);
+  cutensorMgHandle_t made = mg_object_create(nullptr, OBJECT_MG_HANDLE, sizeof *made);
   if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
   Status status = open_places(made, (int)numDevices, devices);
   if (status)
@@ -86,7 +86,7 @@ static bool is_host(int32_t device) {
 
 /* Where the handle names a GPU more than once, the shards on it are dealt to those places in turn. */
 static Status place_shards(const Header *header, const int32_t devices[], Layout *layout) {
-  int dealt[MAX_DEVICES] = {0};
+  int dealt[MAX_DEVICES] = {};
   for (int shard = 0; shard < layout->shard_count; shard++) {
     int32_t device = devices[shard];
     if (is_host(device) != is_host(devices[0]))
@@ -129,5 +129,5 @@ Status cutensorMgCreateTensorDescriptor(cutensorMgHandle_t handle, cutensorMgTen
 }
 
 Status cutensorMgDestroyTensorDescriptor(cutensorMgTensorDescriptor_t desc) {
-  return object_destroy(desc, OBJECT_MG_TENSOR, "desc", NULL);
+  return object_destroy(desc, OBJECT_MG_TENSOR, "desc", nullptr);
 }

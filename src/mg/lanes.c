@@ -60,14 +60,14 @@ static Status relay(Lanes *lanes, Lane lane, Mark after, Mark *mark) {
 
 /* The first lane waits for all the others, and then they for it. */
 Status lanes_meet(Lanes *gpus, int gpu_count, int lane_count, Mark *meeting) {
-  const Mark reached = {NULL, NULL};
+  const Mark reached = {nullptr, nullptr};
   for (int i = 1; i < gpu_count * lane_count; i++) {
     Mark arrival;
     TRY(relay(&gpus[i / lane_count], i % lane_count, reached, &arrival));
-    TRY(relay(gpus, LANE_COMPUTE, arrival, NULL));
+    TRY(relay(gpus, LANE_COMPUTE, arrival, nullptr));
   }
   TRY(relay(gpus, LANE_COMPUTE, reached, meeting));
   for (int i = 1; i < gpu_count * lane_count; i++)
-    TRY(relay(&gpus[i / lane_count], i % lane_count, *meeting, NULL));
+    TRY(relay(&gpus[i / lane_count], i % lane_count, *meeting, nullptr));
   return CUTENSOR_STATUS_SUCCESS;
 }

@@ -79,14 +79,14 @@ Status cutensorMgCreateCopyDescriptor(cutensorMgHandle_t handle, cutensorMgCopyD
   TRY(check_not_null(desc, "desc"));
   const TensorArgument given[OPERAND_COUNT] = {[OPERAND_A] = {descSrc, modesSrc, "descSrc", "modesSrc"},
                                                [OPERAND_D] = {descDst, modesDst, "descDst", "modesDst"}};
-  JobDescriptor *made = NULL;
-  TRY(describe(handle, OBJECT_MG_COPY, given, NULL, &made));
+  JobDescriptor *made = nullptr;
+  TRY(describe(handle, OBJECT_MG_COPY, given, nullptr, &made));
   *desc = (cutensorMgCopyDescriptor_t)made;
   return CUTENSOR_STATUS_SUCCESS;
 }
 
 Status cutensorMgDestroyCopyDescriptor(cutensorMgCopyDescriptor_t desc) {
-  return object_destroy(desc, OBJECT_MG_COPY, "desc", NULL);
+  return object_destroy(desc, OBJECT_MG_COPY, "desc", nullptr);
 }
 
 Status cutensorMgCopyGetWorkspace(cutensorMgHandle_t handle, cutensorMgCopyDescriptor_t desc,
@@ -101,7 +101,7 @@ Status cutensorMgCreateCopyPlan(cutensorMgHandle_t handle, cutensorMgCopyPlan_t 
                                 int64_t hostWorkspaceSize) {
   TRY(mg_check_object(handle, desc, OBJECT_MG_COPY, "desc"));
   TRY(check_not_null(plan, "plan"));
-  JobPlan *made = NULL;
+  JobPlan *made = nullptr;
   TRY(make_plan(handle, OBJECT_MG_COPY_PLAN, (JobDescriptor *)desc, deviceWorkspaceSize, hostWorkspaceSize,
                 &made));
   *plan = (cutensorMgCopyPlan_t)made;
@@ -116,12 +116,9 @@ Status cutensorMgCopy(cutensorMgHandle_t handle, cutensorMgCopyPlan_t plan, void
                       const void *ptrSrc[], void *deviceWorkspace[], void *hostWorkspace,
                       cudaStream_t streams[]) {
   TRY(mg_check_object(handle, plan, OBJECT_MG_COPY_PLAN, "plan"));
-  RunArguments arguments = {NULL,
-                            NULL,
-                            {[OPERAND_A] = ptrSrc, [OPERAND_D] = (const void *const *)ptrDst},
-                            deviceWorkspace,
-                            hostWorkspace,
-                            streams};
+  RunArguments arguments = {
+      nullptr,         nullptr,       {[OPERAND_A] = ptrSrc, [OPERAND_D] = (const void *const *)ptrDst},
+      deviceWorkspace, hostWorkspace, streams};
   return mg_run(handle, (JobPlan *)plan, &arguments);
 }
 
@@ -136,7 +133,7 @@ static Status compute_descriptor(cutensorComputeType_t type, cutensorComputeDesc
   case CUTENSOR_COMPUTE_8U:
   case CUTENSOR_COMPUTE_8I:
   case CUTENSOR_COMPUTE_32U:
-  case CUTENSOR_COMPUTE_32I: *compute = NULL; break;
+  case CUTENSOR_COMPUTE_32I: *compute = nullptr; break;
   default: return fail(CUTENSOR_STATUS_INVALID_VALUE, "compute is %d, which is no compute type", (int)type);
   }
   return CUTENSOR_STATUS_SUCCESS;
@@ -150,20 +147,20 @@ Status cutensorMgCreateContractionDescriptor(cutensorMgHandle_t handle,
                                              cutensorMgTensorDescriptor_t descD, const int32_t modesD[],
                                              cutensorComputeType_t compute) {
   TRY(check_not_null(desc, "desc"));
-  cutensorComputeDescriptor_t accuracy = NULL;
+  cutensorComputeDescriptor_t accuracy = nullptr;
   TRY(compute_descriptor(compute, &accuracy));
   const TensorArgument given[OPERAND_COUNT] = {{descA, modesA, "descA", "modesA"},
                                                {descB, modesB, "descB", "modesB"},
                                                {descC, modesC, "descC", "modesC"},
                                                {descD, modesD, "descD", "modesD"}};
-  JobDescriptor *made = NULL;
+  JobDescriptor *made = nullptr;
   TRY(describe(handle, OBJECT_MG_CONTRACTION, given, accuracy, &made));
   *desc = (cutensorMgContractionDescriptor_t)made;
   return CUTENSOR_STATUS_SUCCESS;
 }
 
 Status cutensorMgDestroyContractionDescriptor(cutensorMgContractionDescriptor_t desc) {
-  return object_destroy(desc, OBJECT_MG_CONTRACTION, "desc", NULL);
+  return object_destroy(desc, OBJECT_MG_CONTRACTION, "desc", nullptr);
 }
 
 Status cutensorMgCreateContractionFind(cutensorMgHandle_t handle, cutensorMgContractionFind_t *find,
@@ -177,14 +174,12 @@ Status cutensorMgCreateContractionFind(cutensorMgHandle_t handle, cutensorMgCont
 }
 
 Status cutensorMgDestroyContractionFind(cutensorMgContractionFind_t find) {
-  return object_destroy(find, OBJECT_MG_FIND, "find", NULL);
+  return object_destroy(find, OBJECT_MG_FIND, "find", nullptr);
 }
 
 Status cutensorMgContractionFindSetAttribute(cutensorMgHandle_t handle, cutensorMgContractionFind_t find,
-                                             cutensorMgContractionFindAttribute_t attr, const void *value,
-                                             int64_t size) {
-  (void)value;
-  (void)size;
+                                             cutensorMgContractionFindAttribute_t attr, const void *,
+                                             int64_t) {
   TRY(mg_check_object(handle, find, OBJECT_MG_FIND, "find"));
   return fail(CUTENSOR_STATUS_INVALID_VALUE, "attr is %d, but a find has no attributes", (int)attr);
 }
@@ -210,7 +205,7 @@ Status cutensorMgCreateContractionPlan(cutensorMgHandle_t handle, cutensorMgCont
                                        int64_t hostWorkspaceSize) {
   TRY(check_contraction(handle, desc, find));
   TRY(check_not_null(plan, "plan"));
-  JobPlan *made = NULL;
+  JobPlan *made = nullptr;
   TRY(make_plan(handle, OBJECT_MG_CONTRACTION_PLAN, (JobDescriptor *)desc, deviceWorkspaceSize,
                 hostWorkspaceSize, &made));
   *plan = (cutensorMgContractionPlan_t)made;

@@ -77,11 +77,11 @@ static void *memory_at(const Run *run, Address address) {
   if (address.slot == SLOT_NONE)
     return run->needed[address.operand]
                ? (char *)run->arguments->shards[address.operand][address.shard] + address.offset_bytes
-               : NULL;
+               : nullptr;
   char *workspace = run->workspace[address.place];
   return workspace
              ? workspace + script_slot_offset(run->script, address.place, address.slot) + address.offset_bytes
-             : NULL;
+             : nullptr;
 }
 
 static CopyEnd copy_end(const Run *run, const Action *action, OperandIndex end, void *memory) {
@@ -102,18 +102,18 @@ static Status send(const Run *run, const Action *action, void *to, void *from, c
 }
 
 static Status perform(const Run *run, const Action *action, const Queue *queue) {
-  void *memory[OPERAND_COUNT] = {NULL};
+  void *memory[OPERAND_COUNT] = {nullptr};
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++)
     if (action_uses(action, i)) memory[i] = memory_at(run, action->address[i]);
   if (action->kind == ACTION_SEND) return send(run, action, memory[OPERAND_D], memory[OPERAND_A], queue);
   void *scratch = memory_at(run, (Address){.place = action->place, .slot = SLOT_SCRATCH});
   return action_run(action, run->handle->core[action->place], memory, run->alpha, run->beta, scratch,
-                    queue ? queue->stream : NULL);
+                    queue ? queue->stream : nullptr);
 }
 
 /* The action follows the last one that used each of its slots. */
 static Status perform_in_turn(Run *run, const Action *action, Queue *queue) {
-  Mark *slot_use[OPERAND_COUNT], done = {NULL, NULL};
+  Mark *slot_use[OPERAND_COUNT], done = {nullptr, nullptr};
   int slot_count = 0;
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++) {
     const Address *address = &action->address[i];
@@ -131,7 +131,7 @@ static Status perform_all(Run *run, int lane_count) {
   const Script *script = run->script;
   for (const Action *action = script->action; action < script->action + script->action_count; action++) {
     if (!run->needed[action->serves]) continue;
-    Queue *queue = NULL;
+    Queue *queue = nullptr;
     bool borrowed = false;
     if (is_gpu(run, action->place)) {
       Lanes *lanes = &run->handle->lanes[action->place];
@@ -158,7 +158,7 @@ static Status meet(const Run *run, int lane_count) {
     return CUTENSOR_STATUS_SUCCESS;
   Mark meeting;
   TRY(lanes_meet(run->handle->lanes, gpu_count, lane_count, &meeting));
-  return uses_host(run) ? queue_wait(NULL, meeting) : CUTENSOR_STATUS_SUCCESS;
+  return uses_host(run) ? queue_wait(nullptr, meeting) : CUTENSOR_STATUS_SUCCESS;
 }
 
 Status mg_run(cutensorMgHandle_t handle, const JobPlan *plan, const RunArguments *arguments) {
@@ -173,7 +173,7 @@ Status mg_run(cutensorMgHandle_t handle, const JobPlan *plan, const RunArguments
   }
   TRY(bind(&run));
   for (int i = 0; i < handle->places.worker_count; i++)
-    handle->lanes[i].queue[LANE_COMPUTE].stream = arguments->streams ? arguments->streams[i] : NULL;
+    handle->lanes[i].queue[LANE_COMPUTE].stream = arguments->streams ? arguments->streams[i] : nullptr;
   /* With no messages there is nothing to overlap, so all goes on the caller's streams. */
   int lane_count = plan->script.sends ? LANE_COUNT : 1;
   TRY(meet(&run, lane_count));

@@ -85,7 +85,7 @@ static Exchange exchange_of(const Schedule *schedule, OperandIndex operand, int6
                     operand,
                     adds ? OPERAND_A : operand,
                     adds ? REPLICA_FIRST : REPLICA_NEAREST,
-                    NULL,
+                    nullptr,
                     window_of,
                     schedule,
                     round,

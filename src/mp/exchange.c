@@ -66,7 +66,7 @@ static Status find_parcel(const Exchange *exchange, int worker, int holder, Parc
   parcel->to = exchange->scatters ? FAR : NEAR;
   parcel->type = type_at(exchange, parcel->from);
   parcel->elements = parcel->patch_count = 0;
-  parcel->message[NEAR] = parcel->message[FAR] = NULL;
+  parcel->message[NEAR] = parcel->message[FAR] = nullptr;
   if (!takes_part(exchange, worker, holder) || !exchange->window_of(exchange, worker, &parcel->window))
     return CUTENSOR_STATUS_SUCCESS;
   exchange_aim(exchange, holder, &parcel->window);
@@ -95,7 +95,7 @@ static Address address_of(const Exchange *exchange, const Patch *patch, Side sid
 static void view_side(Parcel *parcel, const Patch *patch, Side side, View *view) {
   Address *message = parcel->message[side];
   view->address = message ? *message : address_of(parcel->exchange, patch, side);
-  view->tensor = (Tensor){message ? parcel->type : type_at(parcel->exchange, side), message != NULL,
+  view->tensor = (Tensor){message ? parcel->type : type_at(parcel->exchange, side), message != nullptr,
                           .rank = patch->loop_count};
   for (int i = 0; i < patch->loop_count; i++)
     view->tensor.axis[i] = (Axis){patch->loop[i].extent, patch->loop[i].stride[side]};
@@ -117,7 +117,7 @@ static Status copy_patch(void *visitor, const Patch *patch) {
                    .scales = arrives && exchange->scales};
   /* With a beta of zero, nothing travels, but the output is still cleared. */
   if (action.scales) action.serves = OPERAND_D;
-  TRY(script_prepare(exchange->planner->script, &action, view, NULL));
+  TRY(script_prepare(exchange->planner->script, &action, view, nullptr));
   return script_append(exchange->planner->script, &action);
 }
 

@@ -69,7 +69,8 @@ Status plan_folding(Planner *planner, OperandIndex tensor, OperandIndex matrix) 
       boxes.step[i] = ceil_div(boxes.step[i], 2);
   int64_t rounds = ceil_div(box_count(&boxes), planner->size);
   TRY(planner_add_rounds(planner, rounds));
-  Exchange gather = {planner, OPERAND_A, OPERAND_A, REPLICA_NEAREST, NULL, window_of, &boxes, .type = type};
+  Exchange gather = {planner, OPERAND_A, OPERAND_A, REPLICA_NEAREST,
+                     nullptr, window_of, &boxes,    .type = type};
   gather.address = script_take_slot(planner->script, 0, SLOT_SUM, box_elements(&boxes) * dtype_bytes(type));
   for (; gather.round < rounds; gather.round++) {
     Exchange scatter = gather;

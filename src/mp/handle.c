@@ -9,7 +9,7 @@ enum { CACHE_ENTRIES = 1024 };
 
 void *mp_object_create(const Member *like, ObjectTag tag, size_t bytes) {
   Member *member = object_create(tag, bytes);
-  if (!member) return NULL;
+  if (!member) return nullptr;
   memset(member, 0, bytes);
   *member = (Member){tag, like->rank, like->size};
   return member;
@@ -108,7 +108,7 @@ Status cutensorMpCreate(cutensorMpHandle_t *handle, ncclComm_t comm, int device,
                 own_device);
   char name[32];
   (void)snprintf(name, sizeof name, "gpu:%d", device);
-  cutensorMpHandle_t made = NULL;
+  cutensorMpHandle_t made = nullptr;
   Status status = create(member, &nccl_link, stream, &made);
   if (!status) {
     made->comm = comm;
@@ -120,7 +120,7 @@ Status cutensorMpCreate(cutensorMpHandle_t *handle, ncclComm_t comm, int device,
 Status ricciMpCreate(cutensorMpHandle_t *handle, const ricciMpTransport_t *transport, const char *device,
                      cudaStream_t stream) {
   TRY(check_not_null(transport, "transport"));
-  cutensorMpHandle_t made = NULL;
+  cutensorMpHandle_t made = nullptr;
   Status status =
       create((Member){.rank = transport->rank, .size = transport->size}, &transport_link, stream, &made);
   if (made)
@@ -136,8 +136,8 @@ Status ricciMpCreate(cutensorMpHandle_t *handle, const ricciMpTransport_t *trans
 }
 
 Status ricciMpCreateForModel(cutensorMpHandle_t *handle, const char *model, int nranks) {
-  cutensorMpHandle_t made = NULL;
-  Status status = create((Member){.size = nranks}, &model_link, NULL, &made);
+  cutensorMpHandle_t made = nullptr;
+  Status status = create((Member){.size = nranks}, &model_link, nullptr, &made);
   return hand_over(status ? status : open_device(made, model), made, handle);
 }
 

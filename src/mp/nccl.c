@@ -19,15 +19,17 @@
   X(ncclGroupStart)                                                                                          \
   X(ncclGroupEnd)
 
-static struct { NCCL_FUNCTIONS(LIBRARY_MEMBER) } nccl;
+static struct {
+  NCCL_FUNCTIONS(LIBRARY_MEMBER)
+} nccl;
 static bool is_loaded;
 static const char *missing;
 
 static void load(void) {
-  void *library = library_open((const char *const[]){"libnccl.so.2", NULL});
+  void *library = library_open((const char *const[]){"libnccl.so.2", nullptr});
 #define NCCL_ADDRESS(name) {#name, (void **)&nccl.name},
   const LibraryFunction functions[] = {NCCL_FUNCTIONS(NCCL_ADDRESS)};
-  is_loaded = library != NULL;
+  is_loaded = library != nullptr;
   if (library) missing = library_find(library, functions, COUNT_OF(functions));
 }
 

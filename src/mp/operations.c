@@ -16,8 +16,9 @@ typedef struct {
 static Status check_writable(const Layout *layout, const Shard *shard) {
   if (!shard->bytes) return CUTENSOR_STATUS_SUCCESS;
   Layout local;
-  LayoutRequest request = {(uint32_t)layout->rank, 1,   shard->extent, shard->strides.element, shard->block,
-                           shard->strides.block,   NULL};
+  LayoutRequest request = {
+      (uint32_t)layout->rank, 1,      shard->extent, shard->strides.element, shard->block,
+      shard->strides.block,   nullptr};
   TRY(layout_init(&local, layout->type, &request));
   return layout_check_writable(&local);
 }
@@ -78,7 +79,7 @@ static Status describe_copy(cutensorMpHandle_t handle, WorkKind kind, cutensorMp
                             const int32_t to_modes[], cutensorMpOperationDescriptor_t *desc) {
   const Argument given[OPERAND_COUNT] = {[OPERAND_A] = {from, "descSrc", from_modes, "modesSrc", 0},
                                          [OPERAND_D] = {to, "descDst", to_modes, "modesDst", 0}};
-  return describe(handle, kind, given, NULL, desc);
+  return describe(handle, kind, given, nullptr, desc);
 }
 
 Status cutensorMpCreateRedistribution(cutensorMpHandle_t handle, cutensorMpOperationDescriptor_t *desc,
@@ -161,5 +162,5 @@ Status cutensorMpCreateFolding(cutensorMpHandle_t handle, cutensorMpOperationDes
 }
 
 Status cutensorMpDestroyOperationDescriptor(cutensorMpOperationDescriptor_t desc) {
-  return object_destroy(desc, OBJECT_MP_OPERATION, "desc", NULL);
+  return object_destroy(desc, OBJECT_MP_OPERATION, "desc", nullptr);
 }

@@ -10,8 +10,7 @@
 #define DEFAULT_LIMIT (INT64_C(4) << 30)
 
 Status cutensorMpCreatePlanPreference(cutensorMpHandle_t handle, cutensorMpPlanPreference_t *pref,
-                                      cutensorMpAlgo_t algo, uint64_t deviceLimit, uint64_t hostLimit) {
-  (void)hostLimit;
+                                      cutensorMpAlgo_t algo, uint64_t deviceLimit, uint64_t) {
   TRY(check_object(handle, OBJECT_MP_HANDLE, "handle"));
   TRY(check_not_null(pref, "pref"));
   if (algo != CUTENSORMP_ALGO_DEFAULT)
@@ -23,7 +22,7 @@ Status cutensorMpCreatePlanPreference(cutensorMpHandle_t handle, cutensorMpPlanP
 }
 
 Status cutensorMpDestroyPlanPreference(cutensorMpPlanPreference_t pref) {
-  return object_destroy(pref, OBJECT_MP_PREFERENCE, "pref", NULL);
+  return object_destroy(pref, OBJECT_MP_PREFERENCE, "pref", nullptr);
 }
 
 static void mix(uint64_t *hash, const int64_t *values, int count) {
@@ -86,7 +85,7 @@ static bool c_lies_as_d(cutensorMpOperationDescriptor_t desc) {
 
 static Status write_script(cutensorMpHandle_t handle, const Work *work, int64_t limit,
                            cutensorMpPlan_t plan) {
-  TRY(script_init(&plan->script, &(Places){.worker_count = 1, .handle = &handle->core}, (Grain){0}, false));
+  TRY(script_init(&plan->script, &(Places){.worker_count = 1, .handle = &handle->core}, (Grain){}, false));
   Planner *planner = malloc(sizeof *planner);
   if (!planner) return fail_to_allocate("a distributed plan");
   *planner =

@@ -63,27 +63,28 @@ static Status bind(Run *run) {
 /* NULL for what will not be touched, and so need not exist. */
 static void *memory_at(const Run *run, Address address) {
   if (address.slot == SLOT_NONE)
-    return run->needed[address.operand] ? (char *)run->shard[address.operand] + address.offset_bytes : NULL;
+    return run->needed[address.operand] ? (char *)run->shard[address.operand] + address.offset_bytes
+                                        : nullptr;
   return run->workspace
              ? run->workspace + script_slot_offset(&run->plan->script, 0, address.slot) + address.offset_bytes
-             : NULL;
+             : nullptr;
 }
 
 static Status perform(const Run *run, const Action *action, CUstream stream) {
-  void *memory[OPERAND_COUNT] = {NULL};
+  void *memory[OPERAND_COUNT] = {nullptr};
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++)
     if (action_uses(action, i)) memory[i] = memory_at(run, action->address[i]);
   if (action->kind == ACTION_SEND)
     return run->handle->link->exchange(run->handle, action, memory[OPERAND_A], memory[OPERAND_D], stream);
   /* A partial product has no term in C. */
-  Scalar beta = action->serves == OPERAND_D ? run->beta : (Scalar){0};
+  Scalar beta = action->serves == OPERAND_D ? run->beta : (Scalar){};
   return action_run(action, run->handle->core, memory, run->alpha, beta,
                     memory_at(run, (Address){.slot = SLOT_SCRATCH}), stream);
 }
 
 static Mark *tile_use(Run *run, const Action *action, OperandIndex operand) {
   Slot slot = action->address[operand].slot;
-  return action_uses(action, operand) && slot >= SLOT_TILE ? &run->last_use[slot] : NULL;
+  return action_uses(action, operand) && slot >= SLOT_TILE ? &run->last_use[slot] : nullptr;
 }
 
 /* Only tiles pass from one stream to the other. The action follows the last one that used each of its own. */
@@ -94,7 +95,7 @@ static Status perform_in_turn(Run *run, const Action *action) {
     if (use) TRY(queue_wait(queue, *use));
   }
   TRY(perform(run, action, queue->stream));
-  Mark done = {NULL, NULL};
+  Mark done = {nullptr, nullptr};
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++) {
     Mark *use = tile_use(run, action, i);
     if (use && !done.queue) TRY(queue_mark(queue, &done));
@@ -148,7 +149,7 @@ static Status execute(Run *run) {
   run->stream = handle->stream;
   run->vote.status = bind(run);
   TRY(agree_to_run(run));
-  if (handle->kind == RICCI_DEVICE_CPU) return perform_all(run, false, NULL);
+  if (handle->kind == RICCI_DEVICE_CPU) return perform_all(run, false, nullptr);
   bool borrowed = false;
   TRY(lanes_enter(&handle->lanes, &borrowed));
   Status status = run_on_gpu(run);
@@ -158,8 +159,7 @@ static Status execute(Run *run) {
 
 Status cutensorMpContract(cutensorMpHandle_t handle, cutensorMpPlan_t plan, const void *alpha, const void *A,
                           const void *B, const void *beta, const void *C, void *D, void *deviceWorkspace,
-                          void *hostWorkspace) {
-  (void)hostWorkspace;
+                          void *) {
   return execute(
       &(Run){handle, plan, WORK_CONTRACTION, alpha, beta, {A, B, C, D}, .workspace = deviceWorkspace});
 }
@@ -171,19 +171,16 @@ static Status copy(cutensorMpHandle_t handle, cutensorMpPlan_t plan, WorkKind ki
 }
 
 Status cutensorMpRedistribute(cutensorMpHandle_t handle, cutensorMpPlan_t plan, void *dst, const void *src,
-                              void *deviceWorkspace, void *hostWorkspace) {
-  (void)hostWorkspace;
+                              void *deviceWorkspace, void *) {
   return copy(handle, plan, WORK_REDISTRIBUTION, src, dst, deviceWorkspace);
 }
 
 Status cutensorMpUnfold(cutensorMpHandle_t handle, cutensorMpPlan_t plan, const void *src, void *dst,
-                        void *deviceWorkspace, void *hostWorkspace) {
-  (void)hostWorkspace;
+                        void *deviceWorkspace, void *) {
   return copy(handle, plan, WORK_UNFOLDING, src, dst, deviceWorkspace);
 }
 
 Status cutensorMpFold(cutensorMpHandle_t handle, cutensorMpPlan_t plan, const void *src, void *dst,
-                      void *deviceWorkspace, void *hostWorkspace) {
-  (void)hostWorkspace;
+                      void *deviceWorkspace, void *) {
   return copy(handle, plan, WORK_FOLDING, src, dst, deviceWorkspace);
 }

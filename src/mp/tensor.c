@@ -105,7 +105,7 @@ Status cutensorMpCreateTensorDescriptor(cutensorMpHandle_t handle, cutensorMpTen
   Dtype element;
   Tensor whole;
   TRY(dtype_from_public(type, &element));
-  TRY(tensor_init(&whole, element, numModes, extent, NULL));
+  TRY(tensor_init(&whole, element, numModes, extent, nullptr));
   cutensorMpTensorDescriptor_t made = mp_object_create(&handle->member, OBJECT_MP_TENSOR, sizeof *made);
   if (!made) return CUTENSOR_STATUS_ALLOC_FAILED;
   int own = NO_SHARD;
@@ -140,5 +140,5 @@ Status cutensorMpTensorDescriptorGetAttribute(cutensorMpHandle_t handle, cutenso
 }
 
 Status cutensorMpDestroyTensorDescriptor(cutensorMpTensorDescriptor_t desc) {
-  return object_destroy(desc, OBJECT_MP_TENSOR, "desc", NULL);
+  return object_destroy(desc, OBJECT_MP_TENSOR, "desc", nullptr);
 }

@@ -27,8 +27,8 @@ static Status exchange(cutensorMpHandle_t handle, const Action *action, const ch
   char *staging = handle->host_staging;
   for (int64_t done = 0; done < max_i64(action->out.bytes, action->in.bytes); done += STAGING_BYTES) {
     int out_bytes = piece_bytes(action->out, done), in_bytes = piece_bytes(action->in, done);
-    const char *from = out_bytes ? out + done : NULL;
-    char *to = in_bytes ? in + done : NULL;
+    const char *from = out_bytes ? out + done : nullptr;
+    char *to = in_bytes ? in + done : nullptr;
     if (staging && from) TRY(DRIVER_CALL(cuMemcpyAsync, staging, from, (size_t)out_bytes, stream));
     if (staging) TRY(DRIVER_CALL(cuStreamSynchronize, stream));
     TRY(transport_status(transport->exchange(transport->context, staging ? staging : from, out_bytes,
@@ -48,4 +48,4 @@ static Status repeat_own(cutensorMpHandle_t handle, const void *own, void *all, 
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-const Link model_link = {repeat_own, NULL};
+const Link model_link = {repeat_own, nullptr};

@@ -5,7 +5,7 @@
 static void retain(void *program) { program_retain(program); }
 static void release(void *program) { program_release(program); }
 
-const RecentKind recent_programs = {retain, release, 16, NULL};
+const RecentKind recent_programs = {retain, release, 16, nullptr};
 
 typedef struct {
   const Network *network;

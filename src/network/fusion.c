@@ -29,7 +29,7 @@ bool fusion_begin(Schedule *schedule, const Device *device, int side) {
 static bool add_loops(const Schedule *schedule, Chain *chain) {
   const Term *term[CHAIN_OPERANDS];
   gather_terms(schedule, term);
-  int32_t label[MAX_LOOPS] = {0};
+  int32_t label[MAX_LOOPS] = {};
   for (int i = 0; i < CHAIN_OPERANDS; i++)
     for (int j = 0; j < term[i]->rank; j++) {
       int at = 0;

@@ -6,14 +6,15 @@
 #include "network/placement.h"
 
 /* Smaller results stay in a cache, where their layout matters too little to pay for the search. */
-static const double LEAST_BYTES_TO_SEARCH = 1 << 17, LEAST_BYTES_TO_TRY_ALL = 1 << 23;
+constexpr double LEAST_BYTES_TO_SEARCH = 1 << 17;
+constexpr double LEAST_BYTES_TO_TRY_ALL = 1 << 23;
 
 /* A layout replaces another only if it is predicted to be this much faster. */
-static const double CLEAR_GAIN = 0.995;
+constexpr double CLEAR_GAIN = 0.995;
 
 /* Factors that both run along one summed mode are the kernels' surest case, so such a layout wins a near tie.
  */
-static const double SHARED_RUN_WEIGHT = 0.98;
+constexpr double SHARED_RUN_WEIGHT = 0.98;
 
 enum { MOST_MODES_TO_TRY_ALL = 4, SWEEPS = 2 };
 
@@ -23,15 +24,13 @@ typedef struct {
   Term term;
 } Draft;
 
-static const Term no_term = {0};
+static const Term no_term = {};
 
-static Draft start_draft(const Term *whole) {
-  return (Draft){whole, {whole->type, whole->unary, 0, {0}, {0}}};
-}
+static Draft start_draft(const Term *whole) { return (Draft){whole, {whole->type, whole->unary, 0, {}, {}}}; }
 
 /* Appends the missing labels that the source has and `unless` lacks, among the source's `count` fastest. */
 static void follow_first(Draft *draft, const Term *source, const Term *unless, int count) {
-  int place[MAX_MODES] = {0};
+  int place[MAX_MODES] = {};
   for (int i = 0; i < source->rank; i++) {
     int at = i;
     for (; at > 0 && abs_i64(source->stride[place[at - 1]]) > abs_i64(source->stride[i]); at--)

@@ -102,7 +102,7 @@ static Status fill_network(Builder *builder) {
   const NetworkRequest *request = builder->request;
   Network *network = builder->network;
   network->is_trinary = request->is_trinary;
-  network->has_compute = request->compute != NULL;
+  network->has_compute = request->compute != nullptr;
   if (request->compute) network->compute = *request->compute;
   network->wishes = request->wishes;
   network->input_count = request->input_count;

@@ -114,7 +114,7 @@ static bool improve(Crown *crown, int top, int factors) {
   if (crown->factor_count < 3) return false;
   measure_subsets(crown);
   if (!(solve(crown) < crown->cost * (1 - 1e-12))) return false;
-  rebuild(crown, (1U << crown->factor_count) - 1, &(int){0});
+  rebuild(crown, (1U << crown->factor_count) - 1, &(int){});
   return true;
 }
 

@@ -9,7 +9,8 @@
 enum { LEAST_TRIALS = 2, MOST_TRIALS = 256, ALWAYS_OPTIMAL_INPUTS = 8 };
 
 /* A search may take about as long as this many runs of the network. */
-static const double RUNS_TO_SPEND = 4, TRIAL_MICROSECONDS_AN_INPUT = 2;
+constexpr double RUNS_TO_SPEND = 4;
+constexpr double TRIAL_MICROSECONDS_AN_INPUT = 2;
 
 static double real_flop_rate(const Network *network, const Device *device) {
   const double cpu_flops_a_byte = 6;

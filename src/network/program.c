@@ -42,7 +42,7 @@ Status program_create(const Network *network, const PlanRequest *request, Progra
   if (!made) return fail_to_allocate("a plan");
   atomic_init(&made->references, 1);
   made->request = *request;
-  made->request.operation = NULL;
+  made->request.operation = nullptr;
   made->network = memcpy(made + 1, network, network->bytes);
   StepPlanner planner = {.request = made->request};
   cache_init(&planner.cache, PLANS_TO_REMEMBER);

@@ -21,16 +21,16 @@ static void *slice_of(const Run *run, const Term *term, const void *pointer) {
     int place = term_find(term, schedule->cut[i]);
     if (place != NONE) elements += run->start[i] * term->stride[place];
   }
-  return pointer ? (char *)pointer + elements * dtype_bytes(term->type) : NULL;
+  return pointer ? (char *)pointer + elements * dtype_bytes(term->type) : nullptr;
 }
 
 static void *address_of(const Run *run, int node) {
   const Schedule *schedule = &run->program->schedule;
   if (node == schedule_last_step(schedule))
     return slice_of(run, &schedule->node[node].term, run->arguments->output);
-  if (node == NONE || node == schedule->fused) return NULL;
+  if (node == NONE || node == schedule->fused) return nullptr;
   if (schedule_is_intermediate(schedule, node)) return run->workspace + schedule->node[node].offset;
-  return run->has_product ? slice_of(run, &schedule->node[node].term, run->arguments->input[node]) : NULL;
+  return run->has_product ? slice_of(run, &schedule->node[node].term, run->arguments->input[node]) : nullptr;
 }
 
 static const void *one_of(Dtype scalar_type) {
@@ -46,11 +46,11 @@ static Status run_chain(const Run *run) {
   const Program *program = run->program;
   const ProgramArguments *given = run->arguments;
   const Dtype scalar_type = program->plan[program->plan_count - 1]->task.scalar_type;
-  ChainInvocation call = {.addend = run->has_addend ? given->addend : NULL,
+  ChainInvocation call = {.addend = run->has_addend ? given->addend : nullptr,
                           .alpha = scalar_read(scalar_type, given->alpha),
                           .beta = scalar_read(scalar_type, given->beta),
                           .output = given->output,
-                          .workspace = run->workspace ? run->workspace + program->schedule.bytes : NULL,
+                          .workspace = run->workspace ? run->workspace + program->schedule.bytes : nullptr,
                           .stream = given->stream};
   int factor[CHAIN_FACTORS];
   fusion_factors(&program->schedule, factor);
@@ -71,10 +71,10 @@ static Status run_step(const Run *run, int step, unsigned short_cuts, StepForm f
   Plan *plan = program->plan[slot];
   const void *one = one_of(plan->task.scalar_type);
   void *result = address_of(run, step);
-  Arguments arguments = {.scalar = {is_last ? given->alpha : one, NULL, accumulates ? one : zero},
+  Arguments arguments = {.scalar = {is_last ? given->alpha : one, nullptr, accumulates ? one : zero},
                          .input = {address_of(run, factor[0]), address_of(run, factor[1]), result},
                          .output = result,
-                         .workspace = given->workspace ? (char *)given->workspace + schedule->bytes : NULL,
+                         .workspace = given->workspace ? (char *)given->workspace + schedule->bytes : nullptr,
                          .workspace_bytes = given->workspace_bytes - schedule->bytes,
                          .stream = given->stream};
   if (is_last && !accumulates) {
@@ -134,7 +134,7 @@ static Status check_arguments(Run *run) {
       &program->plan[program_slot(program, schedule_last_step(&program->schedule), 0, FORM_PLAIN)]->task;
   if (!given->alpha || !given->beta)
     return fail(CUTENSOR_STATUS_INVALID_VALUE, "%s is NULL", given->alpha ? "beta" : "alpha");
-  void *workspace = NULL;
+  void *workspace = nullptr;
   TRY(workspace_bind(program_workspace(program, run->choices), given->workspace, given->workspace_bytes,
                      &workspace));
   run->workspace = workspace;

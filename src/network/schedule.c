@@ -70,9 +70,9 @@ static Status add_steps(Schedule *schedule, const Pair *order) {
   const Network *network = schedule->network;
   if (network->empty_label != NONE)
     schedule->node[0].term =
-        (Term){network->output.type, CUTENSOR_OP_IDENTITY, 1, {network->empty_label}, {0}};
+        (Term){network->output.type, CUTENSOR_OP_IDENTITY, 1, {network->empty_label}, {}};
   if (network->empty_label != NONE || network->input_count == 1) {
-    add_step(schedule, NULL, NONE, sum_type(network), 0, NONE);
+    add_step(schedule, nullptr, NONE, sum_type(network), 0, NONE);
     return CUTENSOR_STATUS_SUCCESS;
   }
   Tree tree;
@@ -99,7 +99,7 @@ Status schedule_init(Schedule *schedule, const Network *network, const Pair *ord
 void schedule_release(Schedule *schedule) {
   free(schedule->chunk);
   free(schedule->node);
-  *schedule = (Schedule){0};
+  *schedule = (Schedule){};
 }
 
 static void mark_sliced_nodes(Schedule *schedule) {
@@ -138,7 +138,7 @@ void schedule_widen_sum(Schedule *schedule) {
       schedule->node[schedule->summing].term.type == wide)
     return;
   schedule->node[schedule->summing].term.type = wide;
-  int last = add_step(schedule, NULL, NONE, sums, schedule->summing, NONE);
+  int last = add_step(schedule, nullptr, NONE, sums, schedule->summing, NONE);
   schedule->node[last].term = network->output;
   mark_sliced_nodes(schedule);
 }
@@ -228,16 +228,16 @@ Status schedule_operation(const Schedule *schedule, int step, unsigned short_cut
   const Node *node = &schedule->node[step];
   const bool is_product = node->factor[1] != NONE;
   const Term *terms[OPERAND_COUNT] = {
-      &schedule->node[node->factor[0]].term, is_product ? &schedule->node[node->factor[1]].term : NULL,
+      &schedule->node[node->factor[0]].term, is_product ? &schedule->node[node->factor[1]].term : nullptr,
       step == schedule_last_step(schedule) && form == FORM_PLAIN ? &network->addend : &node->term,
       &node->term};
   OperationRequest request = {.kind = is_product ? OPERATION_CONTRACTION : OPERATION_REDUCTION,
                               .inner = is_product ? CUTENSOR_OP_MUL : CUTENSOR_OP_ADD,
                               .outer = CUTENSOR_OP_ADD,
-                              .compute = network->has_compute ? &network->compute : NULL};
+                              .compute = network->has_compute ? &network->compute : nullptr};
   if (form == FORM_COPY) {
     request.kind = OPERATION_PERMUTATION;
-    terms[OPERAND_C] = NULL;
+    terms[OPERAND_C] = nullptr;
   }
   Tensor tensors[OPERAND_COUNT];
   for (int i = 0; i < OPERAND_COUNT; i++) {

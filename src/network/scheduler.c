@@ -90,7 +90,7 @@ static Status try_other_orders(Contest *contest, const Pair *done) {
 
 static Status hold(Contest *contest, Pair *order) {
   const Network *network = contest->network;
-  TRY(order_find(network, network->wishes.goal, contest->planner->request.device, order, NULL));
+  TRY(order_find(network, network->wishes.goal, contest->planner->request.device, order, nullptr));
   TRY(try_order(contest, order));
   if (network->input_count == 3 && network->wishes.goal == ORDER_FASTEST)
     TRY(try_other_orders(contest, order));
@@ -101,7 +101,7 @@ static Status hold(Contest *contest, Pair *order) {
 }
 
 Status scheduler_choose(StepPlanner *planner, const Network *network, Schedule *best) {
-  *best = (Schedule){0};
+  *best = (Schedule){};
   Contest contest = {planner, network,  roofline_of(network, planner->request.device),
                      best,    INFINITY, UINT64_MAX};
   Pair *order = calloc((size_t)network->input_count, sizeof(Pair));
@@ -114,8 +114,8 @@ Status network_flops(const Network *network, const Device *device, double *flops
   Pair *order = calloc((size_t)network->input_count, sizeof(Pair));
   if (!order) return fail_to_allocate("an order");
   const OrderGoal goal = network->wishes.goal == ORDER_GIVEN ? ORDER_GIVEN : ORDER_FEWEST_FLOPS;
-  Schedule schedule = {0};
-  Status status = order_find(network, goal, device, order, NULL);
+  Schedule schedule = {};
+  Status status = order_find(network, goal, device, order, nullptr);
   if (status == CUTENSOR_STATUS_SUCCESS) status = schedule_init(&schedule, network, order);
   if (status == CUTENSOR_STATUS_SUCCESS) *flops = schedule_flops(&schedule);
   schedule_release(&schedule);

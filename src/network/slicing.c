@@ -6,7 +6,7 @@
 #include "network/placement.h"
 #include "plan/plan.h"
 
-static const double MOST_SLICES = 0x1p40;
+constexpr double MOST_SLICES = 0x1p40;
 
 /* A chunk of a caller's tensor that is cut into short runs wastes most of each cache line. */
 static double elements_moved(const Schedule *schedule, int node) {

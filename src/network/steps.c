@@ -7,7 +7,7 @@
 
 Status steps_plan(StepPlanner *planner, const Schedule *schedule, int step, unsigned short_cuts,
                   StepForm form, Plan **plan) {
-  Operation *operation = NULL;
+  Operation *operation = nullptr;
   TRY(schedule_operation(schedule, step, short_cuts, form, &operation));
   PlanRequest request = planner->request;
   request.operation = operation;
@@ -35,7 +35,7 @@ static double fused_microseconds(const StepPlanner *planner, const Schedule *sch
 
 Status steps_add_time(StepPlanner *planner, const Schedule *schedule, int step, double *sum) {
   const bool is_fused = schedule_fuses(schedule, step);
-  Plan *plan = NULL;
+  Plan *plan = nullptr;
   TRY(steps_plan(planner, schedule, is_fused ? schedule_last_step(schedule) : step, 0, FORM_PLAIN, &plan));
   *sum +=
       is_fused ? fused_microseconds(planner, schedule, plan) / 2 : steps_microseconds(schedule, step, plan);

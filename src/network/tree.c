@@ -10,7 +10,7 @@ static double capped(double size) { return size < LARGEST_SIZE ? size : LARGEST_
 static bool reserve_legs(Tree *tree, int64_t more) {
   int64_t needed = tree->leg_count + more;
   if (needed <= tree->leg_capacity) return true;
-  Leg *grown = 2 * needed < INT32_MAX ? realloc(tree->leg, (size_t)(2 * needed) * sizeof(Leg)) : NULL;
+  Leg *grown = 2 * needed < INT32_MAX ? realloc(tree->leg, (size_t)(2 * needed) * sizeof(Leg)) : nullptr;
   tree->out_of_memory |= !grown;
   if (!grown) return false;
   tree->leg = grown;
@@ -96,7 +96,7 @@ static inline Merged merge_legs(const Tree *tree, int x, int y, Leg *kept) {
   return merged;
 }
 
-double tree_product_size(const Tree *tree, int x, int y) { return merge_legs(tree, x, y, NULL).size; }
+double tree_product_size(const Tree *tree, int x, int y) { return merge_legs(tree, x, y, nullptr).size; }
 
 void tree_set_product(Tree *tree, int node, int x, int y) {
   bool has_room = reserve_legs(tree, (int64_t)tree->node[x].leg_count + tree->node[y].leg_count);

@@ -6,7 +6,7 @@
 #include "network/network.h"
 
 /* Sizes stop here, so that their sums and differences stay numbers. */
-#define LARGEST_SIZE 1e280
+constexpr double LARGEST_SIZE = 1e280;
 
 /* A label of a node, and how many of its uses lie under the node. The output is one use. */
 typedef struct {

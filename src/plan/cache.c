@@ -52,7 +52,7 @@ static CacheEntry *find(PlanCache *cache, const PlanRequest *request) {
 
 CacheEntry *cache_entry_create(const Device *device, CacheKey key, const Operation *operation) {
   CacheEntry *entry = malloc(sizeof(CacheEntry) + operation_bytes(operation));
-  if (!entry) return NULL;
+  if (!entry) return nullptr;
   *entry = (CacheEntry){
       .hash = operation_hash(operation), .device = device, .key = key, .operation = (Operation *)(entry + 1)};
   memcpy(entry->operation, operation, operation_bytes(operation));
@@ -98,7 +98,7 @@ static Status obtain(PlanCache *cache, const PlanRequest *request, Plan **plan) 
     entry->key = key;
     tuning_adopt(*plan, &entry->winner);
   } else {
-    entry = cache->capacity > 0 ? cache_entry_create(request->device, key, request->operation) : NULL;
+    entry = cache->capacity > 0 ? cache_entry_create(request->device, key, request->operation) : nullptr;
     if (!entry) return CUTENSOR_STATUS_SUCCESS;
     insert(cache, entry);
   }

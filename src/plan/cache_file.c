@@ -15,7 +15,7 @@ typedef struct {
 } Record;
 
 static Origin origin_of(CacheOwner owner) {
-  Origin origin = {0};
+  Origin origin = {};
   const Device *device = owner.device;
   text_append(&(Text){origin.text, sizeof origin.text, 0}, "%s; %s; %d; %d", owner.release, device->name,
               device->gpu.architecture, device->gpu.multiprocessors);
@@ -29,7 +29,7 @@ static Status check_attached(const PlanCache *cache) {
 
 /* Plans for another GPU than the handle's are left out. The caller holds the lock. */
 static Status encode(PlanCache *cache, CacheOwner owner, Container *file) {
-  const CacheEntry *entry = NULL;
+  const CacheEntry *entry = nullptr;
   size_t most = 0;
   TAILQ_FOREACH(entry, &cache->oldest_first, by_age) {
     most += sizeof(Record) + operation_bytes(entry->operation);
@@ -58,11 +58,11 @@ Status cache_file_write(PlanCache *cache, CacheOwner owner, const char *path) {
 
 /* Returns the operation that follows the record, or NULL unless both are whole. */
 static const Operation *take_operation(Container *file, const Record *record) {
-  if (!record || record->operation_bytes < sizeof(Operation)) return NULL;
+  if (!record || record->operation_bytes < sizeof(Operation)) return nullptr;
   const Operation *operation = container_take(file, record->operation_bytes);
   return operation && operation->mode_count >= 0 && operation_bytes(operation) == record->operation_bytes
              ? operation
-             : NULL;
+             : nullptr;
 }
 
 static Status decode(Container *file, CacheOwner owner, const char *path, CacheQueue *entries) {

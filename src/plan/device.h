@@ -2,7 +2,6 @@
 #ifndef RICCI_PLAN_DEVICE_H
 #define RICCI_PLAN_DEVICE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -6,9 +6,9 @@
 
 /* The name of each input's scalar, where it has one. */
 static const char *const scalar_names[][INPUT_COUNT] = {
-    [OPERATION_PERMUTATION] = {"alpha", NULL, NULL},   [OPERATION_BINARY] = {"alpha", NULL, "gamma"},
-    [OPERATION_TRINARY] = {"alpha", "beta", "gamma"},  [OPERATION_REDUCTION] = {"alpha", NULL, "beta"},
-    [OPERATION_CONTRACTION] = {"alpha", NULL, "beta"},
+    [OPERATION_PERMUTATION] = {"alpha", nullptr, nullptr}, [OPERATION_BINARY] = {"alpha", nullptr, "gamma"},
+    [OPERATION_TRINARY] = {"alpha", "beta", "gamma"},      [OPERATION_REDUCTION] = {"alpha", nullptr, "beta"},
+    [OPERATION_CONTRACTION] = {"alpha", nullptr, "beta"},
 };
 
 /* The value is real, and an exact 0 stays 0 whatever it meets. */
@@ -22,7 +22,7 @@ static Status bind_scalars(const Task *task, const Arguments *arguments, Invocat
   for (int i = 0; i < INPUT_COUNT; i++) {
     const char *name = scalar_names[task->kind][i];
     if (name && !arguments->scalar[i]) return fail(CUTENSOR_STATUS_INVALID_VALUE, "%s is NULL", name);
-    call->scalar[i] = name ? scalar_read(task->scalar_type, arguments->scalar[i]) : (Scalar){0};
+    call->scalar[i] = name ? scalar_read(task->scalar_type, arguments->scalar[i]) : (Scalar){};
   }
   if (task->form == TASK_EMPTY_SUM)
     call->scalar[OPERAND_A] = scaled(call->scalar[OPERAND_A], task->empty_sum);
@@ -53,7 +53,7 @@ static Status bind_inputs(const Plan *plan, const Arguments *arguments, Invocati
   for (OperandIndex i = 0; i < OPERAND_D; i++) {
     OperandIndex place = task->swapped && i != OPERAND_C ? OPERAND_B - i : i;
     const char *pointer = arguments->input[i];
-    call->input[place] = NULL;
+    call->input[place] = nullptr;
     if (scalar_is_zero(call->scalar[i]) || (task->form == TASK_EMPTY_SUM && i != OPERAND_C)) continue;
     TRY(check_operand(plan, i, task->problem.operand[place].type, pointer));
     if (pointer == arguments->output && !task->may_be_output[i])
@@ -69,7 +69,7 @@ Status workspace_bind(uint64_t required, void *workspace, uint64_t bytes, void *
   if (bytes < required)
     return fail(CUTENSOR_STATUS_INSUFFICIENT_WORKSPACE,
                 "workspaceSize is %" PRIu64 ", but the plan needs %" PRIu64, bytes, required);
-  *aligned = required ? (char *)workspace + -(uintptr_t)workspace % WORKSPACE_ALIGNMENT : NULL;
+  *aligned = required ? (char *)workspace + -(uintptr_t)workspace % WORKSPACE_ALIGNMENT : nullptr;
   return CUTENSOR_STATUS_SUCCESS;
 }
 

@@ -41,9 +41,9 @@ static Status rank_candidates(Plan *plan, Selection wanted, uint64_t limit) {
   if (ranking.count == 0) return fail_for_lack_of_kernel(&plan->task.problem, plan->device);
   plan->candidate_count = ranking.count;
   for (int i = 0; i < ranking.count; i++) {
-    plan->step[i] = (Step){ranking.candidate[i], NULL};
-    plan->measured[i] = (Measurement){0};
-    plan->specialised[i] = (Specialisation){0};
+    plan->step[i] = (Step){ranking.candidate[i], nullptr};
+    plan->measured[i] = (Measurement){};
+    plan->specialised[i] = (Specialisation){};
   }
   int first = (int)min_i64(wanted.first, ranking.count - 1);
   int count = (int)min_i64(wanted.count, ranking.count - first);
@@ -62,10 +62,10 @@ Status plan_create(const PlanRequest *request, Plan **plan) {
   Plan *made = malloc(sizeof(Plan));
   if (!made) return fail_to_allocate("a plan");
   atomic_init(&made->references, 1);
-  pthread_mutex_init(&made->lock, NULL);
+  pthread_mutex_init(&made->lock, nullptr);
   made->device = request->device;
-  made->selection = (Selection){0};
-  made->border = NULL;
+  made->selection = (Selection){};
+  made->border = nullptr;
   made->border_count = made->trials_begun = made->candidate_count = 0;
   Status status = fill_plan(made, request);
   if (status == CUTENSOR_STATUS_SUCCESS)

@@ -30,5 +30,5 @@ void step_release(Step *step) {
   if (!step->state) return;
   if (step->candidate.strategy->release) step->candidate.strategy->release(step->state);
   free(step->state);
-  step->state = NULL;
+  step->state = nullptr;
 }

@@ -9,12 +9,14 @@
 enum { RUNS_TO_TIME = 3, MOST_CALLS_AT_ONCE = 16 };
 
 /* Shorter calls are timed several at once; and patience ends after this long. */
-static const double SHORTEST_TIMING_MICROSECONDS = 100, PATIENCE_MICROSECONDS = 1e6;
+constexpr double SHORTEST_TIMING_MICROSECONDS = 100;
+constexpr double PATIENCE_MICROSECONDS = 1e6;
 
 /* A specialised step takes turns with the general one, for so many rounds or so long, and must beat it by
  * more than the clock's noise. */
 enum { JIT_ROUNDS = 6 };
-static const double JIT_MICROSECONDS = 2e5, JIT_MARGIN = 0.99;
+constexpr double JIT_MICROSECONDS = 2e5;
+constexpr double JIT_MARGIN = 0.99;
 
 typedef struct {
   const Device *device;
@@ -97,7 +99,7 @@ static Status time_candidates(Contest *contest) {
 
 static Status time_specialisation(Contest *contest) {
   const Plan *plan = contest->plan;
-  Measurement general = {0}, specialised = {0};
+  Measurement general = {}, specialised = {};
   for (int round = 0; round < JIT_ROUNDS && contest->spent_microseconds < JIT_MICROSECONDS; round++) {
     TRY(time_step(contest, &plan->specialised[contest->rank].step, &specialised));
     TRY(time_step(contest, &plan->step[contest->rank], &general));
@@ -128,7 +130,7 @@ static Status hold_contest(Contest *contest) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   bool held = false;
   pthread_mutex_lock(&lock);
-  Status status = unless_capturing(contest->plan->device, NULL, hold_on_scratch, contest, &held);
+  Status status = unless_capturing(contest->plan->device, nullptr, hold_on_scratch, contest, &held);
   pthread_mutex_unlock(&lock);
   TRY(status);
   if (!held) LOG(LOG_HINT, "a graph is being captured, so the cost model chooses");
@@ -188,7 +190,7 @@ Status tuning_run_trial(Plan *plan, int rank, const Invocation *call) {
 }
 
 Winner tuning_winner(Plan *plan) {
-  Winner winner = {0};
+  Winner winner = {};
   pthread_mutex_lock(&plan->lock);
   int rank = fastest_rank(plan);
   if (plan->selection.tuning != TUNING_NONE && plan->trials_begun == plan->selection.count &&

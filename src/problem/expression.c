@@ -63,7 +63,7 @@ static Status check_operator(const char *argument, cutensorOperator_t op, int ar
 }
 
 Status operand_check(Operand *input, Dtype output, const char *name, const char *operator_name) {
-  const char *clash = NULL;
+  const char *clash = nullptr;
   if (dtype_is_complex(input->type) && !dtype_is_complex(output))
     clash = "a complex input needs a complex output";
   if (dtype_is_integer(input->type) != dtype_is_integer(output)) clash = "integers and floats do not mix";

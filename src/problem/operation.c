@@ -1,6 +1,7 @@
 #include "problem/operation.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -76,7 +77,7 @@ static Status check_iterations(const Labels *labels) {
   bool overflow = false;
   for (int i = 0; i < labels->count; i++) {
     if (labels->loop[i].extent == 0) return CUTENSOR_STATUS_SUCCESS;
-    overflow |= __builtin_mul_overflow(iterations, labels->loop[i].extent, &iterations);
+    overflow |= ckd_mul(&iterations, iterations, labels->loop[i].extent);
   }
   if (overflow || iterations > SIZE_LIMIT)
     return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "the extents of all the modes multiply to over 2^62");
@@ -99,7 +100,7 @@ static Status make_expression(const OperationRequest *request, Expression *expre
   for (int i = 0; i < OPERAND_COUNT; i++) {
     const Tensor *tensor = request->operand[i].tensor;
     Operand *operand = &expression->operand[i];
-    operand->present = tensor != NULL;
+    operand->present = tensor != nullptr;
     operand->type = (tensor ? tensor : request->operand[OPERAND_D].tensor)->type;
     operand->unary = tensor && i != OPERAND_D ? request->operand[i].unary : CUTENSOR_OP_IDENTITY;
   }

@@ -42,7 +42,7 @@ static const OperatorFacts facts[] = {
 };
 
 const OperatorFacts *operator_facts(cutensorOperator_t op) {
-  return (unsigned)op < COUNT_OF(facts) && facts[op].name ? &facts[op] : NULL;
+  return (unsigned)op < COUNT_OF(facts) && facts[op].name ? &facts[op] : nullptr;
 }
 
 cutensorOperator_t operator_simplified(cutensorOperator_t unary, Dtype type) {
@@ -57,7 +57,7 @@ cutensorOperator_t operator_simplified(cutensorOperator_t unary, Dtype type) {
 }
 
 Scalar operator_identity(cutensorOperator_t binary, Dtype type) {
-  if (binary == CUTENSOR_OP_ADD) return (Scalar){0};
+  if (binary == CUTENSOR_OP_ADD) return (Scalar){};
   if (binary == CUTENSOR_OP_MUL) return scalar_one(type);
   bool lowest = binary == CUTENSOR_OP_MAX;
   if (!dtype_is_integer(type)) return (Scalar){.re = lowest ? -INFINITY : INFINITY};

@@ -1,5 +1,6 @@
 #include "problem/task.h"
 
+#include <stdckdint.h>
 #include <string.h>
 
 #include "problem/operators.h"
@@ -13,8 +14,7 @@ static Status output_box(const Operation *operation, Tensor *box) {
     const Mode *mode = &operation->mode[i];
     int64_t border = (int64_t)mode->padding[SIDE_LEFT] + mode->padding[SIDE_RIGHT];
     box->axis[i].stride = mode->loop.stride[OPERAND_D];
-    if (__builtin_add_overflow(mode->loop.extent, border, &box->axis[i].extent))
-      box->axis[i].extent = INT64_MAX;
+    if (ckd_add(&box->axis[i].extent, mode->loop.extent, border)) box->axis[i].extent = INT64_MAX;
   }
   if (!operation_is_padded(operation)) return CUTENSOR_STATUS_SUCCESS;
   Status status = tensor_complete(box);

@@ -1,6 +1,7 @@
 #include "problem/tensor.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 
 #include "base/arithmetic.h"
 
@@ -25,8 +26,7 @@ Status tensor_complete(Tensor *tensor) {
     if (tensor->packed) axis->stride = span;
     if (empty) continue;
     int64_t reach = 0;
-    if (__builtin_mul_overflow(axis->extent - 1, axis->stride, &reach) || reach < span - most ||
-        reach > most - span)
+    if (ckd_mul(&reach, axis->extent - 1, axis->stride) || reach < span - most || reach > most - span)
       return fail(CUTENSOR_STATUS_NOT_SUPPORTED,
                   "with extent[%d] = %" PRId64 " and stride[%d] = %" PRId64
                   ", the tensor spans over 2^62 bytes",
@@ -78,7 +78,7 @@ Status tensor_check_writable(const Tensor *tensor) {
                     ", and stride[%d] is %" PRId64 " with extent %" PRId64,
                     j, axis[j].stride, axis[j].extent, i, axis[i].stride, axis[i].extent);
     span += abs_i64(axis[i].stride) * (axis[i].extent - 1);
-    countless |= __builtin_mul_overflow(elements, axis[i].extent, &elements);
+    countless |= ckd_mul(&elements, elements, axis[i].extent);
   }
   if (countless || elements > span)
     return fail(CUTENSOR_STATUS_INVALID_VALUE,

@@ -55,7 +55,7 @@ static Status read_sections(const BlockList *given, Sections *sections) {
   for (uint32_t i = 0; i < given->rank; i++) {
     const uint32_t count = given->section_count[i];
     if (count > 0 && !given->extent) return fail(CUTENSOR_STATUS_INVALID_VALUE, "extent is NULL");
-    sections[i] = (Sections){count, count ? given->extent + first : NULL};
+    sections[i] = (Sections){count, count ? given->extent + first : nullptr};
     for (const size_t end = first + count; first < end; first++)
       if (given->extent[first] < 0)
         return fail(CUTENSOR_STATUS_INVALID_VALUE, "extent[%zu] is %" PRId64 "; it cannot be negative", first,
@@ -79,7 +79,7 @@ static Status check_counts(const BlockList *given) {
 }
 
 static Status fill_from_list(BlockTensor *tensor, const BlockList *given) {
-  Sections sections[MAX_MODES] = {{0}};
+  Sections sections[MAX_MODES] = {{}};
   TRY(check_counts(given));
   TRY(read_sections(given, sections));
   tensor->type = given->type;
@@ -96,14 +96,14 @@ static Status fill_from_list(BlockTensor *tensor, const BlockList *given) {
                     " sections",
                     block, coordinates[i], i, sections[i].count);
     }
-    TRY(add_block(tensor, coordinates, given->stride ? given->stride + first : NULL));
+    TRY(add_block(tensor, coordinates, given->stride ? given->stride + first : nullptr));
   }
   return CUTENSOR_STATUS_SUCCESS;
 }
 
 static Status fill_from_dense(BlockTensor *tensor, const Tensor *dense, const Sections *sections) {
   const bool empty = tensor_elements(dense) == 0;
-  int64_t stride[MAX_MODES] = {0}, coordinates[MAX_MODES] = {0}, first[MAX_MODES] = {0};
+  int64_t stride[MAX_MODES] = {}, coordinates[MAX_MODES] = {}, first[MAX_MODES] = {};
   double blocks = !empty;
   for (int i = 0; i < dense->rank && !empty; i++) {
     blocks *= sections[i].count;

@@ -21,7 +21,7 @@ static bool has_product(const void *plan, const void *product) {
 
 SparseProduct *sparse_cache_find_product(Recent *cache, const SparseProduct *product) {
   SparsePlan *plan = recent_find(cache, has_product, product);
-  if (!plan) return NULL;
+  if (!plan) return nullptr;
   SparseProduct *found = sparse_product_retain(plan->product);
   sparse_plan_release(plan);
   return found;

@@ -48,7 +48,7 @@ Status catalog_reserve(Catalog *catalog, size_t keys, int length) {
   if (keys > MOST_KEYS) return fail_for_memory();
   TRY(list_reserve(&catalog->words, keys * (size_t)length, sizeof(int64_t)));
   TRY(list_reserve(&catalog->starts, keys + 1, sizeof(uint32_t)));
-  if (catalog->starts.count == 0) TRY(list_append(&catalog->starts, NULL, 1, sizeof(uint32_t)));
+  if (catalog->starts.count == 0) TRY(list_append(&catalog->starts, nullptr, 1, sizeof(uint32_t)));
   uint32_t count = FIRST_SLOTS;
   while (count < 2 * keys) count *= 2;
   if (count <= catalog->slot_count) return CUTENSOR_STATUS_SUCCESS;

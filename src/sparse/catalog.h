@@ -3,7 +3,6 @@
 #ifndef RICCI_SPARSE_CATALOG_H
 #define RICCI_SPARSE_CATALOG_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "sparse/list.h"

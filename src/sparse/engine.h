@@ -25,7 +25,7 @@ static inline char *present_block_address(const SparseProduct *product, const Sp
 static inline char *block_address(const SparseProduct *product, const SparseCall *call, OperandIndex operand,
                                   uint32_t block) {
   return call->data[operand] && block != NOT_LISTED ? present_block_address(product, call, operand, block)
-                                                    : NULL;
+                                                    : nullptr;
 }
 
 static inline bool addends_are_outputs(const SparseProduct *product, const SparseCall *call) {

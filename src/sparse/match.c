@@ -98,7 +98,7 @@ static Line line_of(const Matcher *matcher, OperandIndex x, uint32_t output_bloc
   int64_t key[MAX_MODES];
   const uint32_t line =
       catalog_find(&factor->lines, key, line_key(matcher->product, x, OPERAND_D, output_block, key));
-  if (line == NOT_LISTED) return (Line){NULL, NULL};
+  if (line == NOT_LISTED) return (Line){nullptr, nullptr};
   const Member *members = factor->members.items;
   return (Line){members + factor->line_start[line], members + factor->line_start[line + 1]};
 }
@@ -191,7 +191,7 @@ static Status add_output(Matcher *matcher, uint32_t block) {
                         .extent = {[ROLE_M] = 1, [ROLE_N] = 1, [ROLE_BATCH] = 1},
                         .addend_is_alike = true};
   Loop loop[MAX_SPARSE_MODES];
-  sparse_loops(product, &output, NULL, loop);
+  sparse_loops(product, &output, nullptr, loop);
   for (int m = 0; m < product->tensor[OPERAND_D]->rank; m++) {
     output.extent[product->mode[m].role] *= loop[m].extent;
     output.addend_is_alike &=

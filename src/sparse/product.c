@@ -1,6 +1,7 @@
 #include "sparse/product.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,7 +90,7 @@ static Status check_same_cut(const Cuts *cuts, int m, Sections own, char letter)
 static Status check_same_extent(const Cuts *cuts, int m, int64_t extent, char letter) {
   int64_t total = 0;
   for (uint32_t j = 0; j < cuts->sections[m].count; j++)
-    if (__builtin_add_overflow(total, cuts->sections[m].extent[j], &total)) total = INT64_MAX;
+    if (ckd_add(&total, total, cuts->sections[m].extent[j])) total = INT64_MAX;
   if (total == extent && total < INT64_MAX) return CUTENSOR_STATUS_SUCCESS;
   return fail(CUTENSOR_STATUS_INVALID_VALUE, "mode %s has extent %" PRId64 " in %c, but %" PRId64 " in %c",
               label_name(cuts->label[m]).text, extent, letter, total, cuts->cut_by[m]);
@@ -137,7 +138,7 @@ Status sparse_product_create(const SparseOperand operand[OPERAND_COUNT], const C
   SparseProduct *made = calloc(1, sizeof *made);
   if (!made) return fail_to_allocate("a block-sparse contraction");
   atomic_init(&made->references, 1);
-  Operation *operation = NULL;
+  Operation *operation = nullptr;
   Status status = make_miniature(operand, compute, &operation);
   if (operation) {
     memcpy(&made->expression, &operation->expression, sizeof made->expression);

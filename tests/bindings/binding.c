@@ -57,7 +57,7 @@ void check_holds(const void *memory, const void *wanted, size_t bytes) {
 
 cutensorTensorDescriptor_t matrix(int64_t rows, int64_t columns, const int64_t *strides, int type,
                                   uint32_t alignment) {
-  cutensorTensorDescriptor_t desc = NULL;
+  cutensorTensorDescriptor_t desc = nullptr;
   CALL(cutensorCreateTensorDescriptor, handle, &desc, 2, (int64_t[]){rows, columns}, strides, type,
        alignment);
   return desc;
@@ -66,7 +66,7 @@ cutensorTensorDescriptor_t matrix(int64_t rows, int64_t columns, const int64_t *
 cutensorOperationDescriptor_t product(cutensorTensorDescriptor_t a, int op, cutensorTensorDescriptor_t b,
                                       cutensorTensorDescriptor_t d, cutensorComputeDescriptor_t compute) {
   const int as_is = IDENTITY;
-  cutensorOperationDescriptor_t operation = NULL;
+  cutensorOperationDescriptor_t operation = nullptr;
   CALL(cutensorCreateContraction, handle, &operation, a, ik, op, b, kj, as_is, d, ij, as_is, d, ij, compute);
   CALL(cutensorDestroyTensorDescriptor, a);
   CALL(cutensorDestroyTensorDescriptor, b);
@@ -75,8 +75,8 @@ cutensorOperationDescriptor_t product(cutensorTensorDescriptor_t a, int op, cute
 }
 
 Planned plan(cutensorOperationDescriptor_t operation, int algo, int jit) {
-  Planned planned = {0};
-  cutensorPlanPreference_t preference = NULL;
+  Planned planned = {};
+  cutensorPlanPreference_t preference = nullptr;
   uint64_t estimate = 0;
   CALL(cutensorCreatePlanPreference, handle, &preference, algo, jit);
   CALL(cutensorEstimateWorkspaceSize, handle, operation, preference, (int)WORKSPACE_DEFAULT, &estimate);
@@ -86,13 +86,13 @@ Planned plan(cutensorOperationDescriptor_t operation, int algo, int jit) {
   assert_true(planned.bytes <= estimate);
   CALL(cutensorDestroyPlanPreference, preference);
   CALL(cutensorDestroyOperationDescriptor, operation);
-  planned.workspace = upload(NULL, planned.bytes);
+  planned.workspace = upload(nullptr, planned.bytes);
   return planned;
 }
 
 void contract(Planned planned, const void *alpha, const void *a, const void *b, const void *beta, void *d) {
   CALL(cutensorContract, handle, planned.plan, alpha, a, b, beta, d, d, planned.workspace, planned.bytes,
-       NULL);
+       nullptr);
   CALL(cutensorDestroyPlan, planned.plan);
 }
 

@@ -21,7 +21,7 @@ void load(const char *file);
 int unload(void **state);
 
 void *symbol(const char *name);
-#define STATUS_OF(name, ...) ((__typeof__(name) *)symbol(#name))(__VA_ARGS__)
+#define STATUS_OF(name, ...) ((typeof(name) *)symbol(#name))(__VA_ARGS__)
 void check_call(cutensorStatus_t got, int wanted, const char *cause, const char *file, int line);
 #define CALL(name, ...) check_call(STATUS_OF(name, __VA_ARGS__), SUCCESS, "", __FILE__, __LINE__)
 #define REFUSED(cause, name, ...)                                                                            \

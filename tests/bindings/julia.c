@@ -17,9 +17,10 @@ static int load_by_path(void **state) {
 static void real_times_complex(int jit) {
   const double a[] = {1, 2}, b[][2] = {{3, 1}, {4, -1}}, c[] = {1, 1}, alpha[] = {0, 1}, beta[] = {2, 0},
                wanted[] = {3, 13};
-  cutensorOperationDescriptor_t operation = product(
-      matrix(1, 2, NULL, R_64F, DECLARED_ALIGNMENT), IDENTITY, matrix(2, 1, NULL, C_64F, DECLARED_ALIGNMENT),
-      matrix(1, 1, NULL, C_64F, DECLARED_ALIGNMENT), COMPUTE("64F"));
+  cutensorOperationDescriptor_t operation =
+      product(matrix(1, 2, nullptr, R_64F, DECLARED_ALIGNMENT), IDENTITY,
+              matrix(2, 1, nullptr, C_64F, DECLARED_ALIGNMENT),
+              matrix(1, 1, nullptr, C_64F, DECLARED_ALIGNMENT), COMPUTE("64F"));
   int32_t scalar_type = -1;
   CALL(cutensorOperationDescriptorGetAttribute, handle, operation, (int)SCALAR_TYPE, &scalar_type,
        sizeof scalar_type);
@@ -31,15 +32,15 @@ static void real_times_complex(int jit) {
 
 static void *create_handle(void *made) {
   STATUS_OF(cutensorCreate, made);
-  return NULL;
+  return nullptr;
 }
 
 static void a_handle_outlives_the_thread_that_made_it(void **state) {
   CALL(cutensorDestroy, handle);
-  handle = NULL;
+  handle = nullptr;
   pthread_t thread;
-  assert_int_equal(pthread_create(&thread, NULL, create_handle, &handle), 0);
-  assert_int_equal(pthread_join(thread, NULL), 0);
+  assert_int_equal(pthread_create(&thread, nullptr, create_handle, &handle), 0);
+  assert_int_equal(pthread_join(thread, nullptr), 0);
   for (int call = 0; call < 3; call++) real_times_complex(JIT_NONE);
 }
 
@@ -73,18 +74,18 @@ static void a_block_diagonal_matrix_is_squared(void **state) {
   const double first[] = {3}, second[] = {1, 2, 3, 4}, one = 1, zero = 0, first_squared[] = {9},
                second_squared[] = {7, 10, 15, 22};
   const int as_is = IDENTITY;
-  cutensorBlockSparseTensorDescriptor_t desc = NULL;
-  cutensorOperationDescriptor_t operation = NULL;
+  cutensorBlockSparseTensorDescriptor_t desc = nullptr;
+  cutensorOperationDescriptor_t operation = nullptr;
   CALL(cutensorCreateBlockSparseTensorDescriptor, handle, &desc, 2, 2, (uint32_t[]){2, 2},
-       (int64_t[]){1, 2, 1, 2}, (int32_t[]){0, 0, 1, 1}, NULL, (int)R_64F);
+       (int64_t[]){1, 2, 1, 2}, (int32_t[]){0, 0, 1, 1}, nullptr, (int)R_64F);
   CALL(cutensorCreateBlockSparseContraction, handle, &operation, desc, ik, as_is, desc, kj, as_is, desc, ij,
        as_is, desc, ij, COMPUTE("64F"));
   CALL(cutensorDestroyBlockSparseTensorDescriptor, desc);
   Planned planned = plan(operation, ALGO_DEFAULT, JIT_DEFAULT);
   const void *a[] = {UPLOAD(first), UPLOAD(second)};
-  void *d[] = {upload(NULL, sizeof first), upload(NULL, sizeof second)};
+  void *d[] = {upload(nullptr, sizeof first), upload(nullptr, sizeof second)};
   CALL(cutensorBlockSparseContract, handle, planned.plan, &one, a, a, &zero, (const void **)d, d,
-       planned.workspace, planned.bytes, NULL);
+       planned.workspace, planned.bytes, nullptr);
   assert_holds(d[0], first_squared);
   assert_holds(d[1], second_squared);
   CALL(cutensorDestroyPlan, planned.plan);

@@ -16,7 +16,7 @@ static long header_number(const char *macro) {
   FILE *header = fopen(path, "r");
   long number = -1;
   while (header && fgets(line, sizeof line, header))
-    if (strncmp(line, macro, strlen(macro)) == 0) number = strtol(line + strlen(macro), NULL, 10);
+    if (strncmp(line, macro, strlen(macro)) == 0) number = strtol(line + strlen(macro), nullptr, 10);
   if (header) fclose(header);
   return number;
 }
@@ -37,15 +37,15 @@ static void the_multi_gpu_library_has_its_link(void **state) {
 }
 
 static cutensorOperationDescriptor_t product_of_scalars(int op) {
-  return product(matrix(1, 1, NULL, R_64F, 8), op, matrix(1, 1, NULL, R_64F, 8), matrix(1, 1, NULL, R_64F, 8),
-                 COMPUTE("64F"));
+  return product(matrix(1, 1, nullptr, R_64F, 8), op, matrix(1, 1, nullptr, R_64F, 8),
+                 matrix(1, 1, nullptr, R_64F, 8), COMPUTE("64F"));
 }
 
 static void every_algorithm_plans_with_and_without_jit(void **state) {
   const double a[] = {3}, one = 1, zero = 0, wanted[] = {9};
   const int algos[] = {-6, -4, -3, -2, -1};
   for (int i = 0; i < 10; i++) {
-    void *d = upload(NULL, sizeof wanted);
+    void *d = upload(nullptr, sizeof wanted);
     contract(plan(product_of_scalars(IDENTITY), algos[i / 2], i % 2), &one, UPLOAD(a), UPLOAD(a), &zero, d);
     assert_holds(d, wanted);
   }
@@ -84,7 +84,7 @@ static void every_unary_operator_has_its_number(void **state) {
                    {40, x, x * sigmoid},
                    {41, x, soft_plus},
                    {42, x, x / (1 + x)}};
-  void *b = upload(&one, sizeof one), *d = upload(NULL, sizeof one);
+  void *b = upload(&one, sizeof one), *d = upload(nullptr, sizeof one);
   for (size_t i = 0; i < sizeof operators / sizeof *operators; i++) {
     contract(plan(product_of_scalars(operators[i].number), ALGO_DEFAULT, JIT_NONE), &one,
              upload(&operators[i].argument, sizeof x), b, &zero, d);
@@ -96,7 +96,7 @@ static void every_unary_operator_has_its_number(void **state) {
 
 static void every_preference_reads_back(void **state) {
   const int32_t values[] = {1, 0, 7, -4, 1, 1, 80};
-  cutensorPlanPreference_t preference = NULL;
+  cutensorPlanPreference_t preference = nullptr;
   CALL(cutensorCreatePlanPreference, handle, &preference, (int)ALGO_DEFAULT, (int)JIT_NONE);
   for (int attr = 0; attr < 7; attr++)
     CALL(cutensorPlanPreferenceSetAttribute, handle, preference, attr, &values[attr], 4);

@@ -10,18 +10,17 @@ enum { CHILD_SECONDS = 300 };
 
 cutensorHandle_t handle;
 
-int set_environment(void **state) {
-  (void)state;
+int set_environment(void **) {
   return setenv("OMP_NUM_THREADS", "3", 1) || unsetenv("RICCI_CPU_ISA") || unsetenv("OMP_WAIT_POLICY");
 }
 
 void *share_with_children(size_t bytes) {
-  void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  return memory == MAP_FAILED ? NULL : memory;
+  void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  return memory == MAP_FAILED ? nullptr : memory;
 }
 
 bool succeeds_in_child(bool (*check)(void)) {
-  fflush(NULL);
+  fflush(nullptr);
   pid_t child = fork();
   if (child == 0) {
     signal(SIGSEGV, SIG_DFL); /* cmocka's handler would go on with the tests in the child */

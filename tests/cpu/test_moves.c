@@ -72,7 +72,7 @@ typedef bool Way(const InstructionSet *isa, MoveNest nest, int element, char *to
 static bool by_move(const InstructionSet *isa, MoveNest nest, int element, char *to, const char *from) {
   Move move;
   move_plan(&move, isa, &nest, element);
-  move_run(&move, to, from, &(Lookahead){0});
+  move_run(&move, to, from, &(Lookahead){});
   return true;
 }
 
@@ -92,7 +92,7 @@ static bool by_stream(const InstructionSet *isa, MoveNest nest, int element, cha
   Stream stream;
   if (!stream_plan(&stream, isa, nest.loop, nest.count, element, (ParcelSize){.bytes = 8 << 10}))
     return false;
-  stream_run(&stream, to, from, &(Lookahead){0});
+  stream_run(&stream, to, from, &(Lookahead){});
   return true;
 }
 
@@ -116,7 +116,7 @@ static void check(Way *way) {
   int applied = 0;
   for (int i = 0; i < BOXES; i++) {
     Layouts box = draw_layouts(&random);
-    MoveNest nest = {0};
+    MoveNest nest = {};
     for (int j = 0; j < box.count; j++) move_nest_add(&nest, box.loop[j]);
     memset(expected, UNTOUCHED, box.to_bytes);
     copy_plainly(&box, box.count, expected + box.to_start, source + box.from_start);
@@ -130,35 +130,20 @@ static void check(Way *way) {
   assert_in_range(applied, way == by_butterfly ? BOXES / 100 : BOXES / 20, BOXES);
 }
 
-static void moves_are_exact(void **state) {
-  (void)state;
-  check(by_move);
-}
+static void moves_are_exact(void **) { check(by_move); }
 
-static void repeats_complete_a_move(void **state) {
-  (void)state;
-  check(by_repeats);
-}
+static void repeats_complete_a_move(void **) { check(by_repeats); }
 
-static void streams_are_exact(void **state) {
-  (void)state;
-  check(by_stream);
-}
+static void streams_are_exact(void **) { check(by_stream); }
 
-static void butterflies_are_exact(void **state) {
-  (void)state;
-  check(by_butterfly);
-}
+static void butterflies_are_exact(void **) { check(by_butterfly); }
 
-static void permutations_are_exact(void **state) {
-  (void)state;
-  check(by_permutation);
-}
+static void permutations_are_exact(void **) { check(by_permutation); }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(moves_are_exact), cmocka_unit_test(repeats_complete_a_move),
       cmocka_unit_test(streams_are_exact), cmocka_unit_test(butterflies_are_exact),
       cmocka_unit_test(permutations_are_exact)};
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -16,14 +16,13 @@ static bool long_sum_is_accurate(void) {
   Case problem = case_of(REDUCTION, F32, "ab->", "a=32768 b=32768");
   problem.tensor[A].stride[1] = 1;
   problem.tensor[A].null_strides = false;
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   return open_cpu() && !call_plan(handle, &problem, 0, &plan) &&
-         !call_execute(handle, &problem, plan, &(Pointers){.tensor = {terms, NULL, &sum, &sum}}) &&
+         !call_execute(handle, &problem, plan, &(Pointers){.tensor = {terms, nullptr, &sum, &sum}}) &&
          fabs(sum / ((double)term * SIDE * SIDE) - 1) < 16 * type_facts[F32].roundoff;
 }
 
-static void a_billion_terms_are_summed_pairwise(void **state) {
-  (void)state;
+static void a_billion_terms_are_summed_pairwise(void **) {
   static const char *const sets[] = {"avx512", "avx2", "portable"};
   for (int i = 0; i < COUNT_OF(sets); i++) {
     setenv("RICCI_CPU_ISA", sets[i], 1);
@@ -42,8 +41,7 @@ static bool streamed_cases_are_right(void) {
          is_right(case_of(BINARY, C64, "b,abc->abc", "a=83 b=79 c=81"));
 }
 
-static void large_outputs_are_streamed_intact(void **state) {
-  (void)state;
+static void large_outputs_are_streamed_intact(void **) {
   assert_true(succeeds_in_child(streamed_cases_are_right));
 }
 
@@ -66,8 +64,7 @@ static bool maps_by_lines_are_right(void) {
   return right;
 }
 
-static void maps_run_along_the_lines_of_a_tile(void **state) {
-  (void)state;
+static void maps_run_along_the_lines_of_a_tile(void **) {
   assert_true(succeeds_in_child(maps_by_lines_are_right));
 }
 
@@ -90,28 +87,26 @@ static bool maps_of_halves_are_right(void) {
   return right;
 }
 
-static void maps_widen_halves_in_registers(void **state) {
-  (void)state;
+static void maps_widen_halves_in_registers(void **) {
   assert_true(succeeds_in_child(maps_of_halves_are_right));
 }
 
 /* C aligns a complex number as it does one part, so a number may straddle two cache lines. */
 static bool straddling_products_are_right(void) {
   enum { COUNT = 1 << 20 };
-  _Alignas(64) static float x[2 * COUNT], product[2 * COUNT + 1];
+  alignas(64) static float x[2 * COUNT], product[2 * COUNT + 1];
   for (int i = 0; i < 2 * COUNT; i++) x[i] = (float)(i % 251);
   Case problem = case_of(BINARY, C32, "a,a->a", "a=1048576");
   problem.outer = CUTENSOR_OP_MUL;
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   bool right = open_cpu() && !call_plan(handle, &problem, 0, &plan) &&
-               !call_execute(handle, &problem, plan, &(Pointers){.tensor = {x, NULL, x, product + 1}});
+               !call_execute(handle, &problem, plan, &(Pointers){.tensor = {x, nullptr, x, product + 1}});
   for (int i = 0; right && i < 2 * COUNT; i += 2)
     right = product[i + 1] == x[i] * x[i] - x[i + 1] * x[i + 1] && product[i + 2] == 2 * x[i] * x[i + 1];
   return right;
 }
 
-static void a_streamed_complex_number_may_straddle_lines(void **state) {
-  (void)state;
+static void a_streamed_complex_number_may_straddle_lines(void **) {
   assert_true(succeeds_in_child(straddling_products_are_right));
 }
 
@@ -127,7 +122,7 @@ static float lone_product(double a, double b, int k, bool adds_one) {
   for (int i = A; adds_one && i <= B; i++) value_store(BF16, factor[i], value_of(BF16, 1));
   Case problem = case_of(CONTRACTION, BF16, "ak,kb->ab", "a=20 b=20 k=701");
   problem.tensor[C].type = problem.tensor[D].type = F32;
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   bool ran = !call_plan(handle, &problem, 0, &plan) &&
              !call_execute(handle, &problem, plan, &(Pointers){.tensor = {factor[A], factor[B], sums, sums}});
   cutensorDestroyPlan(plan);
@@ -147,8 +142,7 @@ static bool bfloat16_products_are_plain(void) {
          lone_product(0x1p-20, 0x1p-20, 1, true) == 1 + 0x1p-23F;
 }
 
-static void bfloat16_products_keep_subnormals_and_the_rounding_mode(void **state) {
-  (void)state;
+static void bfloat16_products_keep_subnormals_and_the_rounding_mode(void **) {
   assert_true(succeeds_in_child(bfloat16_products_are_plain));
 }
 
@@ -161,5 +155,5 @@ int main(void) {
       cmocka_unit_test_setup(a_streamed_complex_number_may_straddle_lines, set_environment),
       cmocka_unit_test_setup(bfloat16_products_keep_subnormals_and_the_rounding_mode, set_environment),
   };
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -10,11 +10,11 @@ enum { MESSAGE_BYTES = 256, MAX_SCRATCH_KIB = 22 << 10 };
 static char *message; /* from a child */
 
 static bool plan_is_frugal(const Case *problem) {
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   if (call_plan(handle, problem, 0, &plan)) return false;
   char *description = plan_description(plan);
   const char *scratch = strstr(description, " with ");
-  bool frugal = scratch && strtol(scratch + strlen(" with "), NULL, 10) <= MAX_SCRATCH_KIB;
+  bool frugal = scratch && strtol(scratch + strlen(" with "), nullptr, 10) <= MAX_SCRATCH_KIB;
   if (!frugal) fputs(description, stderr);
   free(description);
   cutensorDestroyPlan(plan);
@@ -40,10 +40,7 @@ static bool huge_plans_are_frugal(void) {
   return frugal;
 }
 
-static void a_thread_needs_under_32_mib(void **state) {
-  (void)state;
-  assert_true(succeeds_in_child(huge_plans_are_frugal));
-}
+static void a_thread_needs_under_32_mib(void **) { assert_true(succeeds_in_child(huge_plans_are_frugal)); }
 
 static bool opens_with_message(void) {
   ricciDeviceInfo_t info;
@@ -52,8 +49,7 @@ static bool opens_with_message(void) {
   return opened;
 }
 
-static void the_environment_is_read_as_typed(void **state) {
-  (void)state;
+static void the_environment_is_read_as_typed(void **) {
   static const struct {
     const char *threads, *isa, *message;
     bool opens;
@@ -86,5 +82,5 @@ int main(void) {
       cmocka_unit_test_setup(a_thread_needs_under_32_mib, set_environment),
       cmocka_unit_test_setup(the_environment_is_read_as_typed, set_environment),
   };
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

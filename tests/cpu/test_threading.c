@@ -32,14 +32,14 @@ static const struct {
 static struct {
   uint64_t digest[COUNT_OF(large)];
   int threads;
-} * report;
+} *report;
 
 /* Returns how many threads the process has, and gives the last one found that is not the main one. */
 static int find_threads(pid_t *other) {
   DIR *tasks = opendir("/proc/self/task");
   int count = 0;
   for (struct dirent *entry; tasks && (entry = readdir(tasks));) {
-    pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+    pid_t thread = (pid_t)strtol(entry->d_name, nullptr, 10);
     count += thread > 0;
     if (thread > 0 && thread != getpid()) *other = thread;
   }
@@ -47,7 +47,7 @@ static int find_threads(pid_t *other) {
   return count;
 }
 
-static int count_threads(void) { return find_threads(&(pid_t){0}); }
+static int count_threads(void) { return find_threads(&(pid_t){}); }
 
 static Case large_case(int index) {
   Case problem = case_of(large[index].kind, large[index].type, large[index].modes, large[index].extents);
@@ -60,8 +60,8 @@ static Case large_case(int index) {
 /* A hash of the output's bits, or 0 after a failure. */
 static uint64_t digest_of(Case problem) {
   Trial trial;
-  Pointers pointers = {0};
-  cutensorPlan_t plan = NULL;
+  Pointers pointers = {};
+  cutensorPlan_t plan = nullptr;
   uint64_t digest = 0;
   if (!trial_begin(&trial, handle, &problem) && !trial_upload(&trial, &pointers) &&
       !call_plan(handle, &problem, 0, &plan) && !call_execute(handle, &problem, plan, &pointers)) {
@@ -89,8 +89,7 @@ static bool record_digests(void) {
   return true;
 }
 
-static void any_thread_count_gives_the_same_bits(void **state) {
-  (void)state;
+static void any_thread_count_gives_the_same_bits(void **) {
   static const char *const counts[] = {"1", "2", "3", "7"};
   uint64_t first[COUNT_OF(large)];
   for (int i = 0; i < COUNT_OF(counts); i++) {
@@ -109,8 +108,7 @@ static bool small_cases_stay_on_one_thread(void) {
          is_right(case_of(REDUCTION, F32, "ab->b", "a=900 b=50")) && count_threads() == 1;
 }
 
-static void small_problems_start_no_threads(void **state) {
-  (void)state;
+static void small_problems_start_no_threads(void **) {
   assert_true(succeeds_in_child(small_cases_stay_on_one_thread));
 }
 
@@ -126,8 +124,7 @@ static bool helper_lacks_one_processor(void) {
          CPU_COUNT(&helpers) == (CPU_COUNT(&before) > 1 ? CPU_COUNT(&before) - 1 : 1);
 }
 
-static void helpers_keep_off_the_callers_processor(void **state) {
-  (void)state;
+static void helpers_keep_off_the_callers_processor(void **) {
   setenv("OMP_NUM_THREADS", "2", 1);
   assert_true(succeeds_in_child(helper_lacks_one_processor));
 }
@@ -142,8 +139,7 @@ static bool rests(void) {
 static bool rests_at_once(void) { return open_cpu() && digest_of(large_case(0)) && rests(); }
 static bool rests_soon(void) { return open_cpu() && digest_of(large_case(0)) && !usleep(50000) && rests(); }
 
-static void idle_helpers_sleep(void **state) {
-  (void)state;
+static void idle_helpers_sleep(void **) {
   assert_true(succeeds_in_child(rests_soon));
   setenv("OMP_WAIT_POLICY", " PASSIVE\r\n", 1);
   assert_true(succeeds_in_child(rests_at_once));
@@ -163,18 +159,15 @@ static bool callers_agree(void) {
   if (!open_cpu() || !(expected_digest = digest_of(large_case(0)))) return false;
   pthread_t callers[CALLERS];
   for (int i = 0; i < CALLERS; i++)
-    if (pthread_create(&callers[i], NULL, call_until_stopped, NULL)) return false;
+    if (pthread_create(&callers[i], nullptr, call_until_stopped, nullptr)) return false;
   for (int i = 0; i < CALLERS; i++)
     if (digest_of(large_case(0)) != expected_digest) differed = true;
   stopping = true;
-  for (int i = 0; i < CALLERS; i++) pthread_join(callers[i], NULL);
+  for (int i = 0; i < CALLERS; i++) pthread_join(callers[i], nullptr);
   return !differed;
 }
 
-static void callers_may_have_their_own_threads(void **state) {
-  (void)state;
-  assert_true(succeeds_in_child(callers_agree));
-}
+static void callers_may_have_their_own_threads(void **) { assert_true(succeeds_in_child(callers_agree)); }
 
 /* A planned problem. Running it allocates nothing, so a fork cannot catch a sanitizer's allocator locked. */
 static struct {
@@ -189,7 +182,7 @@ static bool run_kept(void) { return !call_execute(handle, &kept.problem, kept.pl
 static void *run_kept_until_stopped(void *started) {
   for (; !stopping; *(atomic_bool *)started = true)
     if (!run_kept()) differed = true;
-  return NULL;
+  return nullptr;
 }
 
 static bool child_has_its_own_pool(void) {
@@ -203,18 +196,17 @@ static bool children_of_a_busy_parent_agree(void) {
   if (!open_cpu() || !(expected_digest = digest_of(kept.problem)) ||
       trial_begin(&kept.trial, handle, &kept.problem) || trial_upload(&kept.trial, &kept.pointers) ||
       call_plan(handle, &kept.problem, 0, &kept.plan) || !succeeds_in_child(child_has_its_own_pool) ||
-      pthread_create(&caller, NULL, run_kept_until_stopped, &started))
+      pthread_create(&caller, nullptr, run_kept_until_stopped, &started))
     return false;
   while (!started) sched_yield();
   for (int i = 0; i < FORKS; i++)
     if (!succeeds_in_child(child_has_its_own_pool)) differed = true;
   stopping = true;
-  pthread_join(caller, NULL);
+  pthread_join(caller, nullptr);
   return !differed && digest_of(large_case(0)) == expected_digest;
 }
 
-static void the_pool_survives_fork(void **state) {
-  (void)state;
+static void the_pool_survives_fork(void **) {
   assert_true(succeeds_in_child(children_of_a_busy_parent_agree));
 }
 
@@ -229,5 +221,5 @@ int main(void) {
       cmocka_unit_test_setup(callers_may_have_their_own_threads, set_environment),
       cmocka_unit_test_setup(the_pool_survives_fork, set_environment),
   };
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -3,6 +3,7 @@
 
 #include <sanitizer/asan_interface.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -36,7 +37,7 @@ static Block block;
 static Fiber host, fibers[MAX_THREADS];
 static const char *sleep_reasons[MAX_THREADS];
 static char fault[1024];
-static _Alignas(1024) char guarded_shared[GUARD_BYTES + MAX_SHARED_BYTES + GUARD_BYTES];
+static alignas(1024) char guarded_shared[GUARD_BYTES + MAX_SHARED_BYTES + GUARD_BYTES];
 
 static Warp *own_warp(void) { return &block.warps[emulator_place.thread / WARP_LANES]; }
 static uint32_t own_lane_bit(void) { return 1U << emulator_place.thread % WARP_LANES; }
@@ -49,7 +50,7 @@ void emulator_fault(const char *format, ...) {
   vsnprintf(fault + used, sizeof fault - (size_t)used, format, arguments);
   va_end(arguments);
   fiber_switch(&fibers[emulator_place.thread], &host, true);
-  __builtin_unreachable();
+  unreachable();
 }
 
 /* Makes a ready thread the current one. With none, the host takes over. */
@@ -163,10 +164,10 @@ static void thread_main(void) {
   running->kernel->enter(running->parameters);
   Warp *warp = own_warp();
   warp->live &= ~own_lane_bit();
-  warp->arguments[emulator_place.thread % WARP_LANES] = NULL;
+  warp->arguments[emulator_place.thread % WARP_LANES] = nullptr;
   operate_if_complete(warp);
   release_if_complete(&block.barriers[0], --block.live_threads);
-  yield(NULL);
+  yield(nullptr);
 }
 
 static void report_deadlock(void) {
@@ -225,5 +226,6 @@ const char *grid_run(const Grid *grid) {
   for (uint32_t i = 0; i < grid->blocks && !fault[0]; i++)
     waited |= run_block(grid->backwards ? grid->blocks - 1 - i : i);
   if (fault[0]) return fault;
-  return grid->overlaps_earlier && !waited ? "it overlaps earlier kernels, but never waits for them" : NULL;
+  return grid->overlaps_earlier && !waited ? "it overlaps earlier kernels, but never waits for them"
+                                           : nullptr;
 }

@@ -3,8 +3,7 @@
 /* One at a time, and it blocks the default stream. */
 static _Atomic(CUstream) captured;
 
-CUresult cuStreamBeginCapture_v2(CUstream stream, int mode) {
-  (void)mode;
+CUresult cuStreamBeginCapture_v2(CUstream stream, int) {
   if (!stream || captured) return refuse(CUDA_ERROR_INVALID_VALUE, "that stream cannot be captured");
   captured = stream;
   return CUDA_SUCCESS;
@@ -12,8 +11,8 @@ CUresult cuStreamBeginCapture_v2(CUstream stream, int mode) {
 
 CUresult cuStreamEndCapture(CUstream stream, void **graph) {
   if (!stream || stream != captured) return refuse(CUDA_ERROR_INVALID_VALUE, "that stream is not captured");
-  captured = NULL;
-  *graph = NULL;
+  captured = nullptr;
+  *graph = nullptr;
   return CUDA_SUCCESS;
 }
 
@@ -26,7 +25,7 @@ CUresult cuStreamIsCapturing(CUstream stream, int *capture_status) {
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(int *mode) {
-  static _Thread_local int current;
+  static thread_local int current;
   int previous = current;
   current = *mode;
   *mode = previous;

@@ -21,7 +21,7 @@ static const Card cards[] = {
 
 Card card;
 
-static _Thread_local char message[1200];
+static thread_local char message[1200];
 
 CUresult refuse(CUresult result, const char *format, ...) {
   va_list arguments;

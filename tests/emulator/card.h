@@ -2,8 +2,6 @@
 #ifndef RICCI_TESTS_CARD_H
 #define RICCI_TESTS_CARD_H
 
-#include <stdbool.h>
-
 /* The mock exports the very functions that the library declares. */
 #pragma GCC visibility push(default)
 #include "cuda/driver_api.h"

@@ -14,8 +14,8 @@ enum { UNTOUCHED_BYTES = 1 << 28 };
 
 /* A context is the address of its device's ordinal. */
 static CUdevice primary_contexts[CARD_COUNT] = {0, 1};
-static _Thread_local CUcontext stack[MAX_NESTED_CONTEXTS];
-static _Thread_local int depth;
+static thread_local CUcontext stack[MAX_NESTED_CONTEXTS];
+static thread_local int depth;
 
 typedef struct {
   double milliseconds;
@@ -32,7 +32,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context) {
-  *context = depth ? stack[depth - 1] : NULL;
+  *context = depth ? stack[depth - 1] : nullptr;
   return CUDA_SUCCESS;
 }
 
@@ -110,8 +110,7 @@ CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream) {
   return result;
 }
 
-CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
-  (void)flags;
+CUresult cuStreamCreate(CUstream *stream, unsigned) {
   if (!depth) return no_context();
   *stream = malloc(1);
   return *stream ? CUDA_SUCCESS : refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
@@ -128,13 +127,12 @@ CUresult cuStreamDestroy_v2(CUstream stream) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
-  (void)flags;
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
   if (!event) return no_event();
   return stream || depth ? late_wait(stream, ((Event *)event)->point) : no_context();
 }
 
-static _Thread_local double clock_skew;
+static thread_local double clock_skew;
 
 double clock_milliseconds(void) {
   struct timespec now;
@@ -144,8 +142,7 @@ double clock_milliseconds(void) {
 
 void clock_advance(double milliseconds) { clock_skew += milliseconds; }
 
-CUresult cuEventCreate(CUevent *event, unsigned flags) {
-  (void)flags;
+CUresult cuEventCreate(CUevent *event, unsigned) {
   if (!depth) return no_context();
   *event = calloc(1, sizeof(Event));
   return *event ? CUDA_SUCCESS : refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");

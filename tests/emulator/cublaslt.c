@@ -62,7 +62,7 @@ LtStatus cublasLtCreate(LtHandle **handle) {
 }
 
 LtStatus cublasLtMatmulDescCreate(LtProduct **product, LtCompute compute, int scalar_type) {
-  *product = copy_of(&(LtProduct){{0}, compute, type_of(scalar_type)}, sizeof **product);
+  *product = copy_of(&(LtProduct){{}, compute, type_of(scalar_type)}, sizeof **product);
   return LT_SUCCESS;
 }
 

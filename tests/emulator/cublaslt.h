@@ -3,7 +3,6 @@
 #define RICCI_TESTS_CUBLASLT_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 
 typedef struct {
   atomic_int products, descriptors; /* run so far; not yet destroyed */

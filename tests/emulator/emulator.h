@@ -2,7 +2,6 @@
 #ifndef RICCI_TESTS_EMULATOR_H
 #define RICCI_TESTS_EMULATOR_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -34,14 +34,14 @@ static void finish_switch(void *fake_stack) {
 }
 
 static void begin(void (*entry)(void)) {
-  finish_switch(NULL);
+  finish_switch(nullptr);
   entry();
 }
 
 static bool map_stack(Fiber *fiber) {
   static size_t mapped;
   char *memory =
-      mmap(NULL, PAGE_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      mmap(nullptr, PAGE_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED || mprotect(memory, PAGE_BYTES, PROT_NONE) != 0) return false;
   fiber->stack = memory + PAGE_BYTES;
   /* Staggered, or the tops of all stacks would share a few cache sets. */
@@ -66,9 +66,9 @@ bool fiber_start(Fiber *fiber, void (*entry)(void)) {
 }
 
 void fiber_switch(Fiber *from, Fiber *to, bool for_good) {
-  void *fake_stack = NULL;
+  void *fake_stack = nullptr;
   just_left = from;
-  if (SANITIZED) __sanitizer_start_switch_fiber(for_good ? NULL : &fake_stack, to->stack, to->stack_bytes);
+  if (SANITIZED) __sanitizer_start_switch_fiber(for_good ? nullptr : &fake_stack, to->stack, to->stack_bytes);
   swap_stacks(&from->stack_pointer, to->stack_pointer);
   finish_switch(fake_stack);
 }

@@ -2,7 +2,6 @@
 #ifndef RICCI_TESTS_FIBER_H
 #define RICCI_TESTS_FIBER_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* A zeroed one stands for the thread's own stack. */

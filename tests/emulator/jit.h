@@ -4,7 +4,6 @@
 #define RICCI_TESTS_JIT_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 
 typedef struct {
   atomic_int launches;

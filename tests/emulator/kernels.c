@@ -31,8 +31,8 @@ static Kernel *kernels;
 __attribute__((visibility("default"))) MockJit mock_jit;
 
 /* The mock holds its own copy of the images, to know them by their bytes. */
-static bool is_image(const GpuImage *image, const char *code) {
-  const char *byte = image->begin;
+static bool is_image(const GpuImage *image, const unsigned char *code) {
+  const unsigned char *byte = image->begin;
   while (byte < image->end && *byte == *code++) byte++;
   return byte == image->end;
 }
@@ -60,7 +60,7 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *code, int *jit_option
 }
 
 CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name) {
-  const char *joint = library == &mock_jit ? strstr(name, "__") : NULL;
+  const char *joint = library == &mock_jit ? strstr(name, "__") : nullptr;
   if (joint) {
     CUresult result = open_twin(name, (size_t)(joint - name), &library);
     if (result != CUDA_SUCCESS) return result;
@@ -73,8 +73,8 @@ CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *nam
   Kernel *found = malloc(sizeof *found);
   if (!found) return refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
   pthread_mutex_lock(&lock);
-  *found =
-      (Kernel){kernels, code, strdup(name), {DEFAULT_SHARED_BYTES, DEFAULT_SHARED_BYTES}, 0, joint != NULL};
+  *found = (Kernel){kernels,         code, strdup(name), {DEFAULT_SHARED_BYTES, DEFAULT_SHARED_BYTES}, 0,
+                    joint != nullptr};
   *kernel = kernels = found;
   pthread_mutex_unlock(&lock);
   return CUDA_SUCCESS;
@@ -93,8 +93,7 @@ CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkerne
   return CUDA_SUCCESS;
 }
 
-CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
-  (void)function;
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction) {
   switch (attribute) {
   case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: *value = 0; return CUDA_SUCCESS;
   case CU_FUNC_ATTRIBUTE_PTX_VERSION: *value = card.architecture == HOPPER ? HOPPER : 80; return CUDA_SUCCESS;
@@ -110,7 +109,7 @@ static const char *launch_problem(const CUlaunchConfig *config, const Kernel *ke
       (int)config->block[0] > kernel->code->max_threads)
     return "the number of threads is out of range";
   if (config->shared_bytes > (unsigned)kernel->allowed_shared_bytes[device]) return "too much shared memory";
-  return kernel->code->parameter_bytes > MAX_PARAMETER_BYTES ? "the parameters are too large" : NULL;
+  return kernel->code->parameter_bytes > MAX_PARAMETER_BYTES ? "the parameters are too large" : nullptr;
 }
 
 static bool overlaps_earlier(const CUlaunchConfig *config) {
@@ -121,7 +120,7 @@ static bool overlaps_earlier(const CUlaunchConfig *config) {
 }
 
 static const char *run(const CUlaunchConfig *config, Kernel *kernel, const void *parameters) {
-  static _Alignas(256) char copied[MAX_PARAMETER_BYTES];
+  static alignas(256) char copied[MAX_PARAMETER_BYTES];
   memcpy(copied, parameters, kernel->code->parameter_bytes);
   Grid grid = {.kernel = kernel->code,
                .parameters = copied,
@@ -132,7 +131,7 @@ static const char *run(const CUlaunchConfig *config, Kernel *kernel, const void 
                .backwards = kernel->launches++ % 2};
   if (grid.overlaps_earlier && card.architecture != HOPPER)
     return "only sm_90a code can wait for earlier kernels";
-  return card.dry_run ? NULL : grid_run(&grid);
+  return card.dry_run ? nullptr : grid_run(&grid);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,

@@ -51,7 +51,7 @@ static Work *take_next(StreamPoint point) {
   Work **link = &oldest;
   while (*link && (*link)->point.stream != point.stream) link = &(*link)->next;
   Work *work = *link;
-  if (!work || work->point.given > point.given) return NULL;
+  if (!work || work->point.given > point.given) return nullptr;
   *link = work->next;
   return work;
 }

@@ -8,9 +8,9 @@ typedef struct {
   int source;
 } Exchange;
 
-static void meet(void *const lanes[WARP_LANES]) { (void)lanes; }
+static void meet(void *const[WARP_LANES]) {}
 
-void emulator_sync_warp(void) { emulator_warp_operation(meet, NULL); }
+void emulator_sync_warp(void) { emulator_warp_operation(meet, nullptr); }
 
 static uint32_t exchange(WarpOperation *operation, uint32_t value, int source) {
   Exchange arguments = {value, 0, source};
@@ -21,7 +21,7 @@ static uint32_t exchange(WarpOperation *operation, uint32_t value, int source) {
 static void shuffle(void *const lanes[WARP_LANES]) {
   for (int i = 0; i < WARP_LANES; i++) {
     Exchange *lane = lanes[i];
-    const Exchange *source = lane ? lanes[lane->source & (WARP_LANES - 1)] : NULL;
+    const Exchange *source = lane ? lanes[lane->source & (WARP_LANES - 1)] : nullptr;
     if (lane) lane->result = source ? source->value : ~0U;
   }
 }

@@ -16,20 +16,20 @@ static int gpu_count;
 
 static void call_driver(const char *name, intptr_t first, intptr_t second) {
   void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  int (*function)(intptr_t, intptr_t) = NULL;
+  int (*function)(intptr_t, intptr_t) = nullptr;
   *(void **)&function = dlsym(library, name);
   assert_int_equal(function ? function(first, second) : -1, 0);
   dlclose(library);
 }
 
 static void enter(int ordinal) {
-  void *context = NULL;
+  void *context = nullptr;
   call_driver("cuDevicePrimaryCtxRetain", (intptr_t)&context, ordinal);
   call_driver("cuCtxPushCurrent_v2", (intptr_t)context, 0);
 }
 
 static void call_on(int ordinal, const char *name, intptr_t first, intptr_t second) {
-  void *context = NULL;
+  void *context = nullptr;
   enter(ordinal);
   call_driver(name, first, second);
   call_driver("cuCtxPopCurrent_v2", (intptr_t)&context, 0);
@@ -62,7 +62,7 @@ static cutensorHandle_t owner(const Memory *memory) {
 }
 
 Memory memory_allocate(int32_t ordinal, size_t bytes) {
-  Memory memory = {ordinal, bytes, NULL};
+  Memory memory = {ordinal, bytes, nullptr};
   if (is_pinned(&memory))
     call_on(0, "cuMemAllocHost_v2", (intptr_t)&memory.pointer, (intptr_t)bytes);
   else
@@ -86,7 +86,7 @@ void memory_read(const Memory *memory, void *image) {
 }
 
 int main(int argc, char **argv) {
-  setvbuf(stdout, NULL, _IOLBF, 0);
+  setvbuf(stdout, nullptr, _IOLBF, 0);
   cutensorStatus_t status = cutensorCreate(&gpu[gpu_count++]);
   if (status) {
     printf("%s: %s\n", status == CUTENSOR_STATUS_NOT_SUPPORTED ? "Skipped" : "Failed", ricciGetLastError());
@@ -96,9 +96,9 @@ int main(int argc, char **argv) {
   gpu_count += !ricciCreate(&gpu[1], device.kind == RICCI_DEVICE_GPU ? "gpu:1" : "cpu");
   printf("Devices: %d of %s\n", gpu_count, device.name);
   if (ricciCreate(&handle, "cpu")) return EXIT_FAILURE;
-  int failed = run_mg_objects() + run_mg_random(argc > 1 ? strtol(argv[1], NULL, 10) : 100,
-                                                argc > 2 ? strtod(argv[2], NULL) : 0.02,
-                                                argc > 3 ? strtol(argv[3], NULL, 10) : 0);
+  int failed = run_mg_objects() + run_mg_random(argc > 1 ? strtol(argv[1], nullptr, 10) : 100,
+                                                argc > 2 ? strtod(argv[2], nullptr) : 0.02,
+                                                argc > 3 ? strtol(argv[3], nullptr, 10) : 0);
   for (int i = 0; i < gpu_count; i++) cutensorDestroy(gpu[i]);
   cutensorDestroy(handle);
   return failed ? EXIT_FAILURE : EXIT_SUCCESS;

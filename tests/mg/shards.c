@@ -70,13 +70,15 @@ void shards_create(Shards *shards, const Machine *machine, const Tensor *tensor,
   for (int i = 0; i < shards->count; i++) {
     shards->device[i] = host ? host : machine->ordinal[random_int(random, 0, machine->count - 1)];
     shards->memory[i] = memory_allocate(shards->device[i], (size_t)(shards->elements * bytes));
-    shards->pointer[i] = tensor_elements(tensor) ? shards->memory[i].pointer + shards->origin * bytes : NULL;
+    shards->pointer[i] =
+        tensor_elements(tensor) ? shards->memory[i].pointer + shards->origin * bytes : nullptr;
   }
   assert_success(cutensorMgCreateTensorDescriptor(
       machine->handle, &shards->desc, (uint32_t)tensor->rank, tensor->extent,
-      strides == BLOCK_STRIDE_NULL || strides == BOTH_GIVEN ? shards->element_stride : NULL, shards->block,
-      strides >= ELEMENT_STRIDE_NULL ? shards->block_stride : NULL, shards->grid > 1 ? shards->ways : NULL,
-      (uint32_t)shards->count, shards->device, type_facts[tensor->type].public_type));
+      strides == BLOCK_STRIDE_NULL || strides == BOTH_GIVEN ? shards->element_stride : nullptr, shards->block,
+      strides >= ELEMENT_STRIDE_NULL ? shards->block_stride : nullptr,
+      shards->grid > 1 ? shards->ways : nullptr, (uint32_t)shards->count, shards->device,
+      type_facts[tensor->type].public_type));
 }
 
 void shards_destroy(Shards *shards) {

@@ -55,7 +55,7 @@ static void describe(Call *call, Random *random) {
       mg, &call->contraction, used[A]->desc, tensor[A].label, used[B]->desc, tensor[B].label, used[C]->desc,
       tensor[C].label, used[D]->desc, tensor[D].label,
       call->problem->compute == COMPUTE_64F ? CUTENSOR_COMPUTE_64F : CUTENSOR_COMPUTE_32F));
-  assert_success(cutensorMgContractionGetWorkspace(mg, call->contraction, NULL, random_int(random, 1, 3),
+  assert_success(cutensorMgContractionGetWorkspace(mg, call->contraction, nullptr, random_int(random, 1, 3),
                                                    call->bytes, host_bytes));
 }
 
@@ -64,7 +64,7 @@ static cutensorStatus_t plan_within(Call *call, const int64_t bytes[]) {
   if (call->copy)
     return cutensorMgCreateCopyPlan(machine->handle, &call->copy_plan, call->copy, bytes,
                                     bytes[machine->count]);
-  return cutensorMgCreateContractionPlan(machine->handle, &call->contraction_plan, call->contraction, NULL,
+  return cutensorMgCreateContractionPlan(machine->handle, &call->contraction_plan, call->contraction, nullptr,
                                          bytes, bytes[machine->count]);
 }
 
@@ -85,15 +85,15 @@ static void plan(Call *call, Random *random) {
 static void execute(Call *call, char *output) {
   const Machine *machine = call->machine;
   Memory memory[MOST_DEVICES + 1];
-  void *workspace[MOST_DEVICES + 1] = {NULL}, **shards[TENSOR_COUNT];
+  void *workspace[MOST_DEVICES + 1] = {nullptr}, **shards[TENSOR_COUNT];
   for (int i = 0; i <= machine->count; i++) {
     memory[i] = memory_allocate(i < machine->count ? machine->ordinal[i] : CUTENSOR_MG_DEVICE_HOST_PINNED,
                                 (size_t)call->bytes[i]);
     workspace[i] = memory[i].pointer;
   }
-  _Alignas(MAX_ELEMENT_BYTES) char scalar[D][MAX_ELEMENT_BYTES];
+  alignas(MAX_ELEMENT_BYTES) char scalar[D][MAX_ELEMENT_BYTES];
   for (TensorIndex i = A; i <= D; i++) {
-    shards[i] = i == D || case_reads(call->problem, i) ? (void **)call->used[i]->pointer : NULL;
+    shards[i] = i == D || case_reads(call->problem, i) ? (void **)call->used[i]->pointer : nullptr;
     if (i != D) value_store(case_scalar_type(call->problem), scalar[i], call->problem->scalar[i]);
   }
   cudaStream_t *streams = (cudaStream_t *)machine->stream;
@@ -153,7 +153,7 @@ int run_mg_random(long count, double scale, long first) {
   campaign.scale = scale;
   campaign.first = first;
   const struct CMUnitTest tests[] = {cmocka_unit_test(random_problems_match_the_reference)};
-  int failed = cmocka_run_group_tests(tests, NULL, NULL);
+  int failed = cmocka_run_group_tests(tests, nullptr, nullptr);
   if (failed) printf("Rerun with: test_mg 1 %g %ld\n", scale, campaign.first);
   return failed;
 }

@@ -1,7 +1,6 @@
 /* A mock NCCL for the emulator, on MPI. As in the real one, a send ends only once it is received, so an order
  * that could deadlock does. It answers as a non-blocking communicator may. */
 #include <mpi.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 #include "cuda/driver_api.h"
@@ -27,13 +26,12 @@ static NcclResult result_of(int code) { return code ? NCCL_INVALID_USAGE : NCCL_
 const char *ncclGetErrorString(NcclResult result) { return result ? "invalid usage" : "no error"; }
 
 NcclResult ncclGetUniqueId(NcclId *id) {
-  *id = (NcclId){{0}};
+  *id = (NcclId){{}};
   return NCCL_SUCCESS;
 }
 
-NcclResult ncclCommInitRank(ncclComm_t *comm, int size, NcclId id, int rank) {
-  (void)id;
-  *comm = size > rank ? malloc(sizeof **comm) : NULL;
+NcclResult ncclCommInitRank(ncclComm_t *comm, int size, NcclId, int rank) {
+  *comm = size > rank ? malloc(sizeof **comm) : nullptr;
   return result_of(!*comm || cuCtxGetDevice(&(*comm)->device) ||
                    MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &(*comm)->mpi));
 }
@@ -63,8 +61,7 @@ static NcclResult finish_requests(void) {
                    (bytes && cuMemcpyAsync(arrival.to, arrival.data, bytes, arrival.stream)));
 }
 
-NcclResult ncclCommGetAsyncError(ncclComm_t comm, NcclResult *result) {
-  (void)comm;
+NcclResult ncclCommGetAsyncError(ncclComm_t, NcclResult *result) {
   *result = finish_requests();
   return NCCL_SUCCESS;
 }
@@ -94,7 +91,7 @@ NcclResult ncclRecv(void *data, size_t count, int type, int peer, ncclComm_t com
   if (arrival.bytes || !can_start(data, count, type, stream)) return NCCL_INVALID_USAGE;
   if (arrival.data && arrival.stream != stream) cuCtxSynchronize();
   free(arrival.data);
-  arrival = (__typeof__(arrival)){malloc(count), data, stream, count};
+  arrival = (typeof(arrival)){malloc(count), data, stream, count};
   if (!arrival.data ||
       MPI_Irecv(arrival.data, (int)count, MPI_BYTE, peer, 0, comm->mpi, &requests[request_count++]))
     return NCCL_INVALID_USAGE;

@@ -52,14 +52,14 @@ static int64_t next_stride(Part *part, int64_t *room, int64_t steps, Storage sto
 
 void part_create(Part *part, const Tensor *tensor, Random *random) {
   *part = (Part){.tensor = *tensor, .elements = 1};
-  int32_t ranks[MOST_RANKS] = {0};
+  int32_t ranks[MOST_RANKS] = {};
   int count = choose_ranks(part, ranks, random), rank = tensor->rank;
   for (int64_t i = 0, rest = part->shard; i < rank; rest /= part->ways[i++])
     list_indices(part, (int)i, rest % part->ways[i]);
   /* Each rank stores its part in its own way. */
   Random own = {random_bits(random) + (uint64_t)world.rank};
   Storage storage = (Storage)random_int(&own, COMPACT, BLOCKS_APART);
-  int64_t room = 1, block[MAX_RANK] = {0}, element_stride[MAX_RANK] = {0}, block_stride[MAX_RANK] = {0};
+  int64_t room = 1, block[MAX_RANK] = {}, element_stride[MAX_RANK] = {}, block_stride[MAX_RANK] = {};
   for (int n = 0, start = storage == COMPACT ? 0 : random_int(&own, 0, rank); n < rank; n++) {
     int i = (start + n) % rank;
     block[i] = part->block[i] && part->block[i] < part->count[i] ? part->block[i] : part->count[i];
@@ -81,8 +81,8 @@ void part_create(Part *part, const Tensor *tensor, Random *random) {
   assert_success(ricciAllocate(world.memory, (size_t)part->bytes, &part->memory));
   if (part->elements) part->pointer = (char *)part->memory + part->origin * bytes;
   assert_success(cutensorMpCreateTensorDescriptor(
-      world.mp, &part->desc, (uint32_t)rank, tensor->extent, storage == COMPACT ? NULL : element_stride,
-      part->block, storage == BLOCKS_APART ? block_stride : NULL, part->ways, (uint32_t)count, ranks,
+      world.mp, &part->desc, (uint32_t)rank, tensor->extent, storage == COMPACT ? nullptr : element_stride,
+      part->block, storage == BLOCKS_APART ? block_stride : nullptr, part->ways, (uint32_t)count, ranks,
       type_facts[tensor->type].public_type));
   uint64_t span = 0;
   assert_success(cutensorMpTensorDescriptorGetAttribute(

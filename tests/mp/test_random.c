@@ -33,13 +33,13 @@ static Case draw_problem(double scale, Random *random) {
 
 static Planned run_problem(const Case *problem, const Part *const part[], uint64_t limit) {
   const Tensor *t = problem->tensor;
-  cutensorMpOperationDescriptor_t operation = NULL;
+  cutensorMpOperationDescriptor_t operation = nullptr;
   if (problem->kind == PERMUTATION) {
     assert_success(cutensorMpCreateRedistribution(world.mp, &operation, part[D]->desc, t[D].label,
                                                   part[A]->desc, t[A].label));
     Planned planned = plan_within(world.mp, operation, limit);
     assert_success(cutensorMpRedistribute(world.mp, planned.plan, part[D]->pointer, part[A]->pointer,
-                                          planned.workspace, NULL));
+                                          planned.workspace, nullptr));
     return planned;
   }
   assert_success(cutensorMpCreateContraction(world.mp, &operation, part[A]->desc, t[A].label, t[A].unary,
@@ -47,14 +47,14 @@ static Planned run_problem(const Case *problem, const Part *const part[], uint64
                                              t[C].unary, part[D]->desc, t[D].label,
                                              compute_descriptor(problem->compute)));
   Planned planned = plan_within(world.mp, operation, limit);
-  _Alignas(MAX_ELEMENT_BYTES) char scalar[D][MAX_ELEMENT_BYTES];
+  alignas(MAX_ELEMENT_BYTES) char scalar[D][MAX_ELEMENT_BYTES];
   const void *input[D];
   for (TensorIndex i = A; i < D; i++) {
-    input[i] = case_reads(problem, i) ? part[i]->pointer : NULL;
+    input[i] = case_reads(problem, i) ? part[i]->pointer : nullptr;
     value_store(case_scalar_type(problem), scalar[i], problem->scalar[i]);
   }
   assert_success(cutensorMpContract(world.mp, planned.plan, scalar[A], input[A], input[B], scalar[C],
-                                    input[C], part[D]->pointer, planned.workspace, NULL));
+                                    input[C], part[D]->pointer, planned.workspace, nullptr));
   return planned;
 }
 
@@ -64,7 +64,7 @@ static void check_problem(long number, double scale, Random *random) {
   Pointers whole;
   assert_success(trial_begin(&trial, handle, &problem));
   assert_success(trial_upload(&trial, &whole));
-  Part parts[TENSOR_COUNT] = {0};
+  Part parts[TENSOR_COUNT] = {};
   const Part *used[TENSOR_COUNT];
   for (TensorIndex i = A; i <= D; i++) {
     used[i] = &parts[problem.tensor[i].in_place ? D : i];
@@ -92,7 +92,7 @@ static void check_problem(long number, double scale, Random *random) {
 static void check_folding(long number, Random *random) {
   Type type = (Type)random_int(random, 0, TYPE_COUNT - 1);
   Tensor tensor = {type, .rank = random_int(random, 1, 5)}, matrix = {type, .rank = 2, .extent = {1, 1}};
-  int32_t modes[MAX_RANK] = {0};
+  int32_t modes[MAX_RANK] = {};
   for (int i = 0; i < tensor.rank; i++) {
     int other = random_int(random, 0, i);
     modes[i] = modes[other];
@@ -115,14 +115,14 @@ static void check_folding(long number, Random *random) {
   part_create(&from, folds ? &matrix : &tensor, random);
   part_create(&to, folds ? &tensor : &matrix, random);
   part_fill(&from, whole);
-  part_fill(&to, NULL);
-  cutensorMpOperationDescriptor_t operation = NULL;
+  part_fill(&to, nullptr);
+  cutensorMpOperationDescriptor_t operation = nullptr;
   assert_success(folds
                      ? cutensorMpCreateFolding(world.mp, &operation, from.desc, to.desc, 2, modes, sizes)
                      : cutensorMpCreateUnfolding(world.mp, &operation, from.desc, 2, modes, sizes, to.desc));
   Planned planned = plan_within(world.mp, operation, draw_limit(&tensor, random) / 4);
   assert_success((folds ? cutensorMpFold : cutensorMpUnfold)(world.mp, planned.plan, from.pointer, to.pointer,
-                                                             planned.workspace, NULL));
+                                                             planned.workspace, nullptr));
   if (!part_holds(&from, whole) || !part_holds(&to, whole))
     fail_msg("Problem %ld: %s", number, planned.description);
   planned_destroy(&planned);

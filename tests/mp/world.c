@@ -19,8 +19,8 @@ ricciDeviceInfo_t device;
 World world;
 
 Planned plan_within(cutensorMpHandle_t mp, cutensorMpOperationDescriptor_t operation, uint64_t limit) {
-  Planned planned = {0};
-  cutensorMpPlanPreference_t preference = NULL;
+  Planned planned = {};
+  cutensorMpPlanPreference_t preference = nullptr;
   assert_success(cutensorMpCreatePlanPreference(mp, &preference, CUTENSORMP_ALGO_DEFAULT, limit, 0));
   assert_success(cutensorMpCreatePlan(mp, &planned.plan, operation, preference));
   assert_success(cutensorMpDestroyPlanPreference(preference));
@@ -29,7 +29,7 @@ Planned plan_within(cutensorMpHandle_t mp, cutensorMpOperationDescriptor_t opera
                                             &planned.bytes, sizeof planned.bytes));
   assert_true(planned.bytes <= limit);
   assert_success(ricciAllocate(world.memory, planned.bytes, &planned.workspace));
-  assert_success(ricciMpDescribePlan(planned.plan, planned.description, sizeof planned.description, NULL));
+  assert_success(ricciMpDescribePlan(planned.plan, planned.description, sizeof planned.description, nullptr));
   return planned;
 }
 
@@ -45,8 +45,8 @@ static void *function_in(void *library, const char *name) {
 }
 
 #define CALL_AS(type, library, name, ...)                                                                    \
-  assert_int_equal(((__typeof__(type) *)function_in(library, #name))(__VA_ARGS__), 0)
-#define CALL_NCCL(library, name, ...) CALL_AS(__typeof__(name), library, name, __VA_ARGS__)
+  assert_int_equal(((typeof(type) *)function_in(library, #name))(__VA_ARGS__), 0)
+#define CALL_NCCL(library, name, ...) CALL_AS(typeof(name), library, name, __VA_ARGS__)
 typedef int DriverFunction(void *, int);
 
 /* They stay until the process ends. */
@@ -54,7 +54,7 @@ static void *driver;
 static cudaStream_t stream;
 
 static void enter_gpu(void) {
-  void *context = NULL;
+  void *context = nullptr;
   driver = dlopen("libcuda.so.1", RTLD_LAZY);
   CALL_AS(DriverFunction, driver, cuDevicePrimaryCtxRetain, &context, device.ordinal);
   CALL_AS(DriverFunction, driver, cuCtxPushCurrent_v2, context, 0);
@@ -64,12 +64,12 @@ static void enter_gpu(void) {
 void capture_begin(void) { CALL_AS(DriverFunction, driver, cuStreamBeginCapture_v2, stream, 0); }
 
 void capture_end(void) {
-  void *graph = NULL;
+  void *graph = nullptr;
   CALL_AS(int(void *, void **), driver, cuStreamEndCapture, stream, &graph);
 }
 
 static void open_nccl(void *nccl) {
-  NcclId id = {{0}};
+  NcclId id = {{}};
   if (world.rank == 0) CALL_NCCL(nccl, ncclGetUniqueId, &id);
   MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
   CALL_NCCL(nccl, ncclCommInitRank, &world.nccl, world.size, id, world.rank);
@@ -79,11 +79,11 @@ static void open_nccl(void *nccl) {
 }
 
 static void start_mpi(void) {
-  assert_refused(ricciMpCreateMpi(&world.mp, MPI_COMM_WORLD, NULL, NULL), NOT_INITIALIZED, "MPI_Init");
+  assert_refused(ricciMpCreateMpi(&world.mp, MPI_COMM_WORLD, nullptr, nullptr), NOT_INITIALIZED, "MPI_Init");
 #ifdef __SANITIZE_ADDRESS__
   __lsan_disable();
 #endif
-  MPI_Init(NULL, NULL);
+  MPI_Init(nullptr, nullptr);
 #ifdef __SANITIZE_ADDRESS__
   __lsan_enable();
 #endif
@@ -105,14 +105,14 @@ static int skip_for(const char *reason) {
 }
 
 int main(int argc, char **argv) {
-  setvbuf(stdout, NULL, _IOLBF, 0);
+  setvbuf(stdout, nullptr, _IOLBF, 0);
   if (argc < 3 || setenv("CMOCKA_TEST_ABORT", "1", 1)) return EXIT_FAILURE;
   cutensorStatus_t status = cutensorCreate(&world.memory);
   if (status == CUTENSOR_STATUS_NOT_SUPPORTED) return skip_for(ricciGetLastError());
   assert_success(status);
   assert_success(ricciGetDeviceInfo(world.memory, &device));
   assert_success(ricciCreate(&handle, "cpu"));
-  void *nccl = NULL;
+  void *nccl = nullptr;
   if (strcmp(argv[1], "nccl") == 0) {
     nccl = dlopen("libnccl.so.2", RTLD_LAZY);
     if (!nccl) return skip_for("there is no NCCL");
@@ -122,17 +122,17 @@ int main(int argc, char **argv) {
   if (nccl)
     open_nccl(nccl);
   else
-    assert_success(ricciMpCreateMpi(&world.mp, MPI_COMM_WORLD, NULL, stream));
+    assert_success(ricciMpCreateMpi(&world.mp, MPI_COMM_WORLD, nullptr, stream));
   test_objects();
-  long count = strtol(argv[2], NULL, 10);
-  test_random(argc > 4 ? strtol(argv[4], NULL, 10) : count * world.size, count,
-              argc > 3 ? strtod(argv[3], NULL) : 0.02);
+  long count = strtol(argv[2], nullptr, 10);
+  test_random(argc > 4 ? strtol(argv[4], nullptr, 10) : count * world.size, count,
+              argc > 3 ? strtod(argv[3], nullptr) : 0.02);
   if (world.rank == 0) printf("Passed on %d ranks of %s, over %s\n", world.size, device.name, argv[1]);
   assert_success(cutensorMpDestroy(world.mp));
   if (nccl) CALL_NCCL(nccl, ncclCommDestroy, world.nccl);
   cutensorDestroy(world.memory);
   cutensorDestroy(handle);
-  world = (World){0};
+  world = (World){};
 #ifdef __SANITIZE_ADDRESS__
   /* Before Open MPI unloads the modules that the suppressions name. */
   __lsan_do_leak_check();

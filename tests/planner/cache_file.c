@@ -51,7 +51,7 @@ static void a_winner_survives_being_read_and_written_again(void **state) {
   expect_read(product, FILE_NAME, CUTENSOR_STATUS_SUCCESS, 2);
   assert_ok(cutensorHandleWritePlanCacheToFile(product->handle, FILE_NAME));
   product_move(product, "gpu:0");
-  assert_ok(cutensorHandleReadPlanCacheFromFile(product->handle, FILE_NAME, NULL));
+  assert_ok(cutensorHandleReadPlanCacheFromFile(product->handle, FILE_NAME, nullptr));
   assert_int_equal(product_variant(product), WINNER);
   assert_int_equal(fake.timings, 0);
 }
@@ -67,7 +67,7 @@ static void another_cards_entries_are_tuned_afresh(void **state) {
 static void a_damaged_file_leaves_the_handle_as_it_was(void **state) {
   Product *product = *state;
   tune_and_save(product);
-  unsigned char contents[MOST_BYTES] = {0};
+  unsigned char contents[MOST_BYTES] = {};
   size_t bytes = saved_contents(contents);
   for (size_t i = 0; i < bytes; i++) {
     expect_refused(product, contents, i);
@@ -108,7 +108,7 @@ static void writing_replaces_the_file_in_one_step(void **state) {
   expect_read(product, FILE_NAME, CUTENSOR_STATUS_SUCCESS, 0);
   expect_read(product, OTHER_NAME, CUTENSOR_STATUS_SUCCESS, 2);
   glob_t files;
-  assert_int_equal(glob("*", 0, NULL, &files), 0);
+  assert_int_equal(glob("*", 0, nullptr, &files), 0);
   assert_int_equal(files.gl_pathc, 2);
   globfree(&files);
 }
@@ -133,13 +133,9 @@ static void writing_follows_a_link_and_spares_a_pipe(void **state) {
 
 static char folder[] = "plan-cache-XXXXXX";
 
-static int enter_folder(void **state) {
-  (void)state;
-  return mkdtemp(folder) ? chdir(folder) : -1;
-}
+static int enter_folder(void **) { return mkdtemp(folder) ? chdir(folder) : -1; }
 
-static int remove_folder(void **state) {
-  (void)state;
+static int remove_folder(void **) {
   (void)unlink(FILE_NAME);
   (void)unlink(OTHER_NAME);
   return chdir("..") == 0 ? rmdir(folder) : -1;

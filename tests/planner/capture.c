@@ -31,21 +31,20 @@ static bool calls_work_on(void *stream) {
   return called;
 }
 
-static void work_waits_for_the_capture_to_end(void **state) {
-  (void)state;
+static void work_waits_for_the_capture_to_end(void **) {
   int count = 0, stream = 0, other_stream = 0;
   assert_int_equal(driver_start(&count), CUTENSOR_STATUS_SUCCESS);
   assert_int_equal(cuStreamBeginCapture_v2(&stream, 0), CUDA_SUCCESS);
   assert_false(calls_work_on(&stream));
-  assert_false(calls_work_on(NULL));
+  assert_false(calls_work_on(nullptr));
   assert_true(calls_work_on(&other_stream));
-  void *graph = NULL;
+  void *graph = nullptr;
   assert_int_equal(cuStreamEndCapture(&stream, &graph), CUDA_SUCCESS);
   assert_true(calls_work_on(&stream));
-  assert_true(calls_work_on(NULL));
+  assert_true(calls_work_on(nullptr));
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(work_waits_for_the_capture_to_end)};
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

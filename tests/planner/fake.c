@@ -12,8 +12,7 @@ enum { FILL = -1 };
 Fake fake;
 static const Strategy strategy;
 
-static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
-  (void)device;
+static void propose(const Problem *problem, const Device *, Ranking *ranking) {
   if (problem->kind == PROBLEM_MAP) {
     ranking_offer(ranking, (Candidate){&strategy, FILL, 1, 0});
     return;
@@ -26,8 +25,7 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
   }
 }
 
-static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *state) {
-  (void)problem, (void)device;
+static Status build(const Problem *, const Device *, const Candidate *candidate, void *state) {
   *(int *)state = (int)candidate->variant;
   fake.builds += candidate->variant != FILL;
   return CUTENSOR_STATUS_SUCCESS;
@@ -42,10 +40,9 @@ static Status run(const void *state, const Invocation *call) {
 
 static void describe(const void *state, Text *text) { text_append(text, "variant %d", *(const int *)state); }
 
-static const Strategy strategy = {"fake", sizeof(int), propose, build, run, describe, NULL};
+static const Strategy strategy = {"fake", sizeof(int), propose, build, run, describe, nullptr};
 
-static Status allocate(const Device *device, size_t bytes, void **memory) {
-  (void)device;
+static Status allocate(const Device *, size_t bytes, void **memory) {
   /* The first one succeeds, so that there is something to leak. */
   if (fake.out_of_memory && fake.live_allocations > 0) return CUTENSOR_STATUS_ALLOC_FAILED;
   fake.live_allocations++;
@@ -53,30 +50,26 @@ static Status allocate(const Device *device, size_t bytes, void **memory) {
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status release(const Device *device, void *memory) {
-  (void)device;
+static Status release(const Device *, void *memory) {
   fake.live_allocations--;
   free(memory);
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status time_work(const Device *device, void *stream, Status (*work)(void *), void *argument,
+static Status time_work(const Device *, void *, Status (*work)(void *), void *argument,
                         double *microseconds) {
-  (void)device, (void)stream;
   TRY(work(argument));
   fake.timings++;
   *microseconds = 100 + abs(fake.last_variant - fake.fastest_variant);
   return CUTENSOR_STATUS_SUCCESS;
 }
 
-static Status unless_capturing(const Device *device, void *stream, Status (*work)(void *), void *argument,
-                               bool *called) {
-  (void)device, (void)stream;
+static Status unless_capturing(const Device *, void *, Status (*work)(void *), void *argument, bool *called) {
   *called = !fake.capturing;
   return *called ? work(argument) : CUTENSOR_STATUS_SUCCESS;
 }
 
-static const Strategy *const strategies[] = {&strategy, NULL};
+static const Strategy *const strategies[] = {&strategy, nullptr};
 static const DeviceServices services = {
     .allocate = allocate, .release = release, .time = time_work, .unless_capturing = unless_capturing};
 

@@ -2,8 +2,6 @@
 #ifndef RICCI_TESTS_FAKE_H
 #define RICCI_TESTS_FAKE_H
 
-#include <stdbool.h>
-
 /* A contraction's candidates are the variants 0 to 29, predicted to run in that order. Only the first two
  * need a workspace. By the clock, the nearer to `fastest_variant` the faster. */
 enum { FAKE_VARIANTS = 30, LARGE_WORKSPACE = 64 << 20, SMALL_WORKSPACE = 1 << 20 };

@@ -11,18 +11,18 @@ void product_resize(Product *product, int64_t extent) {
   const int64_t extents[] = {extent, extent};
   const int32_t a[] = {'m', 'k'}, b[] = {'k', 'n'}, d[] = {'m', 'n'};
   const cutensorOperator_t same = CUTENSOR_OP_IDENTITY;
-  cutensorTensorDescriptor_t matrix = NULL;
-  assert_ok(cutensorCreateTensorDescriptor(product->handle, &matrix, 2, extents, NULL, CUDA_R_32F, 4));
+  cutensorTensorDescriptor_t matrix = nullptr;
+  assert_ok(cutensorCreateTensorDescriptor(product->handle, &matrix, 2, extents, nullptr, CUDA_R_32F, 4));
   assert_ok(cutensorDestroyOperationDescriptor(product->operation));
   assert_ok(cutensorCreateContraction(product->handle, &product->operation, matrix, a, same, matrix, b, same,
-                                      matrix, d, same, matrix, d, NULL));
+                                      matrix, d, same, matrix, d, nullptr));
   assert_ok(cutensorDestroyTensorDescriptor(matrix));
 }
 
 int product_set_up(void **state) {
   static Product product;
-  product = (Product){0};
-  fake = (Fake){0};
+  product = (Product){};
+  fake = (Fake){};
   product_move(&product, "gpu:0");
   product_resize(&product, 4);
   *state = &product;
@@ -60,7 +60,7 @@ static uint64_t required_workspace(const Product *product) {
 
 uint64_t product_plan(Product *product, uint64_t limit) {
   assert_ok(cutensorDestroyPlan(product->plan));
-  product->plan = NULL;
+  product->plan = nullptr;
   assert_ok(
       cutensorCreatePlan(product->handle, &product->plan, product->operation, product->preference, limit));
   assert_in_range(required_workspace(product), 0, limit);
@@ -73,7 +73,7 @@ cutensorStatus_t product_run(const Product *product) {
   uint64_t bytes = required_workspace(product);
   char *workspace = malloc(bytes + 1);
   cutensorStatus_t status = cutensorContract(product->handle, product->plan, &one, &a, &b, &zero, &d, &d,
-                                             workspace + 1, bytes, NULL);
+                                             workspace + 1, bytes, nullptr);
   free(workspace);
   return status;
 }

@@ -90,7 +90,7 @@ static void a_plan_for_another_architecture_describes_but_does_not_run(void **st
   product_prefer(product, CUTENSOR_PLAN_PREFERENCE_ALGO, CUTENSOR_ALGO_DEFAULT_PATIENT);
   product_plan(product, 0);
   char description[4096];
-  assert_ok(ricciDescribePlan(product->plan, description, sizeof description, NULL));
+  assert_ok(ricciDescribePlan(product->plan, description, sizeof description, nullptr));
   assert_contains(description, "imagined card");
   assert_int_equal(product_run(product), CUTENSOR_STATUS_ARCH_MISMATCH);
   assert_int_equal(fake.runs, 1);
@@ -116,5 +116,5 @@ int run_selection_tests(void) {
       product_test(a_tag_or_no_cache_plans_afresh),
       product_test(a_plan_for_another_architecture_describes_but_does_not_run),
   };
-  return cmocka_run_group_tests_name("selection", tests, NULL, NULL);
+  return cmocka_run_group_tests_name("selection", tests, nullptr, nullptr);
 }

@@ -84,5 +84,5 @@ int run_tuning_tests(void) {
       product_test(candidates_that_never_ran_cannot_win),
       product_test(incremental_tuning_needs_the_cache),
   };
-  return cmocka_run_group_tests_name("tuning", tests, NULL, NULL);
+  return cmocka_run_group_tests_name("tuning", tests, nullptr, nullptr);
 }

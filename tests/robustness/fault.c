@@ -41,25 +41,25 @@ static void *held(void *block) {
   __attribute__((visibility("default"))) Result __wrap_##name parameters
 
 WRAP(void *, malloc, (size_t bytes)) {
-  return strikes(FAULT_HOST, "malloc") ? NULL : held(__real_malloc(bytes));
+  return strikes(FAULT_HOST, "malloc") ? nullptr : held(__real_malloc(bytes));
 }
 
 WRAP(void *, calloc, (size_t count, size_t bytes)) {
-  return strikes(FAULT_HOST, "calloc") ? NULL : held(__real_calloc(count, bytes));
+  return strikes(FAULT_HOST, "calloc") ? nullptr : held(__real_calloc(count, bytes));
 }
 
 WRAP(void *, realloc, (void *block, size_t bytes)) {
-  if (strikes(FAULT_HOST, "realloc")) return NULL;
+  if (strikes(FAULT_HOST, "realloc")) return nullptr;
   return block ? __real_realloc(block, bytes) : held(__real_realloc(block, bytes));
 }
 
 WRAP(void *, reallocarray, (void *block, size_t count, size_t bytes)) {
-  if (strikes(FAULT_HOST, "reallocarray")) return NULL;
+  if (strikes(FAULT_HOST, "reallocarray")) return nullptr;
   return block ? __real_reallocarray(block, count, bytes) : held(__real_reallocarray(block, count, bytes));
 }
 
 WRAP(void *, aligned_alloc, (size_t alignment, size_t bytes)) {
-  return strikes(FAULT_HOST, "aligned_alloc") ? NULL : held(__real_aligned_alloc(alignment, bytes));
+  return strikes(FAULT_HOST, "aligned_alloc") ? nullptr : held(__real_aligned_alloc(alignment, bytes));
 }
 
 WRAP(int, posix_memalign, (void **block, size_t alignment, size_t bytes)) {
@@ -74,7 +74,7 @@ WRAP(void, free, (void *block)) {
 }
 
 WRAP(FILE *, fopen, (const char *path, const char *mode)) {
-  return strikes(FAULT_HOST, "fopen") ? NULL : held(__real_fopen(path, mode));
+  return strikes(FAULT_HOST, "fopen") ? nullptr : held(__real_fopen(path, mode));
 }
 
 WRAP(int, fclose, (FILE * file)) {

@@ -2,8 +2,6 @@
 #ifndef RICCI_TESTS_FAULT_H
 #define RICCI_TESTS_FAULT_H
 
-#include <stdbool.h>
-
 typedef enum { FAULT_HOST, FAULT_DRIVER, FAULT_KIND_COUNT } FaultKind;
 
 /* Of blocks of host and device memory, files, events and pushed contexts. */

@@ -45,9 +45,9 @@ static inline void require_at(bool holds, const char *condition) {
 
 /* For the CPU, or a model of a GPU. */
 static inline cutensorHandle_t take_handle(Input *input) {
-  static const char *const models[] = {NULL, "h100", "a100", "rtx3090"};
+  static const char *const models[] = {nullptr, "h100", "a100", "rtx3090"};
   const char *model = models[take(input, 1) % COUNT_OF(models)];
-  cutensorHandle_t handle = NULL;
+  cutensorHandle_t handle = nullptr;
   require(!(model ? ricciCreateForModel(&handle, model) : ricciCreate(&handle, "cpu")));
   return handle;
 }

@@ -27,7 +27,7 @@ static void take_distribution(Input *input, Layout *layout) {
   const uint64_t given = take(input, 1), first_place = take(input, 1);
   uint32_t grid = 1;
   for (int j = 0; j < COUNT_OF(layout->given); j++)
-    layout->given[j] = given >> j & 1 ? layout->optional[j] : NULL;
+    layout->given[j] = given >> j & 1 ? layout->optional[j] : nullptr;
   for (uint32_t i = 0; i < layout->rank; i++) {
     layout->ways[i] = layout->narrow_ways[i] = (int32_t)(take(input, 1) + 1) % (PLACES + 1);
     grid *= (uint32_t)layout->ways[i];
@@ -69,11 +69,11 @@ static void plan_for_mg(const Request *request) {
   static cutensorMgHandle_t handle;
   require(handle ||
           (!setenv("RICCI_DEVICE", "cpu", 1) && !cutensorMgCreate(&handle, PLACES, (int32_t[]){0, 1, 2, 3})));
-  cutensorMgTensorDescriptor_t desc[TENSOR_COUNT] = {NULL};
-  cutensorMgCopyDescriptor_t copy = NULL;
-  cutensorMgCopyPlan_t copy_plan = NULL;
-  cutensorMgContractionDescriptor_t product = NULL;
-  cutensorMgContractionPlan_t product_plan = NULL;
+  cutensorMgTensorDescriptor_t desc[TENSOR_COUNT] = {nullptr};
+  cutensorMgCopyDescriptor_t copy = nullptr;
+  cutensorMgCopyPlan_t copy_plan = nullptr;
+  cutensorMgContractionDescriptor_t product = nullptr;
+  cutensorMgContractionPlan_t product_plan = nullptr;
   for (TensorIndex x = A; x <= D; x++) {
     const Layout *l = &request->tensor[x];
     require(is_success_or_refusal(cutensorMgCreateTensorDescriptor(
@@ -85,8 +85,9 @@ static void plan_for_mg(const Request *request) {
                                                                  TENSOR(C), TENSOR(D), CUTENSOR_COMPUTE_32F)
                          : cutensorMgCreateCopyDescriptor(handle, &copy, TENSOR(D), TENSOR(A))));
   require(is_success_or_refusal(
-      request->contracts ? cutensorMgCreateContractionPlan(handle, &product_plan, product, NULL, each, bytes)
-                         : cutensorMgCreateCopyPlan(handle, &copy_plan, copy, each, bytes)));
+      request->contracts
+          ? cutensorMgCreateContractionPlan(handle, &product_plan, product, nullptr, each, bytes)
+          : cutensorMgCreateCopyPlan(handle, &copy_plan, copy, each, bytes)));
   require(!cutensorMgDestroyCopyPlan(copy_plan) && !cutensorMgDestroyCopyDescriptor(copy) &&
           !cutensorMgDestroyContractionPlan(product_plan) &&
           !cutensorMgDestroyContractionDescriptor(product));
@@ -97,10 +98,10 @@ static void plan_for_mp(const Request *request) {
   static cutensorMpHandle_t handle;
   require(handle || !ricciMpCreateForModel(&handle, "h100", PLACES));
   const cutensorOperator_t same = CUTENSOR_OP_IDENTITY;
-  cutensorMpTensorDescriptor_t desc[TENSOR_COUNT] = {NULL};
-  cutensorMpOperationDescriptor_t operation = NULL;
-  cutensorMpPlanPreference_t preference = NULL;
-  cutensorMpPlan_t plan = NULL;
+  cutensorMpTensorDescriptor_t desc[TENSOR_COUNT] = {nullptr};
+  cutensorMpOperationDescriptor_t operation = nullptr;
+  cutensorMpPlanPreference_t preference = nullptr;
+  cutensorMpPlan_t plan = nullptr;
   for (TensorIndex x = A; x <= D; x++) {
     const Layout *l = &request->tensor[x];
     require(is_success_or_refusal(cutensorMpCreateTensorDescriptor(handle, &desc[x], LAYOUT(l), l->ways,
@@ -108,12 +109,12 @@ static void plan_for_mp(const Request *request) {
   }
   require(is_success_or_refusal(
       request->contracts ? cutensorMpCreateContraction(handle, &operation, TENSOR(A), same, TENSOR(B), same,
-                                                       TENSOR(C), same, TENSOR(D), NULL)
+                                                       TENSOR(C), same, TENSOR(D), nullptr)
                          : cutensorMpCreateRedistribution(handle, &operation, TENSOR(D), TENSOR(A))));
   require(!cutensorMpCreatePlanPreference(handle, &preference, CUTENSORMP_ALGO_DEFAULT,
                                           (uint64_t)request->workspace, 0));
   require(is_success_or_refusal(cutensorMpCreatePlan(handle, &plan, operation, preference)));
-  require(!plan || !ricciMpDescribePlan(plan, NULL, 0, NULL));
+  require(!plan || !ricciMpDescribePlan(plan, nullptr, 0, nullptr));
   require(!cutensorMpDestroyPlan(plan) && !cutensorMpDestroyPlanPreference(preference) &&
           !cutensorMpDestroyOperationDescriptor(operation));
   for (TensorIndex x = A; x <= D; x++) require(!cutensorMpDestroyTensorDescriptor(desc[x]));
@@ -122,7 +123,7 @@ static void plan_for_mp(const Request *request) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Input input = {data, data + size};
   const bool is_mg = take(&input, 1) % 2;
-  Request request = {0};
+  Request request = {};
   take_request(&input, &request);
   (is_mg ? plan_for_mg : plan_for_mp)(&request);
   return 0;

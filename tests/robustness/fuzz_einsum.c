@@ -9,8 +9,8 @@ enum { MOST_INPUTS = 24, WORKSPACE_LIMIT = 1 << 16 };
 static cutensorHandle_t handle;
 
 static cutensorTensorDescriptor_t describe(uint32_t rank, const int64_t *extent) {
-  cutensorTensorDescriptor_t tensor = NULL;
-  cutensorCreateTensorDescriptor(handle, &tensor, rank, extent, NULL, CUDA_R_32F, 4);
+  cutensorTensorDescriptor_t tensor = nullptr;
+  cutensorCreateTensorDescriptor(handle, &tensor, rank, extent, nullptr, CUDA_R_32F, 4);
   return tensor;
 }
 
@@ -21,13 +21,13 @@ static cutensorStatus_t plan(const char *expression, uint32_t count,
   cutensorStatus_t status = ricciGetEinsumExtents(expression, count, inputs, &rank, extent);
   if (status) return status;
   cutensorTensorDescriptor_t output = describe(rank, extent);
-  cutensorOperationDescriptor_t desc = NULL;
-  cutensorPlan_t made = NULL;
+  cutensorOperationDescriptor_t desc = nullptr;
+  cutensorPlan_t made = nullptr;
   status = ricciCreateEinsum(handle, &desc, expression, count, inputs, output,
                              &(ricciNetworkOptions_t){.trials = 2});
-  if (!status) status = cutensorCreatePlan(handle, &made, desc, NULL, WORKSPACE_LIMIT);
+  if (!status) status = cutensorCreatePlan(handle, &made, desc, nullptr, WORKSPACE_LIMIT);
   char description[256];
-  require(status || !ricciDescribePlan(made, description, sizeof description, NULL));
+  require(status || !ricciDescribePlan(made, description, sizeof description, nullptr));
   require(!cutensorDestroyPlan(made) && !cutensorDestroyOperationDescriptor(desc) &&
           !cutensorDestroyTensorDescriptor(output));
   return status;

@@ -11,7 +11,7 @@ static void plan_all(void) {
                      case_of(REDUCTION, F64, "ka->a", "k=90 a=3"),
                      case_of(CONTRACTION, C32, "ik,kj->ij", "i=9 j=8 k=70")};
   for (int i = 0; i < COUNT_OF(problems); i++) {
-    cutensorPlan_t plan = NULL;
+    cutensorPlan_t plan = nullptr;
     problems[i].tuning = i;
     problems[i].workspace_limit = 1 << 20;
     require(!call_plan(handle, &problems[i], 0, &plan));

@@ -79,7 +79,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   cutensorHandle_t handle = take_handle(&input);
   const int32_t rank = (int32_t)take(&input, 1) / 8;
   const Case problem = take_case(&input);
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   const cutensorStatus_t status = call_plan(handle, &problem, rank, &plan);
   if (status) {
     require(status == CUTENSOR_STATUS_INVALID_VALUE || status == CUTENSOR_STATUS_NOT_SUPPORTED);

@@ -25,7 +25,7 @@ typedef struct {
 } Operand;
 
 static Sections take_sections(Input *input) {
-  Sections sections = {(uint32_t)(take(input, 1) + 1) % (MOST_SECTIONS + 1), {0}};
+  Sections sections = {(uint32_t)(take(input, 1) + 1) % (MOST_SECTIONS + 1), {}};
   for (uint32_t i = 0; i < sections.count; i++) sections.extent[i] = take_size(input);
   return sections;
 }
@@ -89,13 +89,13 @@ static cutensorStatus_t describe(cutensorHandle_t handle, Operand *operand) {
   }
   return cutensorCreateBlockSparseTensorDescriptor(
       handle, (cutensorBlockSparseTensorDescriptor_t *)&operand->desc, (uint32_t)operand->rank,
-      (uint64_t)operand->count, counts, extents, operand->coordinates, operand->packed ? NULL : strides,
+      (uint64_t)operand->count, counts, extents, operand->coordinates, operand->packed ? nullptr : strides,
       type_facts[operand->type].public_type);
 }
 
 static cutensorStatus_t make_plan(cutensorHandle_t handle, Operand *operands, Compute compute,
                                   cutensorPlan_t *plan) {
-  cutensorOperationDescriptor_t product = NULL;
+  cutensorOperationDescriptor_t product = nullptr;
   for (TensorIndex x = A; x <= D; x++) TRY(describe(handle, &operands[x]));
 #define TERM(x) operands[x].desc, operands[x].label
   TRY(cutensorCreateBlockSparseContraction(handle, &product, TERM(A), CUTENSOR_OP_CONJ, TERM(B),
@@ -107,7 +107,7 @@ static cutensorStatus_t make_plan(cutensorHandle_t handle, Operand *operands, Co
                                                    &bytes, sizeof bytes));
   const bool is_slow = bytes > 0x1p22 && bytes < 0x1p48;
   const cutensorStatus_t status =
-      is_slow ? CUTENSOR_STATUS_SUCCESS : cutensorCreatePlan(handle, plan, product, NULL, UINT64_MAX);
+      is_slow ? CUTENSOR_STATUS_SUCCESS : cutensorCreatePlan(handle, plan, product, nullptr, UINT64_MAX);
   require(!cutensorDestroyOperationDescriptor(product));
   return status;
 }
@@ -149,7 +149,7 @@ static char *allocate_block(const Tensor *block, void **origin) {
 }
 
 static void run(cutensorHandle_t handle, cutensorPlan_t plan, const Operand *operands) {
-  void *memory[TENSOR_COUNT][MOST_BLOCKS] = {{NULL}}, *origin[TENSOR_COUNT][MOST_BLOCKS] = {{NULL}},
+  void *memory[TENSOR_COUNT][MOST_BLOCKS] = {{nullptr}}, *origin[TENSOR_COUNT][MOST_BLOCKS] = {{nullptr}},
        *data[TENSOR_COUNT];
   for (TensorIndex x = A; x <= D; x++) {
     for (int i = 0; i < operands[x].count; i++) {
@@ -162,18 +162,18 @@ static void run(cutensorHandle_t handle, cutensorPlan_t plan, const Operand *ope
   Value one;
   value_store(scalar_type, &one, value_of(scalar_type, 1));
   require(!cutensorBlockSparseContract(handle, plan, &one, (const void **)data[A], (const void **)data[B],
-                                       &one, (const void **)data[C], (void **)data[D], NULL, 0, NULL));
+                                       &one, (const void **)data[C], (void **)data[D], nullptr, 0, nullptr));
   for (int i = 0; i < operands[D].count; i++) visit_elements(&operands[D].block[i], origin[D][i], true);
   for (int i = 0; i < TENSOR_COUNT * MOST_BLOCKS; i++) free(memory[i / MOST_BLOCKS][i % MOST_BLOCKS]);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static Operand operands[TENSOR_COUNT];
-  for (TensorIndex x = A; x <= D; x++) operands[x].rank = 0, operands[x].desc = NULL;
+  for (TensorIndex x = A; x <= D; x++) operands[x].rank = 0, operands[x].desc = nullptr;
   Input input = {data, data + size};
   cutensorHandle_t handle = take_handle(&input);
   take_operands(&input, operands);
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   ricciDeviceInfo_t device;
   require(is_success_or_refusal(
       make_plan(handle, operands, take_rarely(&input, COMPUTE_NULL, COMPUTE_COUNT), &plan)));

@@ -48,17 +48,19 @@ static void plan(void) {
 
 static void execute(void) {
   static char workspace[2][WORKSPACE_BYTES];
-  float input[4] = {0}, output[4] = {0};
+  float input[4] = {}, output[4] = {};
   const float one = 1;
 #define SHARDS(memory, name)                                                                                 \
-  ARGUMENT((void *[]){memory}, "ptr" #name, 0, (Word)(void *[]){NULL}, (Word)(void *[]){(char *)(memory) + 1})
+  ARGUMENT((void *[]){memory}, "ptr" #name, 0, (Word)(void *[]){nullptr},                                    \
+           (Word)(void *[]){(char *)(memory) + 1})
   const Argument on_device = anything((const void *)(void *[]){workspace[0]}),
                  on_host = anything(workspace[1]);
   ON_HANDLE(cutensorMgCopy, object(COPY_PLAN, "plan"), SHARDS(output, Dst), SHARDS(input, Src), on_device,
-            on_host, anything(NULL));
+            on_host, anything(nullptr));
   ON_HANDLE(cutensorMgContraction, object(PRODUCT_PLAN, "plan"), pointer(&one, "alpha"), SHARDS(input, A),
             SHARDS(input, B), pointer(&one, "beta"), SHARDS(input, C), SHARDS(output, D),
-            ARGUMENT(on_device.right, "deviceWorkspace", 0, (Word)(void *[]){NULL}), on_host, anything(NULL));
+            ARGUMENT(on_device.right, "deviceWorkspace", 0, (Word)(void *[]){nullptr}), on_host,
+            anything(nullptr));
 }
 
 #define DESTROY(function, kind, name) (CHECK(function, optional(kind, name)), objects[kind] = handle)

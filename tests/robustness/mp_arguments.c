@@ -17,7 +17,7 @@ static Argument object(int kind, const char *name) { return or_null(optional(kin
 
 static void describe(void) {
   ricciMpTransport_t mute = lone_rank, outside = lone_rank, nobody = lone_rank;
-  mute.exchange = NULL;
+  mute.exchange = nullptr;
   outside.rank = 1;
   nobody.size = 0;
   objects[HANDLE] = CHECK(ricciMpCreateForModel, RESULT("handle"), ARGUMENT("h100", "", 0, (Word) "k80"),
@@ -25,7 +25,7 @@ static void describe(void) {
   DESTROY(cutensorMpDestroy, HANDLE, "handle");
   objects[HANDLE] = CHECK(ricciMpCreate, RESULT("handle"),
                           ARGUMENT(&lone_rank, "", 0, (Word)&mute, (Word)&outside, (Word)&nobody),
-                          ARGUMENT(NULL, "device", (Word) "abacus"), anything(NULL));
+                          ARGUMENT(0, "device", (Word) "abacus"), anything(nullptr));
   CHECK(cutensorMpClearOperationCache, object(HANDLE, "handle"));
   objects[TENSOR] = ON_HANDLE(
       cutensorMpCreateTensorDescriptor, RESULT("desc"), LAYOUT_ARGUMENTS,
@@ -48,15 +48,15 @@ static Argument plan_of(void *operation) {
   DESTROY(cutensorMpDestroyOperationDescriptor, OPERATION, "desc");
   ON_HANDLE(cutensorMpPlanGetAttribute, object(PLAN, "plan"), choice(0, "attribute"), RESULT("buf"),
             ARGUMENT(8, "sizeInBytes", 0, 7));
-  ON_HANDLE(cutensorMpSetStream, object(PLAN, "plan"), anything(NULL));
+  ON_HANDLE(cutensorMpSetStream, object(PLAN, "plan"), anything(nullptr));
   CHECK(ricciMpDescribePlan, object(PLAN, "plan"), RESULT("buffer"), {.right = sizeof result},
-        anything(NULL));
+        anything(nullptr));
   return object(PLAN, "plan");
 }
 
 static void plan_and_execute(void) {
   static char workspace[WORKSPACE_BYTES];
-  float input[4] = {0}, output[4] = {0};
+  float input[4] = {}, output[4] = {};
   const float one = 1;
 #define OPERAND(name) object(TENSOR, "desc" #name), pointer(&(int32_t){'a'}, "modes" #name)
 #define INPUT(name) OPERAND(name), unary("op" #name)
@@ -64,9 +64,9 @@ static void plan_and_execute(void) {
   ARGUMENT(1, "numGroups", 0, -1, 2), ARGUMENT(INT32S(0), "groupModeIndices", 0, INT32S(-1), INT32S(1)),     \
       ARGUMENT(INT64S(1), "groupSize", 0, INT64S(-1), INT64S(2), INT64S(INT64_MAX))
 #define DATA(memory, name) ARGUMENT(memory, #name " is", 0, (Word)(memory) + 1)
-#define WORKSPACES anything(workspace), anything(NULL)
+#define WORKSPACES anything(workspace), anything(nullptr)
   Argument plan = plan_of(ON_HANDLE(cutensorMpCreateContraction, RESULT("desc"), INPUT(A), INPUT(B), INPUT(C),
-                                    OPERAND(D), ARGUMENT(NULL, "descCompute", (Word)handle)));
+                                    OPERAND(D), ARGUMENT(0, "descCompute", (Word)handle)));
   ON_HANDLE(cutensorMpContract, plan, pointer(&one, "alpha"), DATA(input, A), DATA(input, B),
             pointer(&one, "beta"), DATA(input, C), DATA(output, D), WORKSPACES);
   plan = plan_of(ON_HANDLE(cutensorMpCreateRedistribution, RESULT("desc"), OPERAND(Dst), OPERAND(Src)));

@@ -17,7 +17,7 @@ void specimen_create(Specimen *specimen, cutensorStatus_t (*write)(const char *p
 
 void specimen_damage(const Specimen *specimen, Input input) {
   enum { CUT = 0, KEEP_CHECKSUM = 1, SPARE_BYTES = 64 };
-  uint8_t contents[sizeof specimen->whole + SPARE_BYTES + sizeof(uint64_t)] = {0};
+  uint8_t contents[sizeof specimen->whole + SPARE_BYTES + sizeof(uint64_t)] = {};
   memcpy(contents, specimen->whole, specimen->bytes);
   size_t bytes = specimen->bytes;
   bool sealed = true;

@@ -4,7 +4,6 @@
 #define RICCI_TESTS_SPREAD_H
 
 #include <cutensorMp.h>
-#include <stdbool.h>
 
 /* The first takes the device that RICCI_DEVICE names. */
 void spread_over_devices(const char *device);

@@ -28,14 +28,14 @@ bool attempt_has_failed(const char *call, cutensorStatus_t status) {
 
 static void *work(void *number) {
   ((intptr_t)number % 2 ? spread_over_devices : spread_over_ranks)(getenv("RICCI_DEVICE"));
-  return NULL;
+  return nullptr;
 }
 
 static void threads_work_with_a_handle_each(void **state) {
   pthread_t threads[THREADS];
   for (intptr_t i = 0; i < THREADS; i++)
-    assert_int_equal(pthread_create(&threads[i], NULL, work, (void *)i), 0);
-  for (int i = 0; i < THREADS; i++) assert_int_equal(pthread_join(threads[i], NULL), 0);
+    assert_int_equal(pthread_create(&threads[i], nullptr, work, (void *)i), 0);
+  for (int i = 0; i < THREADS; i++) assert_int_equal(pthread_join(threads[i], nullptr), 0);
 }
 
 static int run_on(const char *name) {
@@ -44,7 +44,7 @@ static int run_on(const char *name) {
                                      cmocka_unit_test(each_argument_of_mp_is_checked)};
   setenv("RICCI_DEVICE", name, 1);
   INSIST(cutensorCreate(&handle));
-  const int failed = cmocka_run_group_tests(tests, NULL, NULL);
+  const int failed = cmocka_run_group_tests(tests, nullptr, nullptr);
   INSIST(cutensorDestroy(handle));
   return failed;
 }

@@ -49,7 +49,7 @@ static struct Outcome {
   bool driver_failed_in_release; /* then what was to be released may stay */
   Holdings held;
   int rank;
-} * outcome;
+} *outcome;
 
 static const Session *session;
 static const char *device_name, *only;
@@ -91,25 +91,25 @@ void insist_on(bool holds, const char *what) {
 }
 
 static void plan_from_descriptor(void) {
-  cutensorOperationDescriptor_t desc = NULL;
+  cutensorOperationDescriptor_t desc = nullptr;
   int32_t path[2 * MOST_FACTORS];
   uint64_t bytes = 0;
   INSIST(job_describe(&job, &desc));
-  if (job.family == NETWORK) INSIST(ricciFindPath(job.handle, desc, path, NULL));
+  if (job.family == NETWORK) INSIST(ricciFindPath(job.handle, desc, path, nullptr));
   if (job.family != NETWORK)
-    INSIST(cutensorEstimateWorkspaceSize(job.handle, desc, NULL, CUTENSOR_WORKSPACE_MAX, &bytes));
-  INSIST(cutensorCreatePlan(job.handle, &job.plan, desc, NULL, job.workspace_limit));
+    INSIST(cutensorEstimateWorkspaceSize(job.handle, desc, nullptr, CUTENSOR_WORKSPACE_MAX, &bytes));
+  INSIST(cutensorCreatePlan(job.handle, &job.plan, desc, nullptr, job.workspace_limit));
   INSIST(cutensorDestroyOperationDescriptor(desc));
 }
 
 static void plan_and_run(void) {
-  void *memory = NULL;
+  void *memory = nullptr;
   if (job_reset(&job)) give_up("the upload", ricciGetLastError());
   if (job.family == DENSE)
     INSIST(call_plan(job.handle, &job.trial.problem, outcome->rank, &job.plan));
   else
     plan_from_descriptor();
-  INSIST(job_run(&job, NULL));
+  INSIST(job_run(&job, nullptr));
   INSIST(ricciAllocate(job.handle, 1, &memory));
   INSIST(ricciCopy(job.handle, memory, job_output(&job)->device, 1));
   if (!job_verify(&job)) give_up("the result", "it is wrong");
@@ -123,7 +123,7 @@ static void plan_and_run(void) {
 
 static void use_the_caches(cutensorHandle_t handle) {
   INSIST(cutensorHandleWritePlanCacheToFile(handle, plan_path));
-  INSIST(cutensorHandleReadPlanCacheFromFile(handle, plan_path, NULL));
+  INSIST(cutensorHandleReadPlanCacheFromFile(handle, plan_path, nullptr));
   INSIST(cutensorWriteKernelCacheToFile(handle, kernel_path));
   INSIST(cutensorReadKernelCacheFromFile(handle, kernel_path));
   plan_and_run();
@@ -155,7 +155,7 @@ static void take_turn(void) {
 }
 
 static void find_rank(void) {
-  cutensorHandle_t handle = NULL;
+  cutensorHandle_t handle = nullptr;
   if (ricciCreate(&handle, device_name)) give_up("ricciCreate", ricciGetLastError());
   Case problem = job.trial.problem;
   problem.jit = false;
@@ -208,7 +208,7 @@ static void begin_job(cutensorHandle_t host) {
 }
 
 static void run_sessions(const char *device, FaultKind last_kind) {
-  cutensorHandle_t host = NULL;
+  cutensorHandle_t host = nullptr;
   assert_int_equal(ricciCreate(&host, "cpu"), 0);
   device_name = device;
   setenv("RICCI_DEVICE", device, 1);
@@ -229,7 +229,7 @@ static void on_the_cpu(void **state) { run_sessions("cpu", FAULT_HOST); }
 
 /* In another process, so that this one stays as it was at the start. */
 static bool has_gpu(void) {
-  cutensorHandle_t handle = NULL;
+  cutensorHandle_t handle = nullptr;
   IN_CHILD(outcome->has_gpu = !ricciCreate(&handle, "gpu"));
   return outcome->has_gpu;
 }
@@ -245,11 +245,11 @@ static void on_the_gpu(void **state) {
 
 /* An argument names the one session to run. */
 int main(int argc, char **argv) {
-  only = argc > 1 ? argv[1] : NULL;
-  setvbuf(stdout, NULL, _IOLBF, 0);
-  outcome = mmap(NULL, sizeof *outcome, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  only = argc > 1 ? argv[1] : nullptr;
+  setvbuf(stdout, nullptr, _IOLBF, 0);
+  outcome = mmap(nullptr, sizeof *outcome, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   snprintf(plan_path, sizeof plan_path, "plans-%d", (int)getpid());
   snprintf(kernel_path, sizeof kernel_path, "kernels-%d", (int)getpid());
   const struct CMUnitTest tests[] = {cmocka_unit_test(on_the_cpu), cmocka_unit_test(on_the_gpu)};
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

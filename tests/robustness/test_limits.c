@@ -21,8 +21,8 @@ static const int32_t ik[] = {'i', 'k'}, kj[] = {'k', 'j'}, ij[] = {'i', 'j'};
 static const cutensorOperator_t same = CUTENSOR_OP_IDENTITY;
 
 static cutensorStatus_t plan(cutensorHandle_t handle, cutensorOperationDescriptor_t operation) {
-  cutensorPlan_t made = NULL;
-  return cutensorCreatePlan(handle, &made, operation, NULL, UINT64_MAX);
+  cutensorPlan_t made = nullptr;
+  return cutensorCreatePlan(handle, &made, operation, nullptr, UINT64_MAX);
 }
 
 static cutensorStatus_t dense_product(cutensorHandle_t handle, int64_t side) {
@@ -30,7 +30,7 @@ static cutensorStatus_t dense_product(cutensorHandle_t handle, int64_t side) {
   snprintf(extents, sizeof extents, "a=%ld b=%ld c=%ld k=%ld l=7", (long)side, (long)side, (long)side,
            (long)side);
   const Case problem = case_of(CONTRACTION, F32, "lakb,kcl->cab", extents);
-  cutensorPlan_t made = NULL;
+  cutensorPlan_t made = nullptr;
   return call_plan(handle, &problem, 0, &made);
 }
 
@@ -43,26 +43,26 @@ static cutensorStatus_t reversal(cutensorHandle_t handle, int64_t rank) {
     input->extent[i] = output->extent[i] = 2;
   }
   input->null_strides = output->null_strides = true;
-  cutensorPlan_t made = NULL;
+  cutensorPlan_t made = nullptr;
   return call_plan(handle, &problem, 0, &made);
 }
 
 /* Input i has a mode in common with the next, and with the one that many further on; 0 for one with every
  * other. */
 static cutensorStatus_t network(cutensorHandle_t handle, int64_t count, int reach) {
-  cutensorTensorDescriptor_t tensor = NULL, scalar = NULL, *inputs = allocate(count, sizeof(void *));
-  int32_t(*labels)[4] = allocate(count, sizeof *labels);
+  cutensorTensorDescriptor_t tensor = nullptr, scalar = nullptr, *inputs = allocate(count, sizeof(void *));
+  int32_t (*labels)[4] = allocate(count, sizeof *labels);
   const int32_t **modes = (const int32_t **)allocate(count, sizeof(void *));
-  TRY(cutensorCreateTensorDescriptor(handle, &tensor, reach ? 4 : 3, (int64_t[]){2, 2, 2, 2}, NULL,
+  TRY(cutensorCreateTensorDescriptor(handle, &tensor, reach ? 4 : 3, (int64_t[]){2, 2, 2, 2}, nullptr,
                                      CUDA_R_32F, 0));
-  TRY(cutensorCreateTensorDescriptor(handle, &scalar, 0, NULL, NULL, CUDA_R_32F, 0));
+  TRY(cutensorCreateTensorDescriptor(handle, &scalar, 0, nullptr, nullptr, CUDA_R_32F, 0));
   for (int32_t i = 0; i < count; i++) {
     const int32_t own[] = {2 * i, 2 * i + 2, reach ? 2 * i + 1 : -1, 2 * (i + reach) + 1};
     modes[i] = memcpy(labels[i], own, sizeof own);
     inputs[i] = tensor;
   }
-  cutensorOperationDescriptor_t operation = NULL;
-  TRY(ricciCreateNetwork(handle, &operation, (uint32_t)count, inputs, modes, scalar, NULL, NULL));
+  cutensorOperationDescriptor_t operation = nullptr;
+  TRY(ricciCreateNetwork(handle, &operation, (uint32_t)count, inputs, modes, scalar, nullptr, nullptr));
   return plan(handle, operation);
 }
 
@@ -77,19 +77,19 @@ static cutensorStatus_t lattice(cutensorHandle_t handle, int64_t side) {
 /* The square of a matrix with that many blocks in each row of them. */
 static cutensorStatus_t blocks(cutensorHandle_t handle, int64_t sections, int64_t width, int64_t side) {
   int64_t *extent = allocate(2 * sections, sizeof *extent);
-  int32_t(*places)[2] = allocate(sections * width, sizeof *places);
+  int32_t (*places)[2] = allocate(sections * width, sizeof *places);
   for (int64_t i = 0; i < 2 * sections; i++) extent[i] = side;
   for (int64_t i = 0; i < sections * width; i++) {
     places[i][0] = (int32_t)(i / width);
     places[i][1] = (int32_t)((i / width + i % width) % sections);
   }
-  cutensorBlockSparseTensorDescriptor_t desc = NULL;
-  cutensorOperationDescriptor_t product = NULL;
+  cutensorBlockSparseTensorDescriptor_t desc = nullptr;
+  cutensorOperationDescriptor_t product = nullptr;
   TRY(cutensorCreateBlockSparseTensorDescriptor(handle, &desc, 2, (uint64_t)(sections * width),
                                                 (uint32_t[]){(uint32_t)sections, (uint32_t)sections}, extent,
-                                                *places, NULL, CUDA_R_64F));
+                                                *places, nullptr, CUDA_R_64F));
   TRY(cutensorCreateBlockSparseContraction(handle, &product, desc, ik, same, desc, kj, same, desc, ij, same,
-                                           desc, ij, NULL));
+                                           desc, ij, nullptr));
   return plan(handle, product);
 }
 
@@ -105,30 +105,30 @@ static cutensorStatus_t one_block(cutensorHandle_t handle, int64_t side) {
 
 /* From the host, through two devices with a GiB each. */
 static cutensorStatus_t streamed_product(cutensorHandle_t handle, int64_t side) {
-  cutensorMgHandle_t mg = NULL;
-  cutensorMgTensorDescriptor_t desc = NULL;
-  cutensorMgContractionDescriptor_t product = NULL;
-  cutensorMgContractionPlan_t made = NULL;
+  cutensorMgHandle_t mg = nullptr;
+  cutensorMgTensorDescriptor_t desc = nullptr;
+  cutensorMgContractionDescriptor_t product = nullptr;
+  cutensorMgContractionPlan_t made = nullptr;
   TRY(cutensorMgCreate(&mg, 2, (int32_t[]){0, 1}));
-  TRY(cutensorMgCreateTensorDescriptor(mg, &desc, 2, (int64_t[]){side, side}, NULL, NULL, NULL, NULL, 1,
-                                       &(int32_t){CUTENSOR_MG_DEVICE_HOST}, CUDA_R_32F));
+  TRY(cutensorMgCreateTensorDescriptor(mg, &desc, 2, (int64_t[]){side, side}, nullptr, nullptr, nullptr,
+                                       nullptr, 1, &(int32_t){CUTENSOR_MG_DEVICE_HOST}, CUDA_R_32F));
   TRY(cutensorMgCreateContractionDescriptor(mg, &product, desc, ik, desc, kj, desc, ij, desc, ij,
                                             CUTENSOR_COMPUTE_32F));
-  return cutensorMgCreateContractionPlan(mg, &made, product, NULL, (int64_t[]){1 << 30, 1 << 30}, 1 << 30);
+  return cutensorMgCreateContractionPlan(mg, &made, product, nullptr, (int64_t[]){1 << 30, 1 << 30}, 1 << 30);
 }
 
 /* Each rank has 64 columns. */
 static cutensorStatus_t product_on_ranks(cutensorHandle_t handle, int64_t ranks) {
-  cutensorMpHandle_t mp = NULL;
-  cutensorMpTensorDescriptor_t desc = NULL;
-  cutensorMpOperationDescriptor_t product = NULL;
-  cutensorMpPlan_t made = NULL;
+  cutensorMpHandle_t mp = nullptr;
+  cutensorMpTensorDescriptor_t desc = nullptr;
+  cutensorMpOperationDescriptor_t product = nullptr;
+  cutensorMpPlan_t made = nullptr;
   TRY(ricciMpCreateForModel(&mp, "h100", (int)ranks));
-  TRY(cutensorMpCreateTensorDescriptor(mp, &desc, 2, (int64_t[]){64 * ranks, 64 * ranks}, NULL, NULL, NULL,
-                                       (int64_t[]){1, ranks}, (uint32_t)ranks, NULL, CUDA_R_64F));
+  TRY(cutensorMpCreateTensorDescriptor(mp, &desc, 2, (int64_t[]){64 * ranks, 64 * ranks}, nullptr, nullptr,
+                                       nullptr, (int64_t[]){1, ranks}, (uint32_t)ranks, nullptr, CUDA_R_64F));
   TRY(cutensorMpCreateContraction(mp, &product, desc, ik, same, desc, kj, same, desc, ij, same, desc, ij,
-                                  NULL));
-  return cutensorMpCreatePlan(mp, &made, product, NULL);
+                                  nullptr));
+  return cutensorMpCreatePlan(mp, &made, product, nullptr);
 }
 
 typedef struct {
@@ -139,7 +139,7 @@ typedef struct {
 
 static void *plan_and_exit(void *argument) {
   const Request *request = argument;
-  cutensorHandle_t handle = NULL;
+  cutensorHandle_t handle = nullptr;
   cutensorStatus_t status =
       request->model ? ricciCreateForModel(&handle, request->model) : cutensorCreate(&handle);
   if (!status) status = request->task(handle, request->size);
@@ -164,7 +164,7 @@ static Cost measure(Request request) {
     setrlimit(RLIMIT_DATA, &(struct rlimit){MOST_MEBIBYTES << 20, MOST_MEBIBYTES << 20});
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    if (pthread_create(&thread, &attributes, plan_and_exit, &request) == 0) pthread_join(thread, NULL);
+    if (pthread_create(&thread, &attributes, plan_and_exit, &request) == 0) pthread_join(thread, nullptr);
     _exit(EXIT_FAILURE);
   }
   int result = -1;
@@ -179,7 +179,7 @@ static Cost measure(Request request) {
   return result ? (Cost){NAN, NAN} : cost;
 }
 
-static const char *const models[] = {NULL, "h100"};
+static const char *const models[] = {nullptr, "h100"};
 
 static void ten_times_the_size_costs_no_more_than_it_must(void **state) {
   static const struct {
@@ -218,8 +218,8 @@ static void what_is_past_a_limit_is_refused_within_the_caps(void **state) {
                                      {lattice, 56, "h100", "2^62"},
                                      {full_of_blocks, 700, "h100", "pairs"},
                                      {one_block, 1 << 24, "h100", "2^"},
-                                     {streamed_product, 1500000, NULL, "pieces"},
-                                     {product_on_ranks, 4097, NULL, "4096"}};
+                                     {streamed_product, 1500000, nullptr, "pieces"},
+                                     {product_on_ranks, 4097, nullptr, "4096"}};
   int failed = 0;
   for (int i = 0; i < COUNT_OF(requests); i++) {
     puts(requests[i].refusal);
@@ -229,9 +229,9 @@ static void what_is_past_a_limit_is_refused_within_the_caps(void **state) {
 }
 
 int main(void) {
-  setvbuf(stdout, NULL, _IOLBF, 0);
+  setvbuf(stdout, nullptr, _IOLBF, 0);
   setenv("RICCI_DEVICE", "cpu", 1);
   const struct CMUnitTest tests[] = {cmocka_unit_test(ten_times_the_size_costs_no_more_than_it_must),
                                      cmocka_unit_test(what_is_past_a_limit_is_refused_within_the_caps)};
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -14,7 +14,7 @@ static cutensorHandle_t handle;
 static cutensorPlan_t plan;
 static atomic_int calls;
 
-#define CALL(function, ...) ((__typeof__(function) *)dlsym(library, #function))(__VA_ARGS__)
+#define CALL(function, ...) ((typeof(function) *)dlsym(library, #function))(__VA_ARGS__)
 
 static void require(int holds, const char *what) {
   if (holds) return;
@@ -26,33 +26,33 @@ static void require(int holds, const char *what) {
 
 /* Big enough for the CPU's threads. */
 static void plan_transposition(void) {
-  cutensorTensorDescriptor_t matrix = NULL;
-  cutensorOperationDescriptor_t operation = NULL;
+  cutensorTensorDescriptor_t matrix = nullptr;
+  cutensorOperationDescriptor_t operation = nullptr;
   MUST(cutensorCreate, &handle);
-  MUST(cutensorCreateTensorDescriptor, handle, &matrix, 2, (int64_t[]){SIDE, SIDE}, NULL, CUDA_R_32F, 0);
+  MUST(cutensorCreateTensorDescriptor, handle, &matrix, 2, (int64_t[]){SIDE, SIDE}, nullptr, CUDA_R_32F, 0);
   MUST(cutensorCreatePermutation, handle, &operation, matrix, (int32_t[]){0, 1}, CUTENSOR_OP_IDENTITY, matrix,
-       (int32_t[]){1, 0}, NULL);
-  MUST(cutensorCreatePlan, handle, &plan, operation, NULL, 0);
+       (int32_t[]){1, 0}, nullptr);
+  MUST(cutensorCreatePlan, handle, &plan, operation, nullptr, 0);
   MUST(cutensorDestroyOperationDescriptor, operation);
   MUST(cutensorDestroyTensorDescriptor, matrix);
   MUST(ricciAllocate, handle, 2 * sizeof(float[SIDE][SIDE]), &data);
 }
 
 static cutensorStatus_t transpose(void) {
-  return CALL(cutensorPermute, handle, plan, &(float){1}, data, (float *)data + (size_t)SIDE * SIDE, NULL);
+  return CALL(cutensorPermute, handle, plan, &(float){1}, data, (float *)data + (size_t)SIDE * SIDE, nullptr);
 }
 
 /* Once the driver has shut down, its calls fail. */
 static void *transpose_for_ever(void *unused) {
   for (;; calls++) (void)transpose();
-  return NULL;
+  return nullptr;
 }
 
 int main(int argc, char **argv) {
   require(argc == 2, "the one argument is the library");
   for (int round = 1; round <= ROUNDS; round++) {
     library = dlopen(argv[1], RTLD_NOW | RTLD_LOCAL);
-    require(library != NULL, argv[1]);
+    require(library != nullptr, argv[1]);
     if (!handle) plan_transposition();
     float marker = (float)round, moved = 0;
     MUST(ricciCopy, handle, (float *)data + 1, &marker, sizeof marker);
@@ -64,7 +64,7 @@ int main(int argc, char **argv) {
     usleep(20000);
   }
   pthread_t thread;
-  require(pthread_create(&thread, NULL, transpose_for_ever, NULL) == 0, "pthread_create");
+  require(pthread_create(&thread, nullptr, transpose_for_ever, nullptr) == 0, "pthread_create");
   while (calls < 2) usleep(1000);
   return EXIT_SUCCESS;
 }

@@ -12,7 +12,7 @@ Argument one_of(void *const *objects, int count, int right, const char *name) {
 static cutensorStatus_t call(Function function, const Argument *arguments, int place, Word value) {
   Word w[MOST_ARGUMENTS];
   for (int i = 0; i < MOST_ARGUMENTS; i++) w[i] = i == place ? value : arguments[i].right;
-  result.made = NULL;
+  result.made = nullptr;
   return function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13],
                   w[14], w[15], w[16], w[17]);
 }

@@ -56,7 +56,7 @@ void begin_jobs_on_one_plan(Job *jobs, int count, const Recipe *recipe) {
 void verify_and_end_jobs(Job *jobs, int count) {
   assert_success(cutensorDestroyPlan(jobs->plan));
   for (int i = 0; i < count; i++) {
-    jobs[i].plan = NULL;
+    jobs[i].plan = nullptr;
     assert_true(job_verify(&jobs[i]));
     job_end(&jobs[i]);
   }

@@ -9,7 +9,7 @@
 /* Every driver function used here takes at most three integers or pointers. */
 static inline int call_driver(const char *name, intptr_t first, intptr_t second, intptr_t third) {
   void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  int (*function)(intptr_t, intptr_t, intptr_t) = NULL;
+  int (*function)(intptr_t, intptr_t, intptr_t) = nullptr;
   *(void **)&function = dlsym(library, name);
   dlclose(library);
   if (!function) print_error("The driver lacks %s\n", name);
@@ -20,13 +20,13 @@ static inline int call_driver(const char *name, intptr_t first, intptr_t second,
   assert_int_equal(call_driver(#name, (intptr_t)(first), (intptr_t)(second), (intptr_t)(third)), 0)
 
 static inline void push_primary_context(int ordinal) {
-  void *context = NULL;
+  void *context = nullptr;
   DRIVER(cuDevicePrimaryCtxRetain, &context, ordinal, 0);
   DRIVER(cuCtxPushCurrent_v2, context, 0, 0);
 }
 
 static inline void pop_context(void) {
-  void *context = NULL;
+  void *context = nullptr;
   DRIVER(cuCtxPopCurrent_v2, &context, 0, 0);
 }
 

@@ -82,7 +82,7 @@ static void reject(const char *what, const char *text) {
 }
 
 static double parse_number(const char *text, double least) {
-  char *end = NULL;
+  char *end = nullptr;
   double number = strtod(text, &end);
   if (end == text || *end || !(number >= least && number < 1e15)) reject("a number in range", text);
   return number;
@@ -101,13 +101,13 @@ static int parse_name(const char *text, const char *(*name)(int), int count, con
 
 static void parse_options(int argc, char **argv) {
   static const struct option known[] = {
-      {"seed", 1, NULL, 's'},  {"first", 1, NULL, 'f'},     {"count", 1, NULL, 'c'},
-      {"scale", 1, NULL, 'x'}, {"operation", 1, NULL, 'o'}, {"type", 1, NULL, 't'},
-      {"ranks", 1, NULL, 'r'}, {"threads", 1, NULL, 'j'},   {"max-failures", 1, NULL, 'm'},
-      {"jit", 0, NULL, 'J'},   {"verbose", 0, NULL, 'v'},   {"help", 0, NULL, 'h'},
-      {"runs", 1, NULL, 'R'},  {"seconds", 1, NULL, 'S'},   {NULL, 0, NULL, 0}};
+      {"seed", 1, nullptr, 's'},  {"first", 1, nullptr, 'f'},     {"count", 1, nullptr, 'c'},
+      {"scale", 1, nullptr, 'x'}, {"operation", 1, nullptr, 'o'}, {"type", 1, nullptr, 't'},
+      {"ranks", 1, nullptr, 'r'}, {"threads", 1, nullptr, 'j'},   {"max-failures", 1, nullptr, 'm'},
+      {"jit", 0, nullptr, 'J'},   {"verbose", 0, nullptr, 'v'},   {"help", 0, nullptr, 'h'},
+      {"runs", 1, nullptr, 'R'},  {"seconds", 1, nullptr, 'S'},   {nullptr, 0, nullptr, 0}};
   options.program = argv[0];
-  for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) switch (option) {
+  for (int option; (option = getopt_long(argc, argv, "", known, nullptr)) != -1;) switch (option) {
     case 's': options.seed = (long)parse_number(optarg, 0); break;
     case 'f': options.first = (long)parse_number(optarg, 0); break;
     case 'c': options.count = (long)parse_number(optarg, 1); break;
@@ -139,7 +139,7 @@ static void open_device(void) {
 }
 
 int main(int argc, char **argv) {
-  setvbuf(stdout, NULL, _IOLBF, 0);
+  setvbuf(stdout, nullptr, _IOLBF, 0);
   parse_options(argc, argv);
   bool named[COUNT_OF(groups)] = {false};
   for (int i = optind; i < argc; i++)

@@ -3,7 +3,7 @@
 enum { DESCRIPTION_BYTES = 16384 };
 
 cutensorPlanPreference_t preference_with(cutensorPlanPreferenceAttribute_t attribute, int32_t value) {
-  cutensorPlanPreference_t preference = NULL;
+  cutensorPlanPreference_t preference = nullptr;
   assert_success(
       cutensorCreatePlanPreference(handle, &preference, CUTENSOR_ALGO_DEFAULT, CUTENSOR_JIT_MODE_NONE));
   assert_success(cutensorPlanPreferenceSetAttribute(handle, preference, attribute, &value, sizeof value));
@@ -11,8 +11,8 @@ cutensorPlanPreference_t preference_with(cutensorPlanPreferenceAttribute_t attri
 }
 
 cutensorPlan_t plan_network(const NetworkCase *network, cutensorPlanPreference_t preference, uint64_t limit) {
-  cutensorOperationDescriptor_t desc = NULL;
-  cutensorPlan_t plan = NULL;
+  cutensorOperationDescriptor_t desc = nullptr;
+  cutensorPlan_t plan = nullptr;
   cutensorStatus_t status = network_describe(handle, network, &desc);
   if (!status) status = cutensorCreatePlan(handle, &plan, desc, preference, limit);
   if (status) network_print(network);
@@ -24,7 +24,7 @@ cutensorPlan_t plan_network(const NetworkCase *network, cutensorPlanPreference_t
 
 void assert_plan_says(cutensorPlan_t plan, const char *text) {
   char description[DESCRIPTION_BYTES];
-  assert_success(ricciDescribePlan(plan, description, sizeof description, NULL));
+  assert_success(ricciDescribePlan(plan, description, sizeof description, nullptr));
   assert_contains(description, text);
 }
 
@@ -35,7 +35,7 @@ void assert_plan_right(const NetworkCase *network, cutensorPlan_t plan) {
 }
 
 uint64_t assert_network_right(const NetworkCase *network, uint64_t limit, const char *plan_text) {
-  cutensorPlan_t plan = plan_network(network, NULL, limit);
+  cutensorPlan_t plan = plan_network(network, nullptr, limit);
   assert_plan_right(network, plan);
   assert_plan_says(plan, plan_text);
   const uint64_t required = plan_workspace(handle, plan);

@@ -53,7 +53,7 @@ static const Family contractions[] = {
       {IN_A, 1, 3, 1},
       {IN_B, 1, 3, 1},
       {IN_D, 1, 3, 1}}},
-    {0},
+    {},
 };
 
 static const Family heavy_contractions[] = {
@@ -63,7 +63,7 @@ static const Family heavy_contractions[] = {
     {1, EXTENTS_ALIGNED, false, {{M, 110, 260, 1}, {N, 110, 260, 1}, {K, 110, 260, 1}, {BATCH, 2, 3, 1}}},
     {1, EXTENTS_ALIGNED, false, {{M, 64, 130, 1}, {N, 64, 130, 1}, {K, 1000, 4000, 2}}},
     {1, EXTENTS_QUBITS, false, {{M, 128, 512, 0}, {N, 128, 512, 0}, {K, 128, 512, 0}}},
-    {0},
+    {},
 };
 
 static const Family reductions[] = {
@@ -73,7 +73,7 @@ static const Family reductions[] = {
     {2, EXTENTS_ANY, false, {{M, 1000, 100000, 4}, {IN_A, 2, 16, 2}}},
     {2, EXTENTS_QUBITS, false, {{M, 1, 4096, 0}, {IN_A, 1, 4096, 0}}},
     {2, EXTENTS_ANY, false, {{M, 1, 30, 3}, {IN_A, 1, 30, 3}, {IN_D, 1, 3, 1}}},
-    {0},
+    {},
 };
 
 static const Family maps[] = {
@@ -83,7 +83,7 @@ static const Family maps[] = {
     {2, EXTENTS_QUBITS, false, {{BATCH, 16, 200000, 0}}},
     {2, EXTENTS_ANY, false, {{BATCH, 1, 200, 2}, {M, 1, 100, 2}, {N, 1, 100, 2}}},
     {2, EXTENTS_ANY, false, {{BATCH, 1, 60, 4}, {IN_D, 1, 3, 1}}},
-    {0},
+    {},
 };
 
 typedef struct {

@@ -2,6 +2,7 @@
 #ifndef RICCI_TESTS_SUITE_H
 #define RICCI_TESTS_SUITE_H
 
+#include <stddef.h>
 #include <time.h>
 
 #include "suite/generate.h"
@@ -38,7 +39,7 @@ static inline double seconds_now(void) {
   return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static inline bool on_emulator(void) { return strstr(device.name, "Emulated") != NULL; }
+static inline bool on_emulator(void) { return strstr(device.name, "Emulated") != nullptr; }
 static inline bool on_real_gpu(void) { return device.kind == RICCI_DEVICE_GPU && !on_emulator(); }
 
 void check_status(cutensorStatus_t got, cutensorStatus_t wanted, const char *cause, const char *file,
@@ -62,7 +63,7 @@ void begin_jobs_on_one_plan(Job *jobs, int count, const Recipe *recipe);
 /* The plan goes first, while its work may be in flight. */
 void verify_and_end_jobs(Job *jobs, int count);
 
-#define skip_because(reason) (print_message("Skipped: %s\n", reason), skip(), __builtin_unreachable())
+#define skip_because(reason) (print_message("Skipped: %s\n", reason), skip(), unreachable())
 
 /* A name for a new file, which the caller removes. */
 typedef struct {

@@ -153,7 +153,7 @@ static void a_million_positive_terms(void **state) {
   float *values = allocate(DEPTH + MOST_ROWS, sizeof(float)), outputs[CHECKED];
   Random random = {1};
   for (int i = 0; i < DEPTH + MOST_ROWS; i++) values[i] = (float)random_real(&random, 0, 1);
-  Pointers pointers = {0};
+  Pointers pointers = {};
   assert_success(ricciAllocate(handle, (DEPTH + MOST_ROWS) * sizeof(float), &pointers.tensor[A]));
   assert_success(
       ricciAllocate(handle, tensor_elements(&problem.tensor[D]) * sizeof(float), &pointers.tensor[D]));
@@ -162,7 +162,7 @@ static void a_million_positive_terms(void **state) {
 
   Candidates sample = call_sample_candidates(handle, &problem, (int)options.ranks);
   for (int i = 0; i < sample.count; i++) {
-    cutensorPlan_t plan = NULL;
+    cutensorPlan_t plan = nullptr;
     assert_success(call_plan(handle, &problem, sample.candidate[i].rank, &plan));
     pointers.workspace_bytes = plan_workspace(handle, plan);
     assert_success(ricciAllocate(handle, pointers.workspace_bytes + 1, &pointers.workspace));
@@ -188,5 +188,5 @@ int run_accuracy(void) {
       cmocka_unit_test(floats_are_as_accurate_as_a_plain_loop),
       cmocka_unit_test(a_million_positive_terms),
   };
-  return cmocka_run_group_tests(accuracy, NULL, NULL);
+  return cmocka_run_group_tests(accuracy, nullptr, nullptr);
 }

@@ -30,16 +30,16 @@ static void *make_tensor(void) {
 
 static int set_up(void **state) {
   cutensorStatus_t status = CUTENSOR_STATUS_SUCCESS;
-  cutensorTensorDescriptor_t tensor = NULL;
-  cutensorOperationDescriptor_t operation = NULL;
-  cutensorPlanPreference_t preference = NULL;
+  cutensorTensorDescriptor_t tensor = nullptr;
+  cutensorOperationDescriptor_t operation = nullptr;
+  cutensorPlanPreference_t preference = nullptr;
   Case problem;
   for (Kind kind = 0; kind < KIND_COUNT; kind++) {
     problem = case_of(kind, F32, "a,a->a", "a=3");
     status |= call_plan(handle, &problem, 0, &plans[kind]);
   }
   status |= call_describe(handle, &problem, &operation);
-  status |= cutensorCreateTensorDescriptor(handle, &tensor, 1, &(int64_t){3}, NULL, CUDA_R_32F, 4);
+  status |= cutensorCreateTensorDescriptor(handle, &tensor, 1, &(int64_t){3}, nullptr, CUDA_R_32F, 4);
   status |= cutensorCreatePlanPreference(handle, &preference, CUTENSOR_ALGO_DEFAULT, CUTENSOR_JIT_MODE_NONE);
   void *const made[] = {handle, tensor, CUTENSOR_COMPUTE_DESC_32F, operation, preference, plans[0]};
   memcpy(objects, made, sizeof objects);
@@ -76,7 +76,7 @@ static void files(void **state) {
   const ScratchFile file = scratch_file();
   const Argument name = ARGUMENT(file.path, "", 0, (Word) "", (Word) ".", (Word)vast);
   ON_HANDLE(cutensorHandleWritePlanCacheToFile, name);
-  ON_HANDLE(cutensorHandleReadPlanCacheFromFile, name, anything(NULL));
+  ON_HANDLE(cutensorHandleReadPlanCacheFromFile, name, anything(nullptr));
   ON_HANDLE(cutensorWriteKernelCacheToFile, name);
   ON_HANDLE(cutensorReadKernelCacheFromFile, name);
   CHECK(cutensorLoggerOpenFile, name);
@@ -134,7 +134,8 @@ static void planning(void **state) {
   made = ON_HANDLE(cutensorCreatePlan, RESULT("plan"), object(OPERATION, "desc"),
                    optional(PREFERENCE, "pref"), {.right = -1});
   CHECK(cutensorDestroyPlan, doomed(PLAN, "plan", made));
-  CHECK(ricciDescribePlan, object(PLAN, "plan"), RESULT("buffer"), {.right = sizeof result}, anything(NULL));
+  CHECK(ricciDescribePlan, object(PLAN, "plan"), RESULT("buffer"), {.right = sizeof result},
+        anything(nullptr));
   CHECK(cutensorOperationNumAlgos, object(OPERATION, "desc"), RESULT("count"));
   ON_HANDLE(cutensorOperationEstimateRuntime, object(OPERATION, "desc"), optional(PREFERENCE, "pref"),
             choice(0, ""), RESULT("milliseconds"));
@@ -144,11 +145,11 @@ static cutensorStatus_t do_nothing(void *unused) { return CUTENSOR_STATUS_SUCCES
 
 static void memory_and_execution(void **state) {
   enum { BYTES = 64 };
-  const float one = 1, zeros[BYTES / sizeof(float)] = {0};
+  const float one = 1, zeros[BYTES / sizeof(float)] = {};
   char *input = ON_HANDLE(ricciAllocate, ARGUMENT(BYTES, "bytes", -1, INT64_MAX), RESULT("memory"));
   char *output = input + BYTES / 2;
   ON_HANDLE(ricciCopy, pointer(input, "to"), pointer(zeros, "from"), {.right = BYTES});
-  const Argument stream = anything(NULL);
+  const Argument stream = anything(nullptr);
 #define DATA(memory, letter) ARGUMENT(memory, #letter " is", 0, (Word)(memory) + 1)
 #define TERM(scalar, letter) pointer(&one, #scalar), DATA(input, letter)
 #define END DATA(output, D), pointer(zeros, "workspace"), {.right = 1}, stream
@@ -159,15 +160,15 @@ static void memory_and_execution(void **state) {
             TERM(gamma, C), DATA(output, D), stream);
   ON_HANDLE(cutensorReduce, plan_for(REDUCTION), TERM(alpha, A), TERM(beta, C), END);
   ON_HANDLE(cutensorContract, plan_for(CONTRACTION), TERM(alpha, A), DATA(input, B), TERM(beta, C), END);
-  ON_HANDLE(ricciTime, stream, ARGUMENT(do_nothing, "work", 0), anything(NULL), RESULT("microseconds"));
+  ON_HANDLE(ricciTime, stream, ARGUMENT(do_nothing, "work", 0), anything(nullptr), RESULT("microseconds"));
   ON_HANDLE(ricciFree, anything(input));
 }
 
 /* Plans what a call has described, and destroys that. */
 static Argument plan_of(void *desc) {
   Argument argument = object(PLAN, "plan");
-  cutensorPlan_t plan = NULL;
-  assert_success(cutensorCreatePlan(handle, &plan, desc, NULL, 1 << 10));
+  cutensorPlan_t plan = nullptr;
+  assert_success(cutensorCreatePlan(handle, &plan, desc, nullptr, 1 << 10));
   argument.right = (Word)plan;
   argument.wrong[argument.wrong_count++] = (Word)plans[CONTRACTION];
   assert_success(cutensorDestroyOperationDescriptor(desc));
@@ -175,13 +176,13 @@ static Argument plan_of(void *desc) {
 }
 
 static void networks(void **state) {
-  const int32_t modes[] = {'a'}, *const all_modes[] = {modes, modes}, *const lacking[] = {modes, NULL};
+  const int32_t modes[] = {'a'}, *const all_modes[] = {modes, modes}, *const lacking[] = {modes, nullptr};
   const void *const tensors[] = {objects[TENSOR], objects[TENSOR]}, *const mixed[] = {objects[TENSOR],
                                                                                       handle};
   const Argument count = ARGUMENT(2, "numInputs", 0, -1, RICCI_MAX_INPUTS + 1),
                  inputs = ARGUMENT(tensors, "descInputs", 0, (Word)mixed),
                  text = ARGUMENT("a,a->a", "", 0, (Word) "", (Word) "a,a->b", (Word) "a,\xff"),
-                 settings = ARGUMENT(NULL, "goal", (Word) & (ricciNetworkOptions_t){.goal = 2});
+                 settings = ARGUMENT(0, "goal", (Word) & (ricciNetworkOptions_t){.goal = 2});
   int32_t labels[RICCI_MAX_MODES + 2];
   int64_t extents[RICCI_MAX_MODES];
   CHECK(ricciGetEinsumExtents, text, count, inputs, RESULT("numModes"), pointer(extents, "extent"));
@@ -193,7 +194,7 @@ static void networks(void **state) {
   Argument network = object(OPERATION, "desc");
   network.wrong[network.wrong_count++] = network.right;
   network.right = (Word)desc;
-  ON_HANDLE(ricciFindPath, network, anything(labels), anything(NULL));
+  ON_HANDLE(ricciFindPath, network, anything(labels), anything(nullptr));
   assert_success(cutensorDestroyOperationDescriptor(desc));
 
   const Argument of_two =
@@ -202,11 +203,11 @@ static void networks(void **state) {
   const Argument of_three = plan_of(
       OPERATION_OF(cutensorCreateContractionTrinary, INPUT(A), INPUT(B), INPUT(C), INPUT(D), OUTPUT(E)));
   const float one = 1;
-  char *input = NULL;
+  char *input = nullptr;
   assert_success(ricciAllocate(handle, 2 << 10, (void **)&input));
   char *output = input + 64;
-  const void *const both[] = {input, input}, *const one_missing[] = {input, NULL};
-#define WORKSPACE pointer(output + 64, "workspace"), {.right = 1 << 10}, anything(NULL)
+  const void *const both[] = {input, input}, *const one_missing[] = {input, nullptr};
+#define WORKSPACE pointer(output + 64, "workspace"), {.right = 1 << 10}, anything(nullptr)
   ON_HANDLE(ricciContractNetwork, of_two, pointer(&one, "alpha"),
             ARGUMENT(both, "input", 0, (Word)one_missing), pointer(&one, "beta"), DATA(output, output),
             WORKSPACE);
@@ -237,11 +238,11 @@ static void block_sparse(void **state) {
   CHECK(cutensorDestroyBlockSparseTensorDescriptor, described);
 
   const float one = 1;
-  char *input = NULL;
+  char *input = nullptr;
   assert_success(ricciAllocate(handle, 2 << 10, (void **)&input));
   char *output = input + 64;
 #define POINTERS(memory, letter)                                                                             \
-  ARGUMENT(((char *[]){memory, (memory) + 16}), #letter " is", 0, (Word)(char *[]){memory, NULL},            \
+  ARGUMENT(((char *[]){memory, (memory) + 16}), #letter " is", 0, (Word)(char *[]){memory, nullptr},         \
            (Word)(char *[]){(memory) + 1, (memory) + 16})
   ON_HANDLE(cutensorBlockSparseContract, plan, pointer(&one, "alpha"), POINTERS(input, A), POINTERS(input, B),
             pointer(&one, "beta"), POINTERS(input, C), POINTERS(output, D), WORKSPACE);

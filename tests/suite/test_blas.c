@@ -24,11 +24,11 @@ static Case square(Type type, const char *modes) { return product(type, modes, "
 
 /* The rank of the strategy's best candidate, or -1. */
 static int rank_of_blas(const Case *problem) {
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   assert_success(call_plan(handle, problem, 0, &plan));
   char *description = plan_description(plan);
   const char *row = strstr(description, "  blas ");
-  int rank = row ? (int)strtol(row - 3, NULL, 10) : -1;
+  int rank = row ? (int)strtol(row - 3, nullptr, 10) : -1;
   free(description);
   assert_success(cutensorDestroyPlan(plan));
   return rank;
@@ -157,5 +157,5 @@ int run_blas(void) {
       blas_test(own_kernels_serve_if_the_library_declines),
       blas_test(the_environment_turns_it_off),
   };
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -33,9 +33,9 @@ static Case product(int side) {
 /* With one attribute of the preference set. */
 static cutensorPlan_t plan_with(const Case *problem, cutensorPlanPreferenceAttribute_t attribute,
                                 int32_t value) {
-  cutensorOperationDescriptor_t operation = NULL;
-  cutensorPlanPreference_t preference = NULL;
-  cutensorPlan_t plan = NULL;
+  cutensorOperationDescriptor_t operation = nullptr;
+  cutensorPlanPreference_t preference = nullptr;
+  cutensorPlan_t plan = nullptr;
   assert_success(call_describe(own, problem, &operation));
   assert_success(
       cutensorCreatePlanPreference(own, &preference, CUTENSOR_ALGO_DEFAULT, CUTENSOR_JIT_MODE_NONE));
@@ -54,7 +54,7 @@ static void plan_sides(int first, int last, cutensorCacheMode_t mode) {
 }
 
 static uint32_t entries(void) {
-  cutensorHandle_t reader = NULL;
+  cutensorHandle_t reader = nullptr;
   uint32_t count = UINT32_MAX;
   assert_success(cutensorHandleWritePlanCacheToFile(own, file.path));
   assert_success(cutensorCreate(&reader));
@@ -111,7 +111,7 @@ static bool is_measured(const Case *problem) {
   cutensorPlan_t plan =
       plan_with(problem, CUTENSOR_PLAN_PREFERENCE_AUTOTUNE_MODE, CUTENSOR_AUTOTUNE_MODE_INCREMENTAL);
   char *description = plan_description(plan);
-  bool measured = strstr(description, "measured") != NULL;
+  bool measured = strstr(description, "measured") != nullptr;
   free(description);
   use_plan(problem, plan);
   return measured;
@@ -124,7 +124,7 @@ static void tuning_survives_in_the_file_until_it_is_evicted(void **state) {
   for (int i = 0; i < 5; i++) assert_true(is_measured(&problem));
   assert_int_equal(entries(), 1);
   assert_success(cutensorHandleResizePlanCache(own, 3));
-  assert_success(cutensorHandleReadPlanCacheFromFile(own, file.path, NULL));
+  assert_success(cutensorHandleReadPlanCacheFromFile(own, file.path, nullptr));
   /* Each use makes it the newest again. */
   for (int side = 1; side < 8; side += 2) {
     plan_sides(side, side + 1, CUTENSOR_CACHE_MODE_PEDANTIC);
@@ -177,8 +177,8 @@ static int write_within(Writer writer, rlim_t bytes, void (*at_the_limit)(int)) 
 static size_t remove_drafts(void) {
   char pattern[sizeof file.path + 2];
   snprintf(pattern, sizeof pattern, "%s.*", file.path);
-  glob_t drafts = {0};
-  glob(pattern, 0, NULL, &drafts);
+  glob_t drafts = {};
+  glob(pattern, 0, nullptr, &drafts);
   const size_t count = drafts.gl_pathc;
   for (size_t i = 0; i < count; i++) unlink(drafts.gl_pathv[i]);
   globfree(&drafts);
@@ -196,7 +196,7 @@ static void a_full_disk_or_a_kill_leaves_the_old_file_whole(void **state) {
       assert_int_equal(write_within(writers[i], bytes, kill_self), W_EXITCODE(0, SIGKILL));
       remove_drafts();
     }
-  assert_success(cutensorHandleReadPlanCacheFromFile(own, file.path, NULL));
+  assert_success(cutensorHandleReadPlanCacheFromFile(own, file.path, nullptr));
   assert_int_equal(entries(), 3);
 }
 
@@ -222,5 +222,5 @@ int run_cache(void) {
       WITH_OWN_HANDLE(a_full_disk_or_a_kill_leaves_the_old_file_whole),
       WITH_OWN_HANDLE(a_replaced_file_keeps_its_permissions),
   };
-  return cmocka_run_group_tests(cache, NULL, NULL);
+  return cmocka_run_group_tests(cache, nullptr, nullptr);
 }

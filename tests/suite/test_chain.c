@@ -94,7 +94,7 @@ static NetworkCase draw_chain(Random *random, const ChainFamily *family) {
 
 static bool plan_says(cutensorPlan_t plan, const char *text) {
   char *description = plan_description(plan);
-  const bool says = strstr(description, text) != NULL;
+  const bool says = strstr(description, text) != nullptr;
   free(description);
   return says;
 }
@@ -108,7 +108,7 @@ static void random_chains_match_two_plain_loops(void **state) {
     for (long fused = 0, drawn = 0; fused < wanted; drawn++) {
       assert_true(drawn < 100 * wanted);
       const NetworkCase network = draw_chain(&random, family);
-      cutensorPlan_t plan = plan_network(&network, NULL, UINT64_MAX);
+      cutensorPlan_t plan = plan_network(&network, nullptr, UINT64_MAX);
       if (plan_says(plan, family->kernel)) {
         fused++;
         assert_plan_right(&network, plan);
@@ -135,7 +135,7 @@ static void a_scalar_last_factor_counts(void **state) {
 }
 
 static float *upload_ones(int64_t count, float first) {
-  float *values = allocate(count, sizeof(float)), *memory = NULL;
+  float *values = allocate(count, sizeof(float)), *memory = nullptr;
   for (int64_t i = 0; i < count; i++) values[i] = i == 0 ? first : 1;
   assert_success(ricciAllocate(handle, (size_t)count * sizeof(float), (void **)&memory));
   assert_success(ricciCopy(handle, memory, values, (size_t)count * sizeof(float)));
@@ -149,15 +149,15 @@ static void assert_infinity_spreads(const ChainFamily *family, int side, int inf
   snprintf(extents, sizeof extents, "m=%d p=%d q=%d n=16 b=%d", rows - 1, depth, side, 12800 / rows);
   NetworkCase network = network_of(F32, family->modes[0], extents);
   network.options.path = in_order;
-  cutensorPlan_t plan = plan_network(&network, NULL, UINT64_MAX);
+  cutensorPlan_t plan = plan_network(&network, nullptr, UINT64_MAX);
   assert_plan_says(plan, family->kernel);
   const uint64_t bytes = plan_workspace(handle, plan);
   float *memory[5] = {[3] = upload_ones((int64_t)bytes / 4 + 1, 1)};
   for (int i = 0; i < 5; i++)
     if (i != 3)
       memory[i] = upload_ones(tensor_elements(&network.tensor[i]), i == infinite_input ? INFINITY : 1);
-  assert_success(ricciContractNetwork(handle, plan, &(float){1}, (const void *const *)memory, &(float){0},
-                                      memory[4], memory[3], bytes, NULL));
+  assert_success(ricciContractNetwork(handle, plan, &(float){1}, (const void *const *)memory, &(float){},
+                                      memory[4], memory[3], bytes, nullptr));
   const int64_t count = tensor_elements(&network.tensor[4]);
   float *output = allocate(count, sizeof(float));
   assert_success(ricciCopy(handle, output, memory[4], (size_t)count * sizeof(float)));
@@ -223,5 +223,5 @@ int run_chain(void) {
       cmocka_unit_test(an_infinity_does_not_become_nan),
       cmocka_unit_test(tall_products_match_the_reference),
   };
-  return cmocka_run_group_tests(chain, NULL, NULL);
+  return cmocka_run_group_tests(chain, nullptr, nullptr);
 }

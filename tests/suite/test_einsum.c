@@ -14,7 +14,7 @@ static NetworkCase einsum_of(const char *expression, const char *meaning) {
 }
 
 static cutensorStatus_t describe_only(const NetworkCase *network) {
-  cutensorOperationDescriptor_t desc = NULL;
+  cutensorOperationDescriptor_t desc = nullptr;
   cutensorStatus_t status = network_describe(handle, network, &desc);
   cutensorDestroyOperationDescriptor(desc);
   return status;
@@ -90,23 +90,23 @@ static void bad_networks_are_refused(void **state) {
   bad.options.goal = (ricciOrderGoal_t)7;
   assert_refused(describe_only(&bad), INVALID_VALUE, "goal is 7");
 
-  cutensorOperationDescriptor_t desc = NULL;
-  cutensorPlan_t plan = NULL;
-  assert_refused(ricciCreateEinsum(handle, &desc, "", RICCI_MAX_INPUTS + 1, NULL, NULL, NULL), NOT_SUPPORTED,
-                 "numInputs is 10001");
-  assert_refused(ricciCreateNetwork(handle, &desc, 0, NULL, NULL, NULL, NULL, NULL), INVALID_VALUE,
-                 "numInputs is 0");
+  cutensorOperationDescriptor_t desc = nullptr;
+  cutensorPlan_t plan = nullptr;
+  assert_refused(ricciCreateEinsum(handle, &desc, "", RICCI_MAX_INPUTS + 1, nullptr, nullptr, nullptr),
+                 NOT_SUPPORTED, "numInputs is 10001");
+  assert_refused(ricciCreateNetwork(handle, &desc, 0, nullptr, nullptr, nullptr, nullptr, nullptr),
+                 INVALID_VALUE, "numInputs is 0");
   bad = network_of(C32, "ij,jk,ka->ia", EXTENTS); /* complex steps are never fused */
   assert_success(network_describe(handle, &bad, &desc));
-  assert_refused(cutensorCreatePlan(handle, &plan, desc, NULL, 0), INSUFFICIENT_WORKSPACE, "need 512");
+  assert_refused(cutensorCreatePlan(handle, &plan, desc, nullptr, 0), INSUFFICIENT_WORKSPACE, "need 512");
   assert_success(cutensorOperationDescriptorSetAttribute(
       handle, desc, CUTENSOR_OPERATION_DESCRIPTOR_PADDING_LEFT, (uint32_t[]){1, 1}, 2 * sizeof(uint32_t)));
-  assert_refused(cutensorCreatePlan(handle, &plan, desc, NULL, UINT64_MAX), NOT_SUPPORTED, "padded");
+  assert_refused(cutensorCreatePlan(handle, &plan, desc, nullptr, UINT64_MAX), NOT_SUPPORTED, "padded");
   assert_success(cutensorDestroyOperationDescriptor(desc));
 
   bad = network_of(F32, "ij,jk,kl->il", "i=1000000000 j=1000000000 k=1000000000 l=1000000000");
   assert_success(network_describe(handle, &bad, &desc));
-  assert_refused(cutensorCreatePlan(handle, &plan, desc, NULL, UINT64_MAX), NOT_SUPPORTED, "2^62");
+  assert_refused(cutensorCreatePlan(handle, &plan, desc, nullptr, UINT64_MAX), NOT_SUPPORTED, "2^62");
   assert_success(cutensorDestroyOperationDescriptor(desc));
 }
 
@@ -114,23 +114,23 @@ static void bad_arguments_leave_the_output_alone(void **state) {
   enum { BYTES = 1 << 16 };
   NetworkCase network = network_of(C32, "ij,jk,ka->ia", EXTENTS);
   network.is_trinary = true;
-  cutensorPlan_t plan = plan_network(&network, NULL, BYTES / 2);
-  char *memory = NULL, *image = memset(allocate(BYTES, 1), 1, BYTES);
+  cutensorPlan_t plan = plan_network(&network, nullptr, BYTES / 2);
+  char *memory = nullptr, *image = memset(allocate(BYTES, 1), 1, BYTES);
   assert_success(ricciAllocate(handle, BYTES, (void **)&memory));
   assert_success(ricciCopy(handle, memory, image, BYTES));
   char *in = memory, *out = memory + 1024, *scratch = memory + BYTES / 2;
   const _Complex float one = 1;
 #define RUN(alpha, c, d, bytes)                                                                              \
-  cutensorContractTrinary(handle, plan, alpha, in, in, c, &one, d, out, scratch, bytes, NULL)
-  assert_refused(RUN(NULL, in, out, BYTES / 2), INVALID_VALUE, "alpha is NULL");
-  assert_refused(RUN(&one, NULL, out, BYTES / 2), INVALID_VALUE, "C is NULL");
+  cutensorContractTrinary(handle, plan, alpha, in, in, c, &one, d, out, scratch, bytes, nullptr)
+  assert_refused(RUN(nullptr, in, out, BYTES / 2), INVALID_VALUE, "alpha is NULL");
+  assert_refused(RUN(&one, nullptr, out, BYTES / 2), INVALID_VALUE, "C is NULL");
   assert_refused(RUN(&one, in + 1, out, BYTES / 2), INVALID_VALUE, "not aligned");
   assert_refused(RUN(&one, out, out, BYTES / 2), INVALID_VALUE, "C is at the output's address");
-  assert_refused(RUN(&one, in, NULL, BYTES / 2), INVALID_VALUE, "D is NULL");
+  assert_refused(RUN(&one, in, nullptr, BYTES / 2), INVALID_VALUE, "D is NULL");
   assert_refused(RUN(&one, in, out, 8), INSUFFICIENT_WORKSPACE, "workspaceSize is 8");
-  assert_refused(cutensorContract(handle, plan, &one, in, in, &one, out, out, scratch, BYTES / 2, NULL),
+  assert_refused(cutensorContract(handle, plan, &one, in, in, &one, out, out, scratch, BYTES / 2, nullptr),
                  INVALID_VALUE, "for a trinary contraction, not a contraction");
-  assert_refused(ricciContractNetwork(handle, plan, &one, NULL, &one, out, scratch, BYTES / 2, NULL),
+  assert_refused(ricciContractNetwork(handle, plan, &one, nullptr, &one, out, scratch, BYTES / 2, nullptr),
                  INVALID_VALUE, "not a network");
   assert_success(ricciCopy(handle, image, memory, BYTES));
   assert_true(image[0] == 1 && memcmp(image, image + 1, BYTES - 1) == 0);
@@ -141,12 +141,12 @@ static void bad_arguments_leave_the_output_alone(void **state) {
 
 static void a_transposition_copies_bits(void **state) {
   const NetworkCase network = network_of(F32, "aB->Ba", EXTENTS);
-  cutensorPlan_t plan = plan_network(&network, NULL, 0);
-  uint32_t bits[] = {0x80000000, 0x7FA00001, 1, 0xFF800000, 0, 0, 0, 0}, *memory = NULL;
+  cutensorPlan_t plan = plan_network(&network, nullptr, 0);
+  uint32_t bits[] = {0x80000000, 0x7FA00001, 1, 0xFF800000, 0, 0, 0, 0}, *memory = nullptr;
   assert_success(ricciAllocate(handle, sizeof bits, (void **)&memory));
   assert_success(ricciCopy(handle, memory, bits, sizeof bits));
-  assert_success(ricciContractNetwork(handle, plan, &(float){1}, (const void *[]){memory}, &(float){0},
-                                      memory + 4, NULL, 0, NULL));
+  assert_success(ricciContractNetwork(handle, plan, &(float){1}, (const void *[]){memory}, &(float){},
+                                      memory + 4, nullptr, 0, nullptr));
   assert_success(ricciCopy(handle, bits, memory, sizeof bits));
   assert_memory_equal(bits + 4, ((uint32_t[]){bits[0], bits[2], bits[1], bits[3]}), sizeof bits / 2);
   assert_success(ricciFree(handle, memory));
@@ -161,12 +161,12 @@ static cutensorOperationDescriptor_t describe_chain(int count, const int64_t *ex
   int32_t *label = allocate(count + 1, sizeof *label);
   for (int i = 0; i <= count; i++) {
     const int64_t ends[] = {extent[0], extent[count]};
-    assert_success(cutensorCreateTensorDescriptor(handle, &tensor[i], 2, i < count ? extent + i : ends, NULL,
-                                                  CUDA_R_64F, 8));
+    assert_success(cutensorCreateTensorDescriptor(handle, &tensor[i], 2, i < count ? extent + i : ends,
+                                                  nullptr, CUDA_R_64F, 8));
     label[i] = i;
     if (i < count) modes[i] = label + i;
   }
-  cutensorOperationDescriptor_t desc = NULL;
+  cutensorOperationDescriptor_t desc = nullptr;
   assert_success(ricciCreateNetwork(handle, &desc, (uint32_t)count, tensor, modes, tensor[count],
                                     (int32_t[]){0, count}, wishes));
   for (int i = 0; i <= count; i++) assert_success(cutensorDestroyTensorDescriptor(tensor[i]));
@@ -192,7 +192,7 @@ static void small_orders_are_optimal_and_paths_can_be_given_back(void **state) {
     const int count = 2 + round % (MOST - 1);
     int64_t extent[MOST + 1];
     for (int i = 0; i <= count; i++) extent[i] = random_int(&random, 5, 100);
-    double best[MOST + 1][MOST + 1] = {{0}};
+    double best[MOST + 1][MOST + 1] = {{}};
     for (int length = 2; length <= count; length++)
       for (int i = 0, j = length; j <= count; i++, j++) {
         best[i][j] = INFINITY;
@@ -203,7 +203,7 @@ static void small_orders_are_optimal_and_paths_can_be_given_back(void **state) {
     int32_t path[2 * MOST];
     const ricciNetworkOptions_t wishes = {.goal = RICCI_ORDER_FEWEST_FLOPS, .trials = count > 8 ? 3 : 0};
     assert_true(chain_flops(count, extent, wishes, path) == best[0][count]);
-    assert_true(chain_flops(count, extent, (ricciNetworkOptions_t){.path = path}, NULL) == best[0][count]);
+    assert_true(chain_flops(count, extent, (ricciNetworkOptions_t){.path = path}, nullptr) == best[0][count]);
   }
 }
 
@@ -212,8 +212,8 @@ static void the_most_inputs_can_be_planned(void **state) {
   for (int i = 0; i <= RICCI_MAX_INPUTS; i++) extent[i] = 2;
   cutensorOperationDescriptor_t desc =
       describe_chain(RICCI_MAX_INPUTS, extent, &(ricciNetworkOptions_t){.trials = 2});
-  cutensorPlan_t plan = NULL;
-  assert_success(cutensorCreatePlan(handle, &plan, desc, NULL, 1 << 20));
+  cutensorPlan_t plan = nullptr;
+  assert_success(cutensorCreatePlan(handle, &plan, desc, nullptr, 1 << 20));
   assert_plan_says(plan, "network of 10000 inputs");
   assert_plan_says(plan, "1.6e+05 flops");
   assert_success(cutensorDestroyPlan(plan));
@@ -231,5 +231,5 @@ int run_einsum(void) {
       cmocka_unit_test(small_orders_are_optimal_and_paths_can_be_given_back),
       cmocka_unit_test(the_most_inputs_can_be_planned),
   };
-  return cmocka_run_group_tests(einsum, NULL, NULL);
+  return cmocka_run_group_tests(einsum, nullptr, nullptr);
 }

@@ -24,7 +24,7 @@ static Usage memory_in_use(const Job *job) {
 
 static void plan_and_run(Job *job) {
   assert_success(job_plan(job));
-  assert_success(job_run(job, NULL));
+  assert_success(job_run(job, nullptr));
 }
 
 /* Most rounds are of a small product, whose shape changes now and then so that the plan cache evicts. At each
@@ -37,7 +37,7 @@ static void a_million_plans_take_no_more_memory(void **state) {
   assert_success(job_begin(&product, handle, &small, 0));
   for (int i = 0; i < RECIPE_COUNT; i++) assert_success(job_begin(&others[i], handle, &recipes[i], 0));
   Tensor *tensor = product.trial.problem.tensor;
-  Usage settled = {0};
+  Usage settled = {};
   for (int round = 0; round < ROUNDS; round++) {
     if (round == ROUNDS / 10) settled = memory_in_use(&product);
     if (round % ROUNDS_A_SHAPE == 0) plan_and_run(&others[round / ROUNDS_A_SHAPE % RECIPE_COUNT]);
@@ -55,5 +55,5 @@ static void a_million_plans_take_no_more_memory(void **state) {
 
 int run_endurance(void) {
   const struct CMUnitTest endurance[] = {cmocka_unit_test(a_million_plans_take_no_more_memory)};
-  return cmocka_run_group_tests(endurance, NULL, NULL);
+  return cmocka_run_group_tests(endurance, nullptr, nullptr);
 }

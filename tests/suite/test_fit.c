@@ -5,13 +5,13 @@
 #include "suite/suite.h"
 
 static bool launches_fit(const Case *problem, long number) {
-  static _Alignas(256) char places[TENSOR_COUNT + 1][512];
+  static alignas(256) char places[TENSOR_COUNT + 1][512];
   Pointers pointers = {.workspace = places[TENSOR_COUNT], .workspace_bytes = UINT64_MAX};
   for (TensorIndex i = A; i <= D; i++)
     pointers.tensor[i] = places[i] + problem->tensor[i].offset * type_facts[problem->tensor[i].type].bytes;
   for (int rank = 0, count = call_sample_candidates(handle, problem, MAX_CANDIDATES).count; rank < count;
        rank++) {
-    cutensorPlan_t plan = NULL;
+    cutensorPlan_t plan = nullptr;
     cutensorStatus_t status = call_plan(handle, problem, rank, &plan);
     if (!status) status = call_execute(handle, problem, plan, &pointers);
     cutensorDestroyPlan(plan);
@@ -44,7 +44,7 @@ static void the_model_matches_the_card(void **state) {
     skip_because("it needs a GPU that has a model");
   char name[16];
   snprintf(name, sizeof name, "sm_%d", device.architecture);
-  cutensorHandle_t model = NULL;
+  cutensorHandle_t model = nullptr;
   ricciDeviceInfo_t info;
   assert_success(ricciCreateForModel(&model, name));
   assert_success(ricciGetDeviceInfo(model, &info));
@@ -55,5 +55,5 @@ static void the_model_matches_the_card(void **state) {
 int run_fit(void) {
   const struct CMUnitTest fit[] = {cmocka_unit_test(every_candidate_fits_the_card),
                                    cmocka_unit_test(the_model_matches_the_card)};
-  return cmocka_run_group_tests(fit, NULL, NULL);
+  return cmocka_run_group_tests(fit, nullptr, nullptr);
 }

@@ -17,7 +17,7 @@ static atomic_int compiled, failed, missed;
 
 static void listen(int32_t level, const char *function, const char *message) {
   compiled += strncmp(message, "compiled ", strlen("compiled ")) == 0;
-  missed += strstr(message, "libnvrtc is missing") != NULL;
+  missed += strstr(message, "libnvrtc is missing") != nullptr;
   if (!strstr(message, "NVRTC failed")) return;
   failed++;
   puts(message);
@@ -25,12 +25,12 @@ static void listen(int32_t level, const char *function, const char *message) {
 
 static int set_up(void **state) {
   compiled = failed = missed = 0;
-  return cutensorHandleResizePlanCache(handle, 64) || cutensorLoggerSetFile(NULL) ||
+  return cutensorHandleResizePlanCache(handle, 64) || cutensorLoggerSetFile(nullptr) ||
          cutensorLoggerSetCallback(listen) || cutensorLoggerSetMask(HINTS_AND_HEURISTICS);
 }
 
 static int tear_down(void **state) {
-  return failed || cutensorLoggerSetMask(0) || cutensorLoggerSetCallback(NULL) ||
+  return failed || cutensorLoggerSetMask(0) || cutensorLoggerSetCallback(nullptr) ||
          cutensorLoggerSetFile(stdout);
 }
 
@@ -169,8 +169,8 @@ static void nothing_is_compiled_unasked_or_twice(void **state) {
 
 static void *plan_product(void *extent) {
   const Case problem = product(*(int *)extent);
-  cutensorPlan_t plan = NULL;
-  return call_plan(handle, &problem, compilable_rank(problem), &plan) || cutensorDestroyPlan(plan) ? NULL
+  cutensorPlan_t plan = nullptr;
+  return call_plan(handle, &problem, compilable_rank(problem), &plan) || cutensorDestroyPlan(plan) ? nullptr
                                                                                                    : extent;
 }
 
@@ -179,9 +179,9 @@ static void threads_compile_side_by_side(void **state) {
   int extents[] = {103, 104, 105, 103};
   pthread_t threads[COUNT_OF(extents)];
   for (int i = 0; i < COUNT_OF(extents); i++)
-    assert_int_equal(pthread_create(&threads[i], NULL, plan_product, &extents[i]), 0);
+    assert_int_equal(pthread_create(&threads[i], nullptr, plan_product, &extents[i]), 0);
   for (int i = 0; i < COUNT_OF(extents); i++) {
-    void *done = NULL;
+    void *done = nullptr;
     pthread_join(threads[i], &done);
     assert_non_null(done);
   }
@@ -293,8 +293,8 @@ static void the_file_works_on_any_device(void **state) {
   assert_success(cutensorReadKernelCacheFromFile(handle, file.path));
   assert_int_equal(remove(file.path), 0);
   assert_refused(cutensorWriteKernelCacheToFile(handle, P_tmpdir), IO_ERROR, "not a regular file");
-  assert_refused(cutensorWriteKernelCacheToFile(handle, NULL), INVALID_VALUE, "filename");
-  assert_refused(cutensorReadKernelCacheFromFile(NULL, file.path), INVALID_VALUE, "handle");
+  assert_refused(cutensorWriteKernelCacheToFile(handle, nullptr), INVALID_VALUE, "filename");
+  assert_refused(cutensorReadKernelCacheFromFile(nullptr, file.path), INVALID_VALUE, "handle");
 }
 
 #define jit_test(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
@@ -315,5 +315,5 @@ int run_jit(void) {
       jit_test(another_architectures_kernels_are_compiled_afresh),
       jit_test(each_kind_of_kernel_compiles_in_every_type),
   };
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -97,14 +97,15 @@ static void run_as_network(const Case *large, const Pointers *pointers, bool is_
   const NetworkCase network = {3, {tensor[A], tensor[B], ones, tensor[C], tensor[D]}, is_trinary, .alpha = 1};
   Value one;
   value_store(ones.type, &one, value_of(ones.type, 1));
-  void *data[] = {pointers->tensor[A], pointers->tensor[B], NULL, NULL, pointers->tensor[D]};
-  cutensorOperationDescriptor_t operation = NULL;
-  cutensorPlan_t plan = NULL;
+  void *data[] = {pointers->tensor[A], pointers->tensor[B], nullptr, nullptr, pointers->tensor[D]};
+  cutensorOperationDescriptor_t operation = nullptr;
+  cutensorPlan_t plan = nullptr;
   assert_success(ricciAllocate(handle, sizeof one, &data[2]));
   assert_success(ricciCopy(handle, data[2], &one, sizeof one));
   assert_success(network_describe(handle, &network, &operation));
-  assert_success(cutensorCreatePlan(handle, &plan, operation, NULL, WORKSPACE_BYTES));
-  assert_success(network_execute(handle, &network, plan, data, pointers->workspace, WORKSPACE_BYTES, NULL));
+  assert_success(cutensorCreatePlan(handle, &plan, operation, nullptr, WORKSPACE_BYTES));
+  assert_success(
+      network_execute(handle, &network, plan, data, pointers->workspace, WORKSPACE_BYTES, nullptr));
   cutensorDestroyPlan(plan);
   cutensorDestroyOperationDescriptor(operation);
   ricciFree(handle, data[2]);
@@ -114,28 +115,28 @@ static void run_as_network(const Case *large, const Pointers *pointers, bool is_
 static void run_as_blocks(const Case *large, const Pointers *pointers) {
   const Tensor *tensor = large->tensor;
   const cutensorOperator_t identity = CUTENSOR_OP_IDENTITY;
-  cutensorBlockSparseTensorDescriptor_t desc[TENSOR_COUNT] = {NULL};
-  cutensorOperationDescriptor_t operation = NULL;
-  cutensorPlan_t plan = NULL;
+  cutensorBlockSparseTensorDescriptor_t desc[TENSOR_COUNT] = {nullptr};
+  cutensorOperationDescriptor_t operation = nullptr;
+  cutensorPlan_t plan = nullptr;
   for (TensorIndex i = A; i <= D; i++)
     assert_success(cutensorCreateBlockSparseTensorDescriptor(handle, &desc[i], 2, 1, (uint32_t[]){1, 1},
-                                                             tensor[i].extent, (int32_t[]){0, 0}, NULL,
+                                                             tensor[i].extent, (int32_t[]){0, 0}, nullptr,
                                                              type_facts[tensor[i].type].public_type));
   assert_success(cutensorCreateBlockSparseContraction(
       handle, &operation, desc[A], tensor[A].label, identity, desc[B], tensor[B].label, identity, desc[C],
-      tensor[C].label, identity, desc[D], tensor[D].label, NULL));
-  assert_success(cutensorCreatePlan(handle, &plan, operation, NULL, WORKSPACE_BYTES));
+      tensor[C].label, identity, desc[D], tensor[D].label, nullptr));
+  assert_success(cutensorCreatePlan(handle, &plan, operation, nullptr, WORKSPACE_BYTES));
   const void *a = pointers->tensor[A], *b = pointers->tensor[B];
   void *d = pointers->tensor[D];
-  assert_success(cutensorBlockSparseContract(handle, plan, &(float){1}, &a, &b, &(float){0}, NULL, &d,
-                                             pointers->workspace, WORKSPACE_BYTES, NULL));
+  assert_success(cutensorBlockSparseContract(handle, plan, &(float){1}, &a, &b, &(float){}, nullptr, &d,
+                                             pointers->workspace, WORKSPACE_BYTES, nullptr));
   cutensorDestroyPlan(plan);
   cutensorDestroyOperationDescriptor(operation);
   for (TensorIndex i = A; i <= D; i++) cutensorDestroyBlockSparseTensorDescriptor(desc[i]);
 }
 
 static void run_candidate(const Case *large, const Pointers *pointers, int rank) {
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   assert_success(call_plan(handle, large, rank, &plan));
   assert_success(call_execute(handle, large, plan, pointers));
   cutensorDestroyPlan(plan);
@@ -175,7 +176,7 @@ static struct {
 
 static int release_arena(void **state) {
   ricciFree(handle, arena.memory);
-  arena.memory = NULL;
+  arena.memory = nullptr;
   arena.bytes = 0;
   return 0;
 }
@@ -192,7 +193,7 @@ static bool place_in_arena(const Case *large, Pointers *pointers) {
     return false;
   if (end > arena.bytes) {
     const int64_t bytes = on_cpu ? CPU_BYTES : end;
-    release_arena(NULL);
+    release_arena(nullptr);
     if (ricciAllocate(handle, (size_t)bytes, (void **)&arena.memory)) return false;
     arena.bytes = bytes;
   }
@@ -295,5 +296,5 @@ int run_large(void) {
       cmocka_unit_test(a_large_block),
       cmocka_unit_test(a_large_product_in_whole_tiles),
   };
-  return cmocka_run_group_tests(large, NULL, release_arena);
+  return cmocka_run_group_tests(large, nullptr, release_arena);
 }

@@ -11,14 +11,16 @@ static void listen(int32_t level, const char *function, const char *message) {
   if (level == 1) snprintf(last_error, sizeof last_error, "%s: %s", function, message);
 }
 
-static int set_up(void **state) { return cutensorLoggerSetFile(NULL) || cutensorLoggerSetCallback(listen); }
+static int set_up(void **state) {
+  return cutensorLoggerSetFile(nullptr) || cutensorLoggerSetCallback(listen);
+}
 
 static int tear_down(void **state) {
-  return cutensorLoggerSetLevel(0) || cutensorLoggerSetCallback(NULL) || cutensorLoggerSetFile(stdout);
+  return cutensorLoggerSetLevel(0) || cutensorLoggerSetCallback(nullptr) || cutensorLoggerSetFile(stdout);
 }
 
 static void make_an_error(void) {
-  assert_refused(ricciCreate(&(cutensorHandle_t){NULL}, "100%d"), INVALID_VALUE, "100%d");
+  assert_refused(ricciCreate(&(cutensorHandle_t){nullptr}, "100%d"), INVALID_VALUE, "100%d");
 }
 
 /* The mask of the levels that a plan, a run and an error are heard at. They give no hint, which is level 3.

@@ -113,7 +113,7 @@ static void three_factors_take_the_cheapest_order(void **state) {
     NetworkCase network = network_of(C64, "ij,jk,kl->il", extents[i]);
     network.is_trinary = true;
     assert_network_right(&network, UINT64_MAX, i ? "= in1(jk) * in2(kl)" : "= in0(ij) * in1(jk)");
-    cutensorOperationDescriptor_t desc = NULL;
+    cutensorOperationDescriptor_t desc = nullptr;
     float flops = 0, bytes = 0;
     assert_success(network_describe(handle, &network, &desc));
     assert_success(cutensorOperationDescriptorGetAttribute(handle, desc, CUTENSOR_OPERATION_DESCRIPTOR_FLOPS,
@@ -142,13 +142,13 @@ static void slices_are_summed_in_float(void **state) {
   NetworkCase network = network_of(BF16, "a,b,ab->", "a=256 b=256");
   for (int i = 0; i < 3; i++) network.tensor[i].stride[0] = network.tensor[i].stride[1] = 0;
   network.options.path = (const int32_t[]){0, 1, 0, 1};
-  cutensorPlan_t plan = plan_network(&network, NULL, 768);
-  uint16_t values[] = {BF16_ONE, 0}, *memory = NULL;
+  cutensorPlan_t plan = plan_network(&network, nullptr, 768);
+  uint16_t values[] = {BF16_ONE, 0}, *memory = nullptr;
   assert_success(ricciAllocate(handle, 1024, (void **)&memory));
   assert_success(ricciCopy(handle, memory, values, sizeof values));
   const void *inputs[] = {memory, memory, memory};
-  assert_success(ricciContractNetwork(handle, plan, &(float){1}, inputs, &(float){0}, memory + 1, memory + 2,
-                                      768, NULL));
+  assert_success(ricciContractNetwork(handle, plan, &(float){1}, inputs, &(float){}, memory + 1, memory + 2,
+                                      768, nullptr));
   assert_success(ricciCopy(handle, values, memory, sizeof values));
   assert_true(value_is(BF16, value_load(BF16, &values[1]), SIDE * SIDE));
   assert_success(ricciFree(handle, memory));
@@ -165,10 +165,10 @@ static void large_intermediates_in_any_layout(void **state) {
 }
 
 static uint64_t estimate(const NetworkCase *network, cutensorWorksizePreference_t preference) {
-  cutensorOperationDescriptor_t desc = NULL;
+  cutensorOperationDescriptor_t desc = nullptr;
   uint64_t bytes = 0;
   assert_success(network_describe(handle, network, &desc));
-  assert_success(cutensorEstimateWorkspaceSize(handle, desc, NULL, preference, &bytes));
+  assert_success(cutensorEstimateWorkspaceSize(handle, desc, nullptr, preference, &bytes));
   assert_success(cutensorDestroyOperationDescriptor(desc));
   return bytes;
 }
@@ -191,7 +191,7 @@ static void a_chain_reuses_its_memory(void **state) {
   NetworkCase network =
       network_of(F32, "ab,bc,cd,de,ef,fg,gh,hi->ai", "a=32 b=32 c=32 d=32 e=32 f=32 g=32 h=32 i=32");
   network.options.path = (const int32_t[]){0, 1, 0, 6, 0, 5, 0, 4, 0, 3, 0, 2, 0, 1};
-  cutensorPlan_t plan = plan_network(&network, NULL, UINT64_MAX);
+  cutensorPlan_t plan = plan_network(&network, nullptr, UINT64_MAX);
   assert_plan_says(plan, " 8192 bytes of intermediates");
   assert_success(cutensorDestroyPlan(plan));
 }
@@ -223,5 +223,5 @@ int run_networks(void) {
       cmocka_unit_test(a_chain_reuses_its_memory),
       cmocka_unit_test(preferences_reach_every_step),
   };
-  return cmocka_run_group_tests(networks, NULL, NULL);
+  return cmocka_run_group_tests(networks, nullptr, nullptr);
 }

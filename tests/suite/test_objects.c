@@ -14,7 +14,7 @@ static void the_scalar_type_follows_the_operation(void **state) {
   for (int i = 0; i < KIND_COUNT * TYPE_COUNT * COMPUTE_COUNT; i++) {
     Case problem = case_of(i % KIND_COUNT, i / KIND_COUNT % TYPE_COUNT, "a,a->a", "a=2");
     problem.compute = i / KIND_COUNT / TYPE_COUNT;
-    cutensorOperationDescriptor_t operation = NULL;
+    cutensorOperationDescriptor_t operation = nullptr;
     cudaDataType_t type = CUDA_R_4I;
     assert_success(call_describe(handle, &problem, &operation));
     assert_success(GET(operation, SCALAR_TYPE, type));
@@ -25,7 +25,7 @@ static void the_scalar_type_follows_the_operation(void **state) {
 
 static void an_operation_has_attributes(void **state) {
   Case problem = case_of(CONTRACTION, C32, "ik,kj->ij", "i=3 j=5 k=4");
-  cutensorOperationDescriptor_t operation = NULL;
+  cutensorOperationDescriptor_t operation = nullptr;
   assert_success(call_describe(handle, &problem, &operation));
   float flops = 0, bytes = 0;
   assert_success(GET(operation, FLOPS, flops));
@@ -52,7 +52,7 @@ static void an_operation_has_attributes(void **state) {
   assert_refused(SET(operation, FLOPS, flops), INVALID_VALUE, "read-only");
   assert_refused(cutensorOperationDescriptorGetAttribute(handle, operation, 99, &tag, 4), INVALID_VALUE,
                  "99");
-  assert_refused(cutensorOperationDescriptorGetAttribute(handle, operation, 0, NULL, 4), INVALID_VALUE,
+  assert_refused(cutensorOperationDescriptorGetAttribute(handle, operation, 0, nullptr, 4), INVALID_VALUE,
                  "buf");
   cutensorDestroyOperationDescriptor(operation);
 }
@@ -63,7 +63,7 @@ static void a_preference_has_attributes(void **state) {
     int32_t initial, other, invalid;
   } values[] = {{0, 1, 2},  {1, 0, 2}, {4, 7, 0},   {CUTENSOR_ALGO_TTGT, CUTENSOR_ALGO_GETT, -99},
                 {0, 3, -1}, {1, 0, 9}, {-1, 80, 35}};
-  cutensorPlanPreference_t preference = NULL;
+  cutensorPlanPreference_t preference = nullptr;
   assert_refused(cutensorCreatePlanPreference(handle, &preference, -99, CUTENSOR_JIT_MODE_NONE),
                  INVALID_VALUE, "-99");
   assert_success(
@@ -88,27 +88,27 @@ static void a_preference_has_attributes(void **state) {
 }
 
 static void check_estimates(cutensorHandle_t planner, const Case *problem) {
-  cutensorOperationDescriptor_t operation = NULL;
+  cutensorOperationDescriptor_t operation = nullptr;
   assert_success(call_describe(planner, problem, &operation));
-  uint64_t estimate[CUTENSOR_WORKSPACE_MAX + 1] = {0};
+  uint64_t estimate[CUTENSOR_WORKSPACE_MAX + 1] = {};
   for (int i = 0; i < COUNT_OF(estimate); i++) {
-    if (i > 0) assert_success(cutensorEstimateWorkspaceSize(planner, operation, NULL, i, &estimate[i]));
-    cutensorPlan_t plan = NULL;
-    assert_success(cutensorCreatePlan(planner, &plan, operation, NULL, estimate[i]));
+    if (i > 0) assert_success(cutensorEstimateWorkspaceSize(planner, operation, nullptr, i, &estimate[i]));
+    cutensorPlan_t plan = nullptr;
+    assert_success(cutensorCreatePlan(planner, &plan, operation, nullptr, estimate[i]));
     assert_true(plan_workspace(planner, plan) <= estimate[i]);
     assert_true(i == 0 || estimate[i - 1] <= estimate[i]);
     cutensorDestroyPlan(plan);
   }
-  assert_refused(cutensorEstimateWorkspaceSize(planner, operation, NULL, 4, estimate), INVALID_VALUE,
+  assert_refused(cutensorEstimateWorkspaceSize(planner, operation, nullptr, 4, estimate), INVALID_VALUE,
                  "workspacePref is 4");
   cutensorDestroyOperationDescriptor(operation);
 }
 
 /* No workspace at all counts as the lowest estimate. */
 static void every_estimate_is_enough_on_every_card(void **state) {
-  const char *const models[] = {NULL, "H100", "a100", "sm_86", " SM_89\n"};
+  const char *const models[] = {nullptr, "H100", "a100", "sm_86", " SM_89\n"};
   for (int i = 0; i < COUNT_OF(models); i++) {
-    cutensorHandle_t planner = NULL;
+    cutensorHandle_t planner = nullptr;
     assert_success(models[i] ? ricciCreateForModel(&planner, models[i]) : cutensorCreate(&planner));
     for (uint64_t seed = 0; seed < 200; seed++) {
       Case problem = generate_case(seed, &(Wishes){ANY, ANY, 1000, STYLE_USUAL});
@@ -119,8 +119,8 @@ static void every_estimate_is_enough_on_every_card(void **state) {
 }
 
 static void a_model_describes_plans_but_cannot_run_them(void **state) {
-  cutensorHandle_t model = NULL;
-  cutensorPlan_t plan = NULL;
+  cutensorHandle_t model = nullptr;
+  cutensorPlan_t plan = nullptr;
   ricciDeviceInfo_t info;
   Case problem = case_of(PERMUTATION, F32, "ab->ba", "a=64 b=64");
   assert_success(ricciCreateForModel(&model, "h100"));
@@ -128,8 +128,8 @@ static void a_model_describes_plans_but_cannot_run_them(void **state) {
   assert_true(info.kind == RICCI_DEVICE_GPU_MODEL && info.architecture == 90 && info.multiprocessors == 132);
   assert_success(call_plan(model, &problem, 0, &plan));
   float a = 0, b = 0;
-  assert_refused(cutensorPermute(model, plan, &a, &a, &b, NULL), ARCH_MISMATCH, "model");
-  assert_refused(cutensorPermute(handle, plan, &a, &a, &b, NULL), ARCH_MISMATCH, "another device");
+  assert_refused(cutensorPermute(model, plan, &a, &a, &b, nullptr), ARCH_MISMATCH, "model");
+  assert_refused(cutensorPermute(handle, plan, &a, &a, &b, nullptr), ARCH_MISMATCH, "another device");
 
   /* The plan outlives its handle. */
   assert_success(cutensorDestroy(model));
@@ -147,14 +147,14 @@ static void tf32_can_be_forbidden(void **state) {
   Case problem = case_of(CONTRACTION, F32, "ik,kj->ij", "i=64 j=64 k=64");
   problem.compute = COMPUTE_TF32;
   for (int allowed = 0; allowed <= 1; allowed++) {
-    cutensorHandle_t other = NULL;
-    cutensorPlan_t plan = NULL;
+    cutensorHandle_t other = nullptr;
+    cutensorPlan_t plan = nullptr;
     setenv("NVIDIA_TF32_OVERRIDE", allowed ? "1" : "0", true);
     assert_success(cutensorCreate(&other));
     unsetenv("NVIDIA_TF32_OVERRIDE");
     assert_success(call_plan(other, &problem, 0, &plan));
     char *description = plan_description(plan);
-    assert_int_equal(strstr(description, "tf32 products") != NULL, allowed);
+    assert_int_equal(strstr(description, "tf32 products") != nullptr, allowed);
     free(description);
     cutensorDestroyPlan(plan);
     cutensorDestroy(other);
@@ -162,11 +162,11 @@ static void tf32_can_be_forbidden(void **state) {
 }
 
 static void destroying_null_succeeds(void **state) {
-  assert_success(cutensorDestroy(NULL));
-  assert_success(cutensorDestroyTensorDescriptor(NULL));
-  assert_success(cutensorDestroyOperationDescriptor(NULL));
-  assert_success(cutensorDestroyPlanPreference(NULL));
-  assert_success(cutensorDestroyPlan(NULL));
+  assert_success(cutensorDestroy(nullptr));
+  assert_success(cutensorDestroyTensorDescriptor(nullptr));
+  assert_success(cutensorDestroyOperationDescriptor(nullptr));
+  assert_success(cutensorDestroyPlanPreference(nullptr));
+  assert_success(cutensorDestroyPlan(nullptr));
 }
 
 static void versions_and_error_names(void **state) {
@@ -190,5 +190,5 @@ int run_objects(void) {
       cmocka_unit_test(destroying_null_succeeds),
       cmocka_unit_test(versions_and_error_names),
   };
-  return cmocka_run_group_tests(objects, NULL, NULL);
+  return cmocka_run_group_tests(objects, nullptr, nullptr);
 }

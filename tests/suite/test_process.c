@@ -4,7 +4,9 @@
 #include "suite/driver.h"
 #include "suite/suite.h"
 
-static void *run_in_thread(void *job) { return job_run(job, NULL) == CUTENSOR_STATUS_SUCCESS ? job : NULL; }
+static void *run_in_thread(void *job) {
+  return job_run(job, nullptr) == CUTENSOR_STATUS_SUCCESS ? job : nullptr;
+}
 
 /* These threads have no current context. */
 static void threads_share_a_plan(void **state) {
@@ -13,9 +15,9 @@ static void threads_share_a_plan(void **state) {
   for (int number = 0; number < RECIPE_COUNT; number++) {
     begin_jobs_on_one_plan(jobs, COUNT_OF(jobs), &recipes[number]);
     for (int i = 0; i < COUNT_OF(jobs); i++)
-      assert_int_equal(pthread_create(&threads[i], NULL, run_in_thread, &jobs[i]), 0);
+      assert_int_equal(pthread_create(&threads[i], nullptr, run_in_thread, &jobs[i]), 0);
     for (int i = 0; i < COUNT_OF(jobs); i++) {
-      void *done = NULL;
+      void *done = nullptr;
       pthread_join(threads[i], &done);
       assert_non_null(done);
     }
@@ -32,17 +34,17 @@ static void objects_go_in_any_order_with_work_in_flight(void **state) {
     assert_success(job_begin(&job, handle, &recipes[number], 0));
     for (int i = 0; i < COUNT_OF(orders); i++) {
       if (on_emulator() && i % 3 != number % 3) continue;
-      cutensorOperationDescriptor_t operation = NULL;
+      cutensorOperationDescriptor_t operation = nullptr;
       assert_success(cutensorCreate(&job.handle));
       assert_success(job_describe(&job, &operation));
-      assert_success(cutensorCreatePlan(job.handle, &job.plan, operation, NULL, job.workspace_limit));
+      assert_success(cutensorCreatePlan(job.handle, &job.plan, operation, nullptr, job.workspace_limit));
       assert_success(job_reset(&job));
-      assert_success(job_run(&job, NULL));
+      assert_success(job_run(&job, nullptr));
       for (const char *next = orders[i]; *next; next++)
         assert_success(*next == 'h'   ? cutensorDestroy(job.handle)
                        : *next == 'o' ? cutensorDestroyOperationDescriptor(operation)
                                       : cutensorDestroyPlan(job.plan));
-      job.plan = NULL;
+      job.plan = nullptr;
       assert_true(job_verify(&job));
     }
     job_end(&job);
@@ -52,7 +54,7 @@ static void objects_go_in_any_order_with_work_in_flight(void **state) {
 /* ---- As a program with CUDA of its own ---- */
 
 static void *current_context(void) {
-  void *context = NULL;
+  void *context = nullptr;
   DRIVER(cuCtxGetCurrent, &context, 0, 0);
   return context;
 }
@@ -61,7 +63,7 @@ static void assert_every_operation_right(void) {
   static Job job;
   for (int number = 0; number < RECIPE_COUNT; number++) {
     begin_jobs_on_one_plan(&job, 1, &recipes[number]);
-    assert_success(job_run(&job, NULL));
+    assert_success(job_run(&job, nullptr));
     verify_and_end_jobs(&job, 1);
   }
 }
@@ -78,7 +80,7 @@ static void a_plan_runs_only_with_its_own_gpu_current(void **state) {
   if (count < 2) skip_because("it needs two GPUs");
   int other_ordinal = (device.ordinal + 1) % count;
   static Job job;
-  cutensorHandle_t other = NULL;
+  cutensorHandle_t other = nullptr;
   ricciDeviceInfo_t info;
   push_primary_context(other_ordinal);
   assert_success(ricciCreate(&other, "gpu"));
@@ -89,16 +91,16 @@ static void a_plan_runs_only_with_its_own_gpu_current(void **state) {
   for (int number = 0; number < RECIPE_COUNT; number++) {
     push_primary_context(other_ordinal);
     begin_jobs_on_one_plan(&job, 1, &recipes[number]);
-    assert_refused(job_run(&job, NULL), ARCH_MISMATCH, "is current");
+    assert_refused(job_run(&job, nullptr), ARCH_MISMATCH, "is current");
     pop_context();
-    assert_success(job_run(&job, NULL));
+    assert_success(job_run(&job, nullptr));
     verify_and_end_jobs(&job, 1);
   }
 }
 
 static void a_callers_own_context_is_used(void **state) {
   if (!on_real_gpu()) skip_because("it needs a real GPU");
-  void *context = NULL;
+  void *context = nullptr;
   DRIVER(cuCtxCreate_v2, &context, 0, device.ordinal);
   assert_every_operation_right();
   assert_ptr_equal(current_context(), context);
@@ -129,5 +131,5 @@ int run_process(void) {
       cmocka_unit_test(a_callers_own_context_is_used),
       cmocka_unit_test(work_goes_on_after_the_context_is_reset),
   };
-  return cmocka_run_group_tests(process, NULL, NULL);
+  return cmocka_run_group_tests(process, nullptr, nullptr);
 }

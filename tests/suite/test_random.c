@@ -23,7 +23,7 @@ typedef struct {
 } Campaign;
 
 /* Kept ready for a crash. */
-static _Thread_local char rerun[512];
+static thread_local char rerun[512];
 
 static void write_rerun(const Wishes *wishes, long number) {
   static const char *const groups[] = {"random", "far", "heavy"};
@@ -50,7 +50,7 @@ static void on_crash(int signal) {
 static void catch_crashes(void) {
   static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTERM};
   struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_RESETHAND};
-  for (int i = 0; i < COUNT_OF(signals); i++) sigaction(signals[i], &action, NULL);
+  for (int i = 0; i < COUNT_OF(signals); i++) sigaction(signals[i], &action, nullptr);
   if (SANITIZED) __sanitizer_set_death_callback(say_where);
 }
 
@@ -107,7 +107,7 @@ static void *work(void *argument) {
   for (long number; campaign->failed < options.max_failures && seconds_now() < campaign->deadline &&
                     (number = campaign->next++) < campaign->end;)
     run_case(campaign, number);
-  return NULL;
+  return nullptr;
 }
 
 static long worker_count(Style style) {
@@ -127,9 +127,9 @@ static void run_campaign(Style style) {
   pthread_t threads[MAX_WORKERS];
   int started = 0;
   while (started < workers && started < MAX_WORKERS &&
-         pthread_create(&threads[started], NULL, work, &campaign) == 0)
+         pthread_create(&threads[started], nullptr, work, &campaign) == 0)
     started++;
-  for (int i = 0; i < started; i++) pthread_join(threads[i], NULL);
+  for (int i = 0; i < started; i++) pthread_join(threads[i], nullptr);
 
   printf("\n%ld problems passed, %ld failed, %ld skipped for lack of memory. Runs by strategy:",
          campaign.passed, campaign.failed, campaign.skipped);
@@ -153,15 +153,15 @@ static void offsets_past_32_bits_do_not_wrap(void **state) {
 
 int run_random(void) {
   const struct CMUnitTest random[] = {cmocka_unit_test(random_problems_match_the_reference)};
-  return cmocka_run_group_tests(random, NULL, NULL);
+  return cmocka_run_group_tests(random, nullptr, nullptr);
 }
 
 int run_heavy(void) {
   const struct CMUnitTest heavy[] = {cmocka_unit_test(big_products_match_the_reference)};
-  return cmocka_run_group_tests(heavy, NULL, NULL);
+  return cmocka_run_group_tests(heavy, nullptr, nullptr);
 }
 
 int run_far(void) {
   const struct CMUnitTest far[] = {cmocka_unit_test(offsets_past_32_bits_do_not_wrap)};
-  return cmocka_run_group_tests(far, NULL, NULL);
+  return cmocka_run_group_tests(far, nullptr, nullptr);
 }

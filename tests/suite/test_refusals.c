@@ -4,36 +4,36 @@
 static Case product(void) { return case_of(CONTRACTION, F32, "ik,kj->ij", "i=3 j=5 k=4"); }
 
 static cutensorStatus_t try_to_plan(const Case *problem) {
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   cutensorStatus_t status = call_plan(handle, problem, 0, &plan);
-  assert_true(!status == (plan != NULL));
+  assert_true(!status == (plan != nullptr));
   cutensorDestroyPlan(plan);
   return status;
 }
 
 static void bad_tensors(void **state) {
-  cutensorTensorDescriptor_t tensor = NULL;
+  cutensorTensorDescriptor_t tensor = nullptr;
   const int64_t extent[] = {4, 5}, negative[] = {4, -5}, vast[] = {1LL << 31, 1LL << 31},
                 extreme[] = {1, INT64_MIN};
-  assert_refused(cutensorCreateTensorDescriptor(NULL, &tensor, 2, extent, NULL, CUDA_R_32F, 4), INVALID_VALUE,
-                 "handle");
-  assert_refused(cutensorCreateTensorDescriptor(handle, NULL, 2, extent, NULL, CUDA_R_32F, 4), INVALID_VALUE,
-                 "desc");
-  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, NULL, NULL, CUDA_R_32F, 4), INVALID_VALUE,
-                 "extent");
-  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, negative, NULL, CUDA_R_32F, 4),
+  assert_refused(cutensorCreateTensorDescriptor(nullptr, &tensor, 2, extent, nullptr, CUDA_R_32F, 4),
+                 INVALID_VALUE, "handle");
+  assert_refused(cutensorCreateTensorDescriptor(handle, nullptr, 2, extent, nullptr, CUDA_R_32F, 4),
+                 INVALID_VALUE, "desc");
+  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, nullptr, nullptr, CUDA_R_32F, 4),
+                 INVALID_VALUE, "extent");
+  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, negative, nullptr, CUDA_R_32F, 4),
                  INVALID_VALUE, "extent[1] is -5");
-  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, extent, NULL, 999, 4), INVALID_VALUE,
+  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, extent, nullptr, 999, 4), INVALID_VALUE,
                  "999");
-  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, extent, NULL, CUDA_R_4I, 4),
+  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, extent, nullptr, CUDA_R_4I, 4),
                  NOT_SUPPORTED, "16");
-  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, extent, NULL, CUDA_R_32F, 24),
+  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, extent, nullptr, CUDA_R_32F, 24),
                  INVALID_VALUE, "24");
-  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, vast, NULL, CUDA_R_32F, 4), NOT_SUPPORTED,
-                 "2^62");
+  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, vast, nullptr, CUDA_R_32F, 4),
+                 NOT_SUPPORTED, "2^62");
   assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, 2, extent, extreme, CUDA_R_32F, 4),
                  NOT_SUPPORTED, "2^62");
-  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, UINT32_MAX, extent, NULL, CUDA_R_32F, 4),
+  assert_refused(cutensorCreateTensorDescriptor(handle, &tensor, UINT32_MAX, extent, nullptr, CUDA_R_32F, 4),
                  NOT_SUPPORTED, "numModes");
   assert_null(tensor);
 }
@@ -122,22 +122,22 @@ static void bad_executions(void **state) {
   tensor_pack(&problem.tensor[C], true);
   Trial trial;
   Pointers good;
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   assert_success(trial_begin(&trial, handle, &problem));
   assert_success(trial_upload(&trial, &good));
   assert_success(call_plan(handle, &problem, 0, &plan));
 
-  assert_refused(call_execute(NULL, &problem, plan, &good), INVALID_VALUE, "handle is NULL");
-  assert_refused(call_execute(handle, &problem, NULL, &good), INVALID_VALUE, "plan is NULL");
+  assert_refused(call_execute(nullptr, &problem, plan, &good), INVALID_VALUE, "handle is NULL");
+  assert_refused(call_execute(handle, &problem, nullptr, &good), INVALID_VALUE, "plan is NULL");
   assert_refused(call_execute(handle, &problem, (cutensorPlan_t)handle, &good), INVALID_VALUE,
                  "plan is a handle");
   assert_refused(call_execute(handle, &other, plan, &good), INVALID_VALUE, "contraction");
-  assert_refused(cutensorContract(handle, plan, NULL, good.tensor[A], good.tensor[B], &(float){1},
-                                  good.tensor[C], good.tensor[D], NULL, 0, NULL),
+  assert_refused(cutensorContract(handle, plan, nullptr, good.tensor[A], good.tensor[B], &(float){1},
+                                  good.tensor[C], good.tensor[D], nullptr, 0, nullptr),
                  INVALID_VALUE, "alpha is NULL");
   for (TensorIndex i = A; i <= D; i++) {
     const char name[] = {(char)('A' + i), ' ', 'i', 's', '\0'};
-    void *const wrong[] = {NULL, (char *)good.tensor[i] + 1, i == D ? NULL : good.tensor[D]};
+    void *const wrong[] = {nullptr, (char *)good.tensor[i] + 1, i == D ? nullptr : good.tensor[D]};
     for (int j = 0; j < COUNT_OF(wrong); j++) {
       Pointers bad = good;
       bad.tensor[i] = wrong[j];
@@ -153,13 +153,13 @@ static void bad_executions(void **state) {
 
 static void too_small_a_workspace(void **state) {
   Case problem = case_of(REDUCTION, F32, "k->", "k=4000000");
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   for (int rank = 0, count = call_sample_candidates(handle, &problem, MAX_CANDIDATES).count;
        rank < count && !plan; rank++) {
     assert_success(call_plan(handle, &problem, rank, &plan));
     if (plan_workspace(handle, plan) > 0) break;
     cutensorDestroyPlan(plan);
-    plan = NULL;
+    plan = nullptr;
   }
   if (!plan) skip_because("no candidate on this device needs a workspace");
   Trial trial;
@@ -176,9 +176,9 @@ static void too_small_a_workspace(void **state) {
 }
 
 static void bad_devices_and_allocations(void **state) {
-  cutensorHandle_t other = NULL;
-  void *memory = NULL;
-  assert_refused(cutensorCreate(NULL), INVALID_VALUE, "handle");
+  cutensorHandle_t other = nullptr;
+  void *memory = nullptr;
+  assert_refused(cutensorCreate(nullptr), INVALID_VALUE, "handle");
   assert_refused(ricciCreate(&other, "tpu"), INVALID_VALUE, "tpu");
   assert_refused(ricciCreate(&other, "%s%n"), INVALID_VALUE, "%s%n");
   assert_refused(ricciCreateForModel(&other, "k80"), INVALID_VALUE, "k80");
@@ -199,5 +199,5 @@ int run_refusals(void) {
       cmocka_unit_test(too_small_a_workspace),
       cmocka_unit_test(bad_devices_and_allocations),
   };
-  return cmocka_run_group_tests(refusals, NULL, NULL);
+  return cmocka_run_group_tests(refusals, nullptr, nullptr);
 }

@@ -156,5 +156,5 @@ int run_reported(void) {
       cmocka_unit_test(real_times_complex_in_either_order),
       cmocka_unit_test(a_batch_stride_over_2_to_the_31),
   };
-  return cmocka_run_group_tests(reported, NULL, NULL);
+  return cmocka_run_group_tests(reported, nullptr, nullptr);
 }

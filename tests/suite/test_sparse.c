@@ -69,8 +69,8 @@ static cutensorStatus_t describe_product(cutensorOperationDescriptor_t *product,
 }
 
 static void bad_descriptors_are_refused(void **state) {
-  Sparse desc = NULL;
-  void *unreadable = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  Sparse desc = nullptr;
+  void *unreadable = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   assert_refused(cutensorCreateBlockSparseTensorDescriptor(handle, &desc, 2, (1 << 24) + 1, unreadable,
                                                            unreadable, unreadable, unreadable, CUDA_R_32F),
                  NOT_SUPPORTED, "numNonZeroBlocks is 16777217");
@@ -78,38 +78,39 @@ static void bad_descriptors_are_refused(void **state) {
                                                            unreadable, unreadable, CUDA_R_32F),
                  NOT_SUPPORTED, "numModes is 65");
   assert_refused(cutensorCreateBlockSparseTensorDescriptor(handle, &desc, 1, 1, (uint32_t[]){UINT32_MAX},
-                                                           unreadable, unreadable, NULL, CUDA_R_32F),
+                                                           unreadable, unreadable, nullptr, CUDA_R_32F),
                  NOT_SUPPORTED, "numSectionsPerMode[0] is 4294967295");
-  assert_refused(describe_matrix(&desc, 3, small_extents, (int32_t[]){1, 0, 0, 0, 1, 0}, NULL), INVALID_VALUE,
-                 "blocks 0 and 2 the same coordinates");
-  assert_refused(describe_matrix(&desc, 2, small_extents, (int32_t[]){0, 0, 1, 2}, NULL), INVALID_VALUE,
+  assert_refused(describe_matrix(&desc, 3, small_extents, (int32_t[]){1, 0, 0, 0, 1, 0}, nullptr),
+                 INVALID_VALUE, "blocks 0 and 2 the same coordinates");
+  assert_refused(describe_matrix(&desc, 2, small_extents, (int32_t[]){0, 0, 1, 2}, nullptr), INVALID_VALUE,
                  "block 1 in section 2 of mode 1");
-  assert_refused(describe_matrix(&desc, 1, small_extents, (int32_t[]){-1, 0}, NULL), INVALID_VALUE,
+  assert_refused(describe_matrix(&desc, 1, small_extents, (int32_t[]){-1, 0}, nullptr), INVALID_VALUE,
                  "section -1");
-  assert_refused(describe_matrix(&desc, 2, (int64_t[]){1, 2, -1, 2}, diagonal, NULL), INVALID_VALUE,
+  assert_refused(describe_matrix(&desc, 2, (int64_t[]){1, 2, -1, 2}, diagonal, nullptr), INVALID_VALUE,
                  "extent[2] is -1");
-  assert_refused(describe_matrix(&desc, 2, NULL, diagonal, NULL), INVALID_VALUE, "extent is NULL");
-  assert_refused(describe_matrix(&desc, 2, small_extents, NULL, NULL), INVALID_VALUE,
+  assert_refused(describe_matrix(&desc, 2, nullptr, diagonal, nullptr), INVALID_VALUE, "extent is NULL");
+  assert_refused(describe_matrix(&desc, 2, small_extents, nullptr, nullptr), INVALID_VALUE,
                  "nonZeroCoordinates is NULL");
   assert_refused(describe_matrix(&desc, 2, small_extents, diagonal, (int64_t[]){1, 1, 1, INT64_MAX}),
                  NOT_SUPPORTED, "block 1: with extent[1] = 2");
   assert_null(desc);
   munmap(unreadable, 1);
-  assert_success(cutensorDestroyBlockSparseTensorDescriptor(NULL));
+  assert_success(cutensorDestroyBlockSparseTensorDescriptor(nullptr));
 }
 
 static void bad_operations_are_refused(void **state) {
-  Sparse good = NULL, other_cut = NULL, overlapping = NULL, uncut = NULL, integers = NULL;
-  cutensorTensorDescriptor_t dense = NULL;
-  cutensorOperationDescriptor_t product = NULL;
-  assert_success(describe_matrix(&good, 2, small_extents, diagonal, NULL));
-  assert_success(describe_matrix(&other_cut, 2, (int64_t[]){2, 1, 1, 2}, diagonal, NULL));
+  Sparse good = nullptr, other_cut = nullptr, overlapping = nullptr, uncut = nullptr, integers = nullptr;
+  cutensorTensorDescriptor_t dense = nullptr;
+  cutensorOperationDescriptor_t product = nullptr;
+  assert_success(describe_matrix(&good, 2, small_extents, diagonal, nullptr));
+  assert_success(describe_matrix(&other_cut, 2, (int64_t[]){2, 1, 1, 2}, diagonal, nullptr));
   assert_success(describe_matrix(&overlapping, 2, small_extents, diagonal, (int64_t[]){1, 1, 1, 1}));
   assert_success(cutensorCreateBlockSparseTensorDescriptor(handle, &uncut, 2, 1, (uint32_t[]){1, 1},
-                                                           (int64_t[]){3, 3}, diagonal, NULL, CUDA_R_32F));
+                                                           (int64_t[]){3, 3}, diagonal, nullptr, CUDA_R_32F));
   assert_success(cutensorCreateBlockSparseTensorDescriptor(handle, &integers, 2, 2, two_by_two, small_extents,
-                                                           diagonal, NULL, CUDA_R_32I));
-  assert_success(cutensorCreateTensorDescriptor(handle, &dense, 2, (int64_t[]){4, 3}, NULL, CUDA_R_32F, 0));
+                                                           diagonal, nullptr, CUDA_R_32I));
+  assert_success(
+      cutensorCreateTensorDescriptor(handle, &dense, 2, (int64_t[]){4, 3}, nullptr, CUDA_R_32F, 0));
   const cutensorOperator_t identity = CUTENSOR_OP_IDENTITY;
   assert_refused(describe_product(&product, good, identity, other_cut, good), INVALID_VALUE,
                  "section 0 of mode 107 ('k') has extent 2 in B, but 1 in A");
@@ -122,12 +123,12 @@ static void bad_operations_are_refused(void **state) {
   assert_refused(describe_product(&product, good, CUTENSOR_OP_EXP, good, good), NOT_SUPPORTED, "opA");
   assert_refused(describe_product(&product, integers, identity, integers, integers), NOT_SUPPORTED,
                  "no integers");
-  assert_refused(describe_product(&product, good, identity, NULL, good), INVALID_VALUE, "descB is NULL");
+  assert_refused(describe_product(&product, good, identity, nullptr, good), INVALID_VALUE, "descB is NULL");
   assert_refused(cutensorCreateBlockSparseContraction(handle, &product, good, ik, identity, good, kj,
-                                                      identity, good, ik, identity, good, ij, NULL),
+                                                      identity, good, ik, identity, good, ij, nullptr),
                  INVALID_VALUE, "of C is not in the output");
   assert_refused(cutensorCreatePermutation(handle, &product, (cutensorTensorDescriptor_t)good, ij, identity,
-                                           dense, ij, NULL),
+                                           dense, ij, nullptr),
                  INVALID_VALUE, "descA is a block-sparse tensor descriptor");
   assert_null(product);
   const Sparse made[] = {good, other_cut, overlapping, uncut, integers};
@@ -144,17 +145,18 @@ static void bad_executions_write_nothing(void **state) {
   const void **a = (const void **)trial.operand[A].pointers, **b = (const void **)trial.operand[B].pointers;
   void **d = trial.operand[D].pointers;
 #define CONTRACT(alpha, A, B, beta)                                                                          \
-  cutensorBlockSparseContract(handle, trial.plan, alpha, A, B, beta, NULL, d, NULL, 0, NULL)
-  assert_refused(CONTRACT(NULL, a, b, &zero), INVALID_VALUE, "alpha is NULL");
+  cutensorBlockSparseContract(handle, trial.plan, alpha, A, B, beta, nullptr, d, nullptr, 0, nullptr)
+  assert_refused(CONTRACT(nullptr, a, b, &zero), INVALID_VALUE, "alpha is NULL");
   assert_refused(CONTRACT(&one, a, b, &one), INVALID_VALUE, "C is NULL");
-  assert_refused(CONTRACT(&one, ((const void *[]){a[0], a[1], a[2], NULL}), b, &zero), INVALID_VALUE,
+  assert_refused(CONTRACT(&one, ((const void *[]){a[0], a[1], a[2], nullptr}), b, &zero), INVALID_VALUE,
                  "block 3 of A is NULL");
   assert_refused(CONTRACT(&one, a, ((const void *[]){b[0], (const char *)b[1] + 4, b[2], b[3]}), &zero),
                  INVALID_VALUE, "not aligned to the 8 bytes");
   assert_refused(CONTRACT(&one, ((const void *[]){d[0], d[0], d[0], d[0]}), b, &zero), INVALID_VALUE,
                  "of A is at the address of the output's block 0");
-  assert_refused(cutensorContract(handle, trial.plan, &one, a[0], b[0], &zero, NULL, d[0], NULL, 0, NULL),
-                 INVALID_VALUE, "plan is for a block-sparse contraction");
+  assert_refused(
+      cutensorContract(handle, trial.plan, &one, a[0], b[0], &zero, nullptr, d[0], nullptr, 0, nullptr),
+      INVALID_VALUE, "plan is for a block-sparse contraction");
   const Buffer *output = &trial.operand[D].buffer;
   char *image = allocate(output->bytes, 1);
   assert_success(buffer_download(output, image));
@@ -170,20 +172,20 @@ static void bad_executions_write_nothing(void **state) {
 
 /* A missing block is no term at all, so an infinity that would meet it spoils nothing. */
 static void infinities_reach_only_their_own_sums(void **state) {
-  Sparse full = NULL, blocks = NULL;
-  cutensorOperationDescriptor_t product = NULL;
-  cutensorPlan_t plan = NULL;
-  assert_success(describe_matrix(&full, 4, small_extents, (int32_t[]){0, 0, 1, 0, 0, 1, 1, 1}, NULL));
-  assert_success(describe_matrix(&blocks, 2, small_extents, diagonal, NULL));
+  Sparse full = nullptr, blocks = nullptr;
+  cutensorOperationDescriptor_t product = nullptr;
+  cutensorPlan_t plan = nullptr;
+  assert_success(describe_matrix(&full, 4, small_extents, (int32_t[]){0, 0, 1, 0, 0, 1, 1, 1}, nullptr));
+  assert_success(describe_matrix(&blocks, 2, small_extents, diagonal, nullptr));
   assert_success(describe_product(&product, full, CUTENSOR_OP_IDENTITY, blocks, full));
-  assert_success(cutensorCreatePlan(handle, &plan, product, NULL, 0));
-  float data[] = {INFINITY, 1, 2, 3, 4, 5, 6, 7, 8, /* B: */ 2, 1, 0, 0, 3, /* D: */[22] = 0}, *at = NULL;
+  assert_success(cutensorCreatePlan(handle, &plan, product, nullptr, 0));
+  float data[] = {INFINITY, 1, 2, 3, 4, 5, 6, 7, 8, /* B: */ 2, 1, 0, 0, 3, /* D: */ [22] = 0}, *at = nullptr;
   const float one = 1, zero = 0, expected[] = {INFINITY, 2, 4, 3, 12, 5, 6, 21, 24};
   assert_success(ricciAllocate(handle, sizeof data, (void **)&at));
   assert_success(ricciCopy(handle, at, data, sizeof data));
-  assert_success(cutensorBlockSparseContract(handle, plan, &one, (const void *[]){at, at + 1, at + 3, at + 5},
-                                             (const void *[]){at + 9, at + 10}, &zero, NULL,
-                                             (void *[]){at + 14, at + 15, at + 17, at + 19}, NULL, 0, NULL));
+  assert_success(cutensorBlockSparseContract(
+      handle, plan, &one, (const void *[]){at, at + 1, at + 3, at + 5}, (const void *[]){at + 9, at + 10},
+      &zero, nullptr, (void *[]){at + 14, at + 15, at + 17, at + 19}, nullptr, 0, nullptr));
   assert_success(ricciCopy(handle, data, at, sizeof data));
   for (int i = 0; i < COUNT_OF(expected); i++) assert_true(data[14 + i] == expected[i]);
   ricciFree(handle, at);
@@ -197,23 +199,23 @@ static void infinities_reach_only_their_own_sums(void **state) {
 static void a_transposed_addend_brings_its_own_blocks(void **state) {
   const int32_t ji[] = {'j', 'i'};
   const cutensorOperator_t identity = CUTENSOR_OP_IDENTITY;
-  Sparse desc = NULL;
-  cutensorOperationDescriptor_t product = NULL;
-  cutensorPlan_t plan = NULL;
-  assert_success(describe_matrix(&desc, 2, (int64_t[]){1, 1, 1, 1}, (int32_t[]){0, 1, 1, 0}, NULL));
+  Sparse desc = nullptr;
+  cutensorOperationDescriptor_t product = nullptr;
+  cutensorPlan_t plan = nullptr;
+  assert_success(describe_matrix(&desc, 2, (int64_t[]){1, 1, 1, 1}, (int32_t[]){0, 1, 1, 0}, nullptr));
   assert_success(cutensorCreateBlockSparseContraction(handle, &product, desc, ik, identity, desc, kj,
-                                                      identity, desc, ji, identity, desc, ij, NULL));
-  assert_success(cutensorCreatePlan(handle, &plan, product, NULL, 0));
-  float data[] = {1, 2, 0, 0}, *at = NULL;
+                                                      identity, desc, ji, identity, desc, ij, nullptr));
+  assert_success(cutensorCreatePlan(handle, &plan, product, nullptr, 0));
+  float data[] = {1, 2, 0, 0}, *at = nullptr;
   const float one = 1, zero = 0;
   assert_success(ricciAllocate(handle, sizeof data, (void **)&at));
   assert_success(ricciCopy(handle, at, data, sizeof data));
   void *d[] = {at + 2, at + 3};
-  assert_refused(
-      cutensorBlockSparseContract(handle, plan, &zero, NULL, NULL, &one, (const void **)d, d, NULL, 0, NULL),
-      INVALID_VALUE, "C is at the output's address");
-  assert_success(cutensorBlockSparseContract(handle, plan, &zero, NULL, NULL, &one,
-                                             (const void *[]){at, at + 1}, d, NULL, 0, NULL));
+  assert_refused(cutensorBlockSparseContract(handle, plan, &zero, nullptr, nullptr, &one, (const void **)d, d,
+                                             nullptr, 0, nullptr),
+                 INVALID_VALUE, "C is at the output's address");
+  assert_success(cutensorBlockSparseContract(handle, plan, &zero, nullptr, nullptr, &one,
+                                             (const void *[]){at, at + 1}, d, nullptr, 0, nullptr));
   assert_success(ricciCopy(handle, data, at, sizeof data));
   assert_true(data[2] == 2 && data[3] == 1);
   ricciFree(handle, at);
@@ -223,9 +225,9 @@ static void a_transposed_addend_brings_its_own_blocks(void **state) {
 }
 
 static void attributes_count_the_blocks_that_are_there(void **state) {
-  Sparse desc = NULL;
-  cutensorOperationDescriptor_t product = NULL;
-  assert_success(describe_matrix(&desc, 2, small_extents, diagonal, NULL));
+  Sparse desc = nullptr;
+  cutensorOperationDescriptor_t product = nullptr;
+  assert_success(describe_matrix(&desc, 2, small_extents, diagonal, nullptr));
   assert_success(describe_product(&product, desc, CUTENSOR_OP_IDENTITY, desc, desc));
   float flops = 0, bytes = 0;
   int32_t reproducible = 1;
@@ -242,9 +244,9 @@ static void attributes_count_the_blocks_that_are_there(void **state) {
   assert_true(flops == 2 * (1 + 8) && bytes == 4 * 5 * sizeof(float) && type == CUDA_R_32F &&
               reproducible == 1);
   const uint32_t padding[] = {1, 0};
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   assert_success(ATTRIBUTE(Set, PADDING_LEFT, padding));
-  assert_refused(cutensorCreatePlan(handle, &plan, product, NULL, 0), NOT_SUPPORTED, "cannot be padded");
+  assert_refused(cutensorCreatePlan(handle, &plan, product, nullptr, 0), NOT_SUPPORTED, "cannot be padded");
   cutensorDestroyOperationDescriptor(product);
   cutensorDestroyBlockSparseTensorDescriptor(desc);
 }
@@ -254,19 +256,19 @@ static void attributes_count_the_blocks_that_are_there(void **state) {
 static void many_blocks_plan_quickly(void **state) {
   enum { SECTIONS = 33334, BLOCKS = 3 * SECTIONS };
   int64_t *extent = allocate(2 * (int64_t)SECTIONS, sizeof *extent);
-  int32_t(*coordinates)[2] = allocate(BLOCKS, sizeof *coordinates);
+  int32_t (*coordinates)[2] = allocate(BLOCKS, sizeof *coordinates);
   for (int i = 0; i < 2 * SECTIONS; i++) extent[i] = 1 + i % SECTIONS * 7 % 23;
   for (int i = 0; i < BLOCKS; i++) coordinates[i][0] = i / 3, coordinates[i][1] = (i / 3 + i % 3) % SECTIONS;
-  Sparse band = NULL;
-  cutensorOperationDescriptor_t product = NULL;
-  cutensorPlan_t plan = NULL;
+  Sparse band = nullptr;
+  cutensorOperationDescriptor_t product = nullptr;
+  cutensorPlan_t plan = nullptr;
   uint64_t bytes = 0;
   const clock_t start = clock();
   assert_success(cutensorCreateBlockSparseTensorDescriptor(
-      handle, &band, 2, BLOCKS, (uint32_t[]){SECTIONS, SECTIONS}, extent, *coordinates, NULL, CUDA_R_32F));
+      handle, &band, 2, BLOCKS, (uint32_t[]){SECTIONS, SECTIONS}, extent, *coordinates, nullptr, CUDA_R_32F));
   assert_success(describe_product(&product, band, CUTENSOR_OP_IDENTITY, band, band));
-  assert_success(cutensorEstimateWorkspaceSize(handle, product, NULL, CUTENSOR_WORKSPACE_DEFAULT, &bytes));
-  assert_success(cutensorCreatePlan(handle, &plan, product, NULL, bytes));
+  assert_success(cutensorEstimateWorkspaceSize(handle, product, nullptr, CUTENSOR_WORKSPACE_DEFAULT, &bytes));
+  assert_success(cutensorCreatePlan(handle, &plan, product, nullptr, bytes));
   const double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
   char *description = plan_description(plan);
   print_message("%.0f ms for a %s", 1e3 * seconds, description);
@@ -279,11 +281,11 @@ static void many_blocks_plan_quickly(void **state) {
 
   const clock_t again = clock();
   assert_success(describe_product(&product, band, CUTENSOR_OP_IDENTITY, band, band));
-  assert_success(cutensorCreatePlan(handle, &plan, product, NULL, bytes));
+  assert_success(cutensorCreatePlan(handle, &plan, product, nullptr, bytes));
   assert_true((double)(clock() - again) / CLOCKS_PER_SEC < seconds / 4);
   cutensorDestroyPlan(plan);
   if (bytes)
-    assert_refused(cutensorCreatePlan(handle, &plan, product, NULL, bytes - 1), INSUFFICIENT_WORKSPACE,
+    assert_refused(cutensorCreatePlan(handle, &plan, product, nullptr, bytes - 1), INSUFFICIENT_WORKSPACE,
                    "needs");
   cutensorDestroyOperationDescriptor(product);
   cutensorDestroyBlockSparseTensorDescriptor(band);
@@ -304,9 +306,9 @@ static void a_plan_may_go_while_its_work_is_in_flight(void **state) {
     SparseCase problem = sparse_case_of(F64, "ik,kj->ij", stream_cuts[i]);
     SparseTrial trial;
     assert_success(sparse_trial_begin(&trial, handle, &problem));
-    for (int run = 0; run < 200; run++) assert_success(sparse_trial_execute(&trial, NULL));
+    for (int run = 0; run < 200; run++) assert_success(sparse_trial_execute(&trial, nullptr));
     assert_success(cutensorDestroyPlan(trial.plan));
-    trial.plan = NULL;
+    trial.plan = nullptr;
     assert_true(sparse_trial_verify(&trial));
     sparse_trial_end(&trial);
   }
@@ -318,13 +320,13 @@ static void planning_and_execution_can_be_captured(void **state) {
   for (int i = 0; i < COUNT_OF(stream_cuts); i++) {
     SparseCase problem = sparse_case_of(F64, "ik,kj->ij", stream_cuts[i]);
     SparseTrial trial;
-    void *stream = NULL, *graph = NULL, *executable = NULL;
+    void *stream = nullptr, *graph = nullptr, *executable = nullptr;
     push_primary_context(device.ordinal);
     assert_success(sparse_trial_begin(&trial, handle, &problem));
     DRIVER(cuStreamCreate, &stream, NON_BLOCKING, 0);
     DRIVER(cuStreamBeginCapture_v2, stream, CAPTURE_MODE_GLOBAL, 0);
     assert_success(cutensorDestroyPlan(trial.plan));
-    assert_success(cutensorCreatePlan(handle, &trial.plan, trial.operation, NULL, trial.workspace_bytes));
+    assert_success(cutensorCreatePlan(handle, &trial.plan, trial.operation, nullptr, trial.workspace_bytes));
     assert_success(sparse_trial_execute(&trial, stream));
     DRIVER(cuStreamEndCapture, stream, &graph, 0);
     DRIVER(cuGraphInstantiateWithFlags, &executable, graph, 0);
@@ -346,7 +348,7 @@ static void a_remembered_plan_goes_with_its_context(void **state) {
   if (device.kind != RICCI_DEVICE_GPU || on_emulator()) skip_because("it needs a real GPU");
   const SparseCase problem = sparse_case_of(F64, "ik,kj->ij", "i=20+9 j=10+8 k=7+5");
   for (int round = 0; round < 2; round++) {
-    void *context = NULL;
+    void *context = nullptr;
     DRIVER(cuCtxCreate_v2, &context, 0, device.ordinal);
     assert_sparse_case_right(&problem);
     DRIVER(cuCtxDestroy_v2, context, 0, 0);
@@ -371,5 +373,5 @@ int run_sparse(void) {
       cmocka_unit_test(planning_and_execution_can_be_captured),
       cmocka_unit_test(a_remembered_plan_goes_with_its_context),
   };
-  return cmocka_run_group_tests(sparse, NULL, NULL);
+  return cmocka_run_group_tests(sparse, nullptr, nullptr);
 }

@@ -30,7 +30,7 @@ static int draw_modes(Random *random, Mode *mode) {
   const double *proportion = RANDOM_PICK(random, proportions);
   const double products = options.wishes.scale * pow(4e6, 1 - pow(random_real(random, 0, 1), 3));
   const int count = random_chance(random, 0.1) ? random_int(random, 0, 2) : random_int(random, 3, MOST_MODES);
-  double weight[MOST_MODES], of_holders[BATCH + 1] = {0}, total = 0;
+  double weight[MOST_MODES], of_holders[BATCH + 1] = {}, total = 0;
   for (int m = 0; m < count; m++) {
     mode[m].holders = m < 3 && count >= 3           ? usual[m]
                       : random_chance(random, 0.15) ? RANDOM_PICK(random, rare)
@@ -82,7 +82,7 @@ static void draw_types(Random *random, Case *dense) {
     const double chance = random_real(random, 0, 1);
     const Value any = {.re = random_real(random, -2, 2),
                        .im = is_complex(output) ? random_real(random, -2, 2) : 0};
-    dense->scalar[x] = chance < (x == A ? 0.04 : 0.4) ? (Value){0} : chance < 0.6 ? (Value){.re = 1} : any;
+    dense->scalar[x] = chance < (x == A ? 0.04 : 0.4) ? (Value){} : chance < 0.6 ? (Value){.re = 1} : any;
   }
 }
 
@@ -99,7 +99,7 @@ static SparseCase draw_case(long number) {
   Random random = {(uint64_t)options.seed << 32 | (uint64_t)number};
   Mode mode[MOST_MODES];
   const int count = draw_modes(&random, mode);
-  char modes[TEXT_BYTES] = "", *cuts = NULL;
+  char modes[TEXT_BYTES] = "", *cuts = nullptr;
   size_t length = 0;
   FILE *text = open_memstream(&cuts, &length);
   for (int m = 0; m < count; m++)
@@ -139,12 +139,12 @@ static SparseCase draw_case(long number) {
 void assert_sparse_case_right(const SparseCase *problem) {
   SparseTrial trial;
   cutensorStatus_t status = sparse_trial_begin(&trial, handle, problem);
-  char *description = trial.plan ? plan_description(trial.plan) : NULL;
+  char *description = trial.plan ? plan_description(trial.plan) : nullptr;
   bool right = !problem->kernels || !description || strstr(description, problem->kernels);
   if (!right) printf("The plan should have \"%s\"\n", problem->kernels);
   for (int run = 0; run < options.runs && right && !status; run++) {
     status = sparse_trial_reset(&trial);
-    if (!status) status = sparse_trial_execute(&trial, NULL);
+    if (!status) status = sparse_trial_execute(&trial, nullptr);
     right = status || sparse_trial_verify(&trial);
   }
   if (status || !right || options.verbose) {
@@ -171,5 +171,5 @@ static void random_products_match_their_dense_forms(void **state) {
 
 int run_sparse_random(void) {
   const struct CMUnitTest sparse_random[] = {cmocka_unit_test(random_products_match_their_dense_forms)};
-  return cmocka_run_group_tests(sparse_random, NULL, NULL);
+  return cmocka_run_group_tests(sparse_random, nullptr, nullptr);
 }

@@ -7,13 +7,13 @@ static const Type float_types[] = {F16, BF16, F32, F64, C32, C64};
 
 /* The choice depends on the card, so it is checked on the emulator's usual one alone. */
 static const char *on_small_hopper(const char *kernels) {
-  return strstr(device.name, "Emulated sm_90") && heavy_scale() == 1 ? kernels : NULL;
+  return strstr(device.name, "Emulated sm_90") && heavy_scale() == 1 ? kernels : nullptr;
 }
 
 /* The first section of the first mode grows on a whole card, so that it too has work for the larger kernels.
  */
 static SparseCase shaped(Type type, const char *modes, const char *cuts, const char *kernels) {
-  char grown[128], *rest = NULL;
+  char grown[128], *rest = nullptr;
   const long extent = strtol(cuts + 2, &rest, 10);
   snprintf(grown, sizeof grown, "%c=%ld%s", cuts[0], heavy_scale() > 1 ? 5 * extent + 1 : extent, rest);
   SparseCase problem = sparse_case_of(type, modes, grown);
@@ -98,14 +98,14 @@ static void single_precision_is_split(void **state) {
   }
   SparseCase problem = shaped(C32, "ikb,kjb->ijb", "i=256 j=192 k=96 b=2", "sparse_split");
   assert_right_with_addend(problem);
-  problem.dense.scalar[A] = (Value){0};
+  problem.dense.scalar[A] = (Value){};
   assert_right_with_addend(problem);
 }
 
 /* Missing blocks leave some outputs with short sums, which the tile kernel takes, and some with none. */
 static void short_sums_stay_whole_beside_split_ones(void **state) {
   for (uint64_t seed = 0; seed < 3; seed++) {
-    SparseCase problem = shaped(F32, "ik,kj->ij", "i=384+256 j=384+7 k=250+20", NULL);
+    SparseCase problem = shaped(F32, "ik,kj->ij", "i=384+256 j=384+7 k=250+20", nullptr);
     problem.share[A] = problem.share[B] = 0.8;
     problem.dense.seed = seed;
     assert_right_with_addend(problem);
@@ -142,5 +142,5 @@ int run_sparse_shapes(void) {
       cmocka_unit_test(short_sums_stay_whole_beside_split_ones),
       cmocka_unit_test(single_precision_keeps_its_accuracy),
   };
-  return cmocka_run_group_tests(sparse_shapes, NULL, NULL);
+  return cmocka_run_group_tests(sparse_shapes, nullptr, nullptr);
 }

@@ -32,11 +32,11 @@ static void calls_on_a_stream_keep_their_order(void **state) {
     round.pointers.tensor[A] = there.pointers.tensor[D];
     round.pointers.tensor[D] = there.pointers.tensor[A];
     for (int64_t i = 0; i < side; i++) {
-      assert_success(job_run(&there, NULL));
-      assert_success(job_run(&round, NULL));
+      assert_success(job_run(&there, nullptr));
+      assert_success(job_run(&round, nullptr));
     }
-    assert_success(job_run(&there, NULL));
-    assert_success(job_run(&back, NULL));
+    assert_success(job_run(&there, nullptr));
+    assert_success(job_run(&back, nullptr));
     verify_and_end_jobs(&there, 1);
     verify_and_end_jobs(&back, 1);
   }
@@ -67,7 +67,7 @@ static void every_run_gives_the_same_bits(void **state) {
     char *first = allocate(output->bytes, 1), *later = allocate(output->bytes, 1);
     for (int run = 0; run < (on_emulator() || SANITIZED ? 2 : 100); run++) {
       assert_success(job_reset(&job));
-      assert_success(job_run(&job, NULL));
+      assert_success(job_run(&job, nullptr));
       assert_success(buffer_download(output, run ? later : first));
       if (run && memcmp(first, later, (size_t)output->bytes) != 0)
         fail_msg("Run %d of '%s' gives other bits", run, recipes[number].name);
@@ -81,7 +81,7 @@ static void every_run_gives_the_same_bits(void **state) {
 /* The handle and the plan are made during the capture too. */
 static void capture_and_replay(const Recipe *recipe) {
   static Job job;
-  void *stream = NULL, *graph = NULL, *executable = NULL;
+  void *stream = nullptr, *graph = nullptr, *executable = nullptr;
   push_primary_context(device.ordinal);
   DRIVER(cuStreamCreate, &stream, NON_BLOCKING, 0);
   assert_success(job_begin(&job, handle, recipe, 0));
@@ -121,8 +121,9 @@ static void every_operation_can_be_captured_in_a_new_process(void **state) {
   for (int number = 0; number < RECIPE_COUNT; number++) {
     char first[32];
     snprintf(first, sizeof first, "--first=%d", number);
-    char *arguments[] = {(char *)options.program, "first-call", first, NULL};
-    assert_int_equal(posix_spawn(&children[number], "/proc/self/exe", NULL, NULL, arguments, environ), 0);
+    char *arguments[] = {(char *)options.program, "first-call", first, nullptr};
+    assert_int_equal(posix_spawn(&children[number], "/proc/self/exe", nullptr, nullptr, arguments, environ),
+                     0);
   }
   for (int number = 0; number < RECIPE_COUNT; number++) {
     int result = -1;
@@ -139,10 +140,10 @@ int run_streams(void) {
       cmocka_unit_test(every_operation_can_be_captured),
       cmocka_unit_test(every_operation_can_be_captured_in_a_new_process),
   };
-  return cmocka_run_group_tests(streams, NULL, NULL);
+  return cmocka_run_group_tests(streams, nullptr, nullptr);
 }
 
 int run_first_call(void) {
   const struct CMUnitTest first_call[] = {cmocka_unit_test(the_first_operation_is_captured)};
-  return cmocka_run_group_tests(first_call, NULL, NULL);
+  return cmocka_run_group_tests(first_call, nullptr, nullptr);
 }

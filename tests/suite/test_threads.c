@@ -36,13 +36,13 @@ static pthread_barrier_t start;
 static _Atomic(cutensorPlan_t) handed_on[COUNT_OF(problems)];
 
 static cutensorStatus_t use_the_rest(const Case *problem, int number) {
-  cutensorOperationDescriptor_t operation = NULL;
-  cutensorHandle_t other = NULL;
+  cutensorOperationDescriptor_t operation = nullptr;
+  cutensorHandle_t other = nullptr;
   cutensorStatus_t status = CUTENSOR_STATUS_SUCCESS;
   uint64_t bytes = 0;
   switch (number % 8) {
   case 0: return cutensorHandleWritePlanCacheToFile(shared, plan_file.path);
-  case 1: return cutensorHandleReadPlanCacheFromFile(shared, plan_file.path, NULL);
+  case 1: return cutensorHandleReadPlanCacheFromFile(shared, plan_file.path, nullptr);
   case 2: return cutensorWriteKernelCacheToFile(shared, kernel_file.path);
   case 3: return cutensorReadKernelCacheFromFile(shared, kernel_file.path);
   case 4: return cutensorLoggerSetLevel(number % 3 ? 0 : ALL_LEVELS);
@@ -51,7 +51,7 @@ static cutensorStatus_t use_the_rest(const Case *problem, int number) {
   default:
     status = call_describe(shared, problem, &operation);
     if (!status)
-      status = cutensorEstimateWorkspaceSize(shared, operation, NULL, CUTENSOR_WORKSPACE_MAX, &bytes);
+      status = cutensorEstimateWorkspaceSize(shared, operation, nullptr, CUTENSOR_WORKSPACE_MAX, &bytes);
     cutensorDestroyOperationDescriptor(operation);
     return status;
   }
@@ -67,7 +67,7 @@ static bool composite_is_right(int i, int thread) {
       !job_begin(&job, shared, recipe_named(composite_names[i]), (uint64_t)thread) && !job_plan(&job);
   cutensorPlan_t own = job.plan;
   if (thread % 2) job.plan = composite[i].plan;
-  right = right && !job_run(&job, NULL) && job_verify(&job);
+  right = right && !job_run(&job, nullptr) && job_verify(&job);
   job.plan = own;
   job_end(&job);
   return right;
@@ -82,7 +82,7 @@ static bool run_round(int thread, int round) {
   problem.few_rows = problem.kind == CONTRACTION;
   problem.seed = (uint64_t)thread;
   Trial trial;
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   const bool right = !trial_begin(&trial, shared, &problem) && trial_run(&trial, 0) &&
                      !call_plan(shared, &problem, 0, &plan) &&
                      !cutensorDestroyPlan(atomic_exchange(&handed_on[i], plan)) &&
@@ -99,7 +99,7 @@ static bool run_round(int thread, int round) {
 /* All the threads fail before any of them looks. */
 static bool keeps_its_own_error(int thread) {
   char name[32];
-  cutensorHandle_t none = NULL;
+  cutensorHandle_t none = nullptr;
   snprintf(name, sizeof name, "device %d of none", thread);
   const bool refused = ricciCreate(&none, name);
   pthread_barrier_wait(&start);
@@ -107,9 +107,9 @@ static bool keeps_its_own_error(int thread) {
 }
 
 static void *work(void *thread) {
-  if (!keeps_its_own_error((int)(intptr_t)thread)) return NULL;
+  if (!keeps_its_own_error((int)(intptr_t)thread)) return nullptr;
   for (int round = 0; round < ROUNDS; round++)
-    if (!run_round((int)(intptr_t)thread, round)) return NULL;
+    if (!run_round((int)(intptr_t)thread, round)) return nullptr;
   return shared;
 }
 
@@ -119,20 +119,20 @@ static void threads_share_a_handle(void **state) {
   assert_success(cutensorCreate(&shared));
   assert_success(cutensorHandleResizePlanCache(shared, CACHE_ENTRIES));
   assert_success(cutensorHandleWritePlanCacheToFile(shared, plan_file.path));
-  assert_success(cutensorLoggerSetFile(NULL));
+  assert_success(cutensorLoggerSetFile(nullptr));
   for (int i = 0; i < COUNT_OF(composite); i++) {
     assert_success(job_begin(&composite[i], shared, recipe_named(composite_names[i]), 0));
     assert_success(job_plan(&composite[i]));
   }
-  pthread_barrier_init(&start, NULL, THREADS);
+  pthread_barrier_init(&start, nullptr, THREADS);
   pthread_t threads[THREADS];
   for (intptr_t i = 0; i < THREADS; i++)
-    assert_int_equal(pthread_create(&threads[i], NULL, work, (void *)i), 0);
+    assert_int_equal(pthread_create(&threads[i], nullptr, work, (void *)i), 0);
   int finished = 0;
   for (int i = 0; i < THREADS; i++) {
-    void *done = NULL;
+    void *done = nullptr;
     pthread_join(threads[i], &done);
-    finished += done != NULL;
+    finished += done != nullptr;
   }
   pthread_barrier_destroy(&start);
   assert_success(cutensorLoggerSetLevel(0));
@@ -146,5 +146,5 @@ static void threads_share_a_handle(void **state) {
 
 int run_threads(void) {
   const struct CMUnitTest threads[] = {cmocka_unit_test(threads_share_a_handle)};
-  return cmocka_run_group_tests(threads, NULL, NULL);
+  return cmocka_run_group_tests(threads, nullptr, nullptr);
 }

@@ -169,5 +169,5 @@ int run_values(void) {
       cmocka_unit_test(odd_runs_from_a_misaligned_pointer),
       cmocka_unit_test(the_checks_notice_small_damage),
   };
-  return cmocka_run_group_tests(values, NULL, NULL);
+  return cmocka_run_group_tests(values, nullptr, nullptr);
 }

@@ -28,7 +28,7 @@ cutensorStatus_t buffer_create(cutensorHandle_t handle, const Tensor *tensor, bo
 void buffer_destroy(Buffer *buffer) {
   if (buffer->device) ricciFree(buffer->handle, buffer->device);
   free(buffer->host);
-  *buffer = (Buffer){0};
+  *buffer = (Buffer){};
 }
 
 /* The first and last slabs take in the guard bands. */

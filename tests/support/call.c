@@ -6,7 +6,7 @@
 #include "support/random.h"
 
 cutensorComputeDescriptor_t compute_descriptor(Compute compute) {
-  const cutensorComputeDescriptor_t descriptors[COMPUTE_COUNT] = {NULL,
+  const cutensorComputeDescriptor_t descriptors[COMPUTE_COUNT] = {nullptr,
                                                                   CUTENSOR_COMPUTE_DESC_16F,
                                                                   CUTENSOR_COMPUTE_DESC_16BF,
                                                                   CUTENSOR_COMPUTE_DESC_TF32,
@@ -26,7 +26,7 @@ cutensorStatus_t describe_tensor(cutensorHandle_t handle, const Tensor *tensor,
   memcpy(stride, tensor->stride, sizeof stride);
   if (tensor->far_gap) stride[tensor->rank - 1] += tensor->far_gap;
   return cutensorCreateTensorDescriptor(handle, descriptor, (uint32_t)tensor->rank, tensor->extent,
-                                        tensor->null_strides ? NULL : stride,
+                                        tensor->null_strides ? nullptr : stride,
                                         type_facts[tensor->type].public_type, 128);
 }
 
@@ -71,7 +71,7 @@ static cutensorStatus_t set_padding(cutensorHandle_t handle, const Case *problem
 
 cutensorStatus_t call_describe(cutensorHandle_t handle, const Case *problem,
                                cutensorOperationDescriptor_t *operation) {
-  cutensorTensorDescriptor_t descriptor[TENSOR_COUNT] = {NULL};
+  cutensorTensorDescriptor_t descriptor[TENSOR_COUNT] = {nullptr};
   cutensorStatus_t status = CUTENSOR_STATUS_SUCCESS;
   for (TensorIndex i = A; i <= D && !status; i++)
     if (case_has(problem, i)) status = describe_tensor(handle, &problem->tensor[i], &descriptor[i]);
@@ -99,8 +99,8 @@ static cutensorStatus_t create_preference(cutensorHandle_t handle, const Case *p
 
 cutensorStatus_t call_plan(cutensorHandle_t handle, const Case *problem, int32_t kernel_rank,
                            cutensorPlan_t *plan) {
-  cutensorOperationDescriptor_t operation = NULL;
-  cutensorPlanPreference_t preference = NULL;
+  cutensorOperationDescriptor_t operation = nullptr;
+  cutensorPlanPreference_t preference = nullptr;
   cutensorStatus_t status = call_describe(handle, problem, &operation);
   if (!status && (kernel_rank > 0 || problem->jit || problem->tuning != UNTUNED))
     status = create_preference(handle, problem, kernel_rank, &preference);
@@ -140,15 +140,15 @@ uint64_t plan_workspace(cutensorHandle_t handle, cutensorPlan_t plan) {
 
 char *plan_description(cutensorPlan_t plan) {
   size_t length = 0;
-  ricciDescribePlan(plan, NULL, 0, &length);
+  ricciDescribePlan(plan, nullptr, 0, &length);
   char *text = allocate((int64_t)length + 1, 1);
-  ricciDescribePlan(plan, text, length + 1, NULL);
+  ricciDescribePlan(plan, text, length + 1, nullptr);
   return text;
 }
 
 /* From the rows of a plan's description, each of which has a mark, the rank and the strategy. */
 static Candidates read_ranking(const char *description) {
-  Candidates all = {0};
+  Candidates all = {};
   const char *row = strstr(description, "predicted us\n");
   while (row && (row = strchr(row + 1, '\n')) && (row[1] == ' ' || row[1] == '*') &&
          all.count < MAX_CANDIDATES) {
@@ -167,7 +167,7 @@ static int count_like(const Candidates *among, int first, const char *strategy) 
 
 Candidates call_sample_candidates(cutensorHandle_t handle, const Case *problem, int of_each_strategy) {
   Candidates sample = {.count = 1};
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   if (call_plan(handle, problem, 0, &plan)) return sample;
   char *description = plan_description(plan);
   Candidates all = read_ranking(description);

@@ -58,7 +58,7 @@ bool tensor_has_label(const Tensor *tensor, int32_t label) {
 }
 
 Tensor case_folded_modes(const Case *problem) {
-  Tensor folded = {0};
+  Tensor folded = {};
   for (const Tensor *input = problem->tensor; input < problem->tensor + C; input++)
     for (int i = 0; i < input->rank; i++) {
       int32_t label = input->label[i];
@@ -85,7 +85,7 @@ Tensor tensor_of(Type type, const char *labels, const char *extents) {
   Tensor tensor = {.type = type, .unary = CUTENSOR_OP_IDENTITY, .rank = (int)strcspn(labels, ",-")};
   for (int i = 0; i < tensor.rank; i++) {
     tensor.label[i] = (unsigned char)labels[i];
-    tensor.extent[i] = strtoll(strchr(extents, labels[i]) + strlen("i="), NULL, 10);
+    tensor.extent[i] = strtoll(strchr(extents, labels[i]) + strlen("i="), nullptr, 10);
   }
   tensor_pack(&tensor, false);
   return tensor;

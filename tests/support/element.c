@@ -49,7 +49,7 @@ void value_store(Type type, void *element, Value value) {
 }
 
 Value value_rounded(Type type, Value value) {
-  _Alignas(Value) char element[MAX_ELEMENT_BYTES];
+  alignas(Value) char element[MAX_ELEMENT_BYTES];
   value_store(type, element, value);
   return value_load(type, element);
 }

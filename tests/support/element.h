@@ -3,7 +3,6 @@
 #define RICCI_TESTS_ELEMENT_H
 
 #include <ricci.h>
-#include <stdbool.h>
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 

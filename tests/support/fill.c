@@ -95,7 +95,7 @@ void fill_input(const Case *problem, TensorIndex index, char *origin) {
   Source source = source_of(problem, index);
   uint64_t salt = random_bits(&source.random);
   int64_t elements = tensor_elements(tensor), distinct = elements, *offsets = tensor_offsets(tensor);
-  int64_t *keys = problem->few_rows && index != C ? keys_for_few_rows(problem, tensor, &distinct) : NULL;
+  int64_t *keys = problem->few_rows && index != C ? keys_for_few_rows(problem, tensor, &distinct) : nullptr;
   int bytes = type_facts[tensor->type].bytes;
   for (int64_t i = 0; i < elements; i++) {
     if (keys) source.random.state = salt + (uint64_t)keys[i];

@@ -89,12 +89,12 @@ cutensorStatus_t job_describe(const Job *job, cutensorOperationDescriptor_t *ope
 }
 
 cutensorStatus_t job_plan(Job *job) {
-  cutensorOperationDescriptor_t operation = NULL;
+  cutensorOperationDescriptor_t operation = nullptr;
   cutensorDestroyPlan(job->plan);
-  job->plan = NULL;
+  job->plan = nullptr;
   TRY(job_describe(job, &operation));
   const cutensorStatus_t status =
-      cutensorCreatePlan(job->handle, &job->plan, operation, NULL, job->workspace_limit);
+      cutensorCreatePlan(job->handle, &job->plan, operation, nullptr, job->workspace_limit);
   cutensorDestroyOperationDescriptor(operation);
   return status;
 }

@@ -56,7 +56,7 @@ static cutensorStatus_t create(cutensorHandle_t handle, const NetworkCase *netwo
 
 cutensorStatus_t network_describe(cutensorHandle_t handle, const NetworkCase *network,
                                   cutensorOperationDescriptor_t *desc) {
-  cutensorTensorDescriptor_t descs[MOST_TENSORS] = {NULL};
+  cutensorTensorDescriptor_t descs[MOST_TENSORS] = {nullptr};
   cutensorStatus_t status = CUTENSOR_STATUS_SUCCESS;
   for (int i = 0; i < network->input_count + 2 && !status; i++)
     status = describe_tensor(handle, &network->tensor[i], &descs[i]);
@@ -106,7 +106,7 @@ static int64_t *offsets_along(const Tensor *modes, const Tensor *tensor) {
 
 /* The modes of the inputs that `other` has, or those that it lacks, with no strides. */
 static Tensor modes_of(const Tensor *inputs, int count, const Tensor *other, bool shared) {
-  Tensor modes = {0};
+  Tensor modes = {};
   for (const Tensor *input = inputs; input < inputs + count; input++)
     for (int i = 0; i < input->rank; i++) {
       if (input->extent[i] == 1 || tensor_has_label(&modes, input->label[i]) ||
@@ -144,7 +144,7 @@ static double complex *multiply(const Tensor *inputs, const Buffer *buffer, int 
 
 static double complex *multiply_in_two_steps(const Tensor *inputs, const Buffer *buffer,
                                              const Tensor *result) {
-  const Tensor none = {0}, later[] = {inputs[2], *result}, needed = modes_of(later, 2, &none, false);
+  const Tensor none = {}, later[] = {inputs[2], *result}, needed = modes_of(later, 2, &none, false);
   Tensor factors[] = {modes_of(inputs, 2, &needed, true), inputs[2]};
   factors[0].type = C64;
   factors[0].unary = CUTENSOR_OP_IDENTITY;
@@ -204,7 +204,7 @@ cutensorStatus_t network_execute(cutensorHandle_t handle, const NetworkCase *net
   double alpha[2], beta[2];
   store(scalar, alpha, network->alpha);
   store(scalar, beta, network->beta);
-  const void *pointer[MOST_TENSORS] = {NULL};
+  const void *pointer[MOST_TENSORS] = {nullptr};
   void *result = tensors[count + 1];
   for (int i = 0; i <= count; i++)
     if ((i < count ? network->alpha : network->beta) != 0)
@@ -225,7 +225,7 @@ cutensorStatus_t network_data_reset(const NetworkCase *network, const NetworkDat
 cutensorStatus_t network_data_create(cutensorHandle_t handle, const NetworkCase *network, NetworkData *data) {
   const int count = network->input_count;
   Random random = {network->seed};
-  *data = (NetworkData){0};
+  *data = (NetworkData){};
   for (int i = 0; i < count + 2; i++) {
     Buffer *buffer = &data->buffer[i];
     TRY(buffer_create(handle, &network->tensor[i], true, buffer));
@@ -259,12 +259,12 @@ bool network_runs_right(cutensorHandle_t handle, const NetworkCase *network, cut
   const int64_t bytes = (int64_t)plan_workspace(handle, plan);
   const Tensor layout = {.type = U8, .rank = 1, .extent = {bytes}, .stride = {1}, .offset = WORKSPACE_SKEW};
   NetworkData data;
-  Buffer work = {0};
+  Buffer work = {};
   const bool right =
       succeeded(network_data_create(handle, network, &data)) &&
       succeeded(buffer_create(handle, &layout, true, &work)) && succeeded(buffer_upload(&work, work.host)) &&
       succeeded(network_execute(handle, network, plan, data.pointer, work.device + work.origin,
-                                (uint64_t)bytes, NULL)) &&
+                                (uint64_t)bytes, nullptr)) &&
       network_data_verify(network, &data) && succeeded(buffer_download(&work, work.host)) &&
       is_poison(work.host, work.origin, "before the workspace") &&
       is_poison(work.host + work.origin + bytes, work.bytes - work.origin - bytes, "after the workspace");

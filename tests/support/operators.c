@@ -25,7 +25,7 @@ const Unary unaries[UNARY_COUNT] = {
 const Unary *unary_facts(cutensorOperator_t op) {
   for (int i = 0; i < UNARY_COUNT; i++)
     if (unaries[i].op == op) return &unaries[i];
-  return NULL;
+  return nullptr;
 }
 
 const char *operator_name(cutensorOperator_t op) {
@@ -53,9 +53,9 @@ static const struct {
     [CUTENSOR_OP_TANH] = {tanhl, ctanhl},    [CUTENSOR_OP_ASIN] = {asinl, casinl},
     [CUTENSOR_OP_ACOS] = {acosl, cacosl},    [CUTENSOR_OP_ATAN] = {atanl, catanl},
     [CUTENSOR_OP_ASINH] = {asinhl, casinhl}, [CUTENSOR_OP_ACOSH] = {acoshl, cacoshl},
-    [CUTENSOR_OP_ATANH] = {atanhl, catanhl}, [CUTENSOR_OP_CEIL] = {ceill, NULL},
-    [CUTENSOR_OP_FLOOR] = {floorl, NULL},    [CUTENSOR_OP_CONJ] = {NULL, conjl},
-    [CUTENSOR_OP_ABS] = {fabsl, NULL},
+    [CUTENSOR_OP_ATANH] = {atanhl, catanhl}, [CUTENSOR_OP_CEIL] = {ceill, nullptr},
+    [CUTENSOR_OP_FLOOR] = {floorl, nullptr}, [CUTENSOR_OP_CONJ] = {nullptr, conjl},
+    [CUTENSOR_OP_ABS] = {fabsl, nullptr},
 };
 
 /* Past 50, the 1 is lost in rounding, and the power could overflow. */

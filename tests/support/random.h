@@ -2,7 +2,6 @@
 #ifndef RICCI_TESTS_RANDOM_H
 #define RICCI_TESTS_RANDOM_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {

@@ -25,7 +25,7 @@ typedef struct {
   struct Memo {
     bool known;
     Expected sum;
-  } * memo; /* by the patterns of A and B */
+  } *memo; /* by the patterns of A and B */
 } Reference;
 
 /* Equal rows are found by their contents, so a mistake in making them costs only time. */
@@ -40,7 +40,7 @@ static int *find_patterns(const Value *values, int64_t rows, int64_t depth) {
       pattern++;
     if (pattern == FEW_ROWS) {
       free(patterns);
-      return NULL;
+      return nullptr;
     }
     if (pattern == known) examples[known++] = terms;
     patterns[row] = pattern;
@@ -51,7 +51,7 @@ static int *find_patterns(const Value *values, int64_t rows, int64_t depth) {
 static Input gather(const Reference *reference, TensorIndex index, const char *origin) {
   const Case *problem = reference->problem;
   const Tensor *tensor = &problem->tensor[index];
-  Tensor matrix = index == C ? (Tensor){0} : case_folded_modes(problem), starts = problem->tensor[D];
+  Tensor matrix = index == C ? (Tensor){} : case_folded_modes(problem), starts = problem->tensor[D];
   for (int i = 0; i < matrix.rank; i++) matrix.stride[i] = tensor_stride_of(tensor, matrix.label[i]);
   for (int i = 0; i < starts.rank; i++) {
     int64_t stride = tensor_stride_of(tensor, starts.label[i]);
@@ -62,7 +62,7 @@ static Input gather(const Reference *reference, TensorIndex index, const char *o
   }
   int64_t count = tensor_elements(tensor) ? tensor_elements(&matrix) : 0, *offsets = tensor_offsets(&matrix);
   /* In a complex operation, a real input may go through the complex function. */
-  Input input = {allocate(count, sizeof(Value)), tensor_offsets(&starts), NULL,
+  Input input = {allocate(count, sizeof(Value)), tensor_offsets(&starts), nullptr,
                  reference->roundoff * unary_tolerance(tensor->unary, reference->output)};
   for (int64_t i = 0; i < count; i++) {
     Value value = value_load(tensor->type, origin + offsets[i] * type_facts[tensor->type].bytes);
@@ -171,7 +171,7 @@ static Expected fold(const Reference *reference, int64_t output) {
   cutensorOperator_t op = reference->problem->outer;
   if (reference->depth == 0) return expected_of(reference, empty_fold(op, reference->output), 0);
   const Input *input = reference->input;
-  const Value *a = row_of(&input[A], output), *b = input[B].row_start ? row_of(&input[B], output) : NULL;
+  const Value *a = row_of(&input[A], output), *b = input[B].row_start ? row_of(&input[B], output) : nullptr;
   bool integers = is_integer(reference->output);
   if (integers && b) return sum_integer_products(reference->depth, a, b);
   if (!integers && op == CUTENSOR_OP_ADD) return sum_products(reference, a, b);
@@ -202,7 +202,7 @@ static Expected fold_once(const Reference *reference, int64_t output) {
 
 static Expected term(const Reference *reference, TensorIndex index, int64_t output) {
   const Input *input = &reference->input[index];
-  if (!input->row_start) return (Expected){0};
+  if (!input->row_start) return (Expected){};
   Expected x = index == A && case_folds(reference->problem)
                    ? fold_once(reference, output)
                    : expected_of(reference, *row_of(input, output), input->tolerance);

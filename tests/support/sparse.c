@@ -13,7 +13,7 @@ SparseCase sparse_case_of(Type type, const char *modes, const char *cuts) {
     const char letter = *next++;
     Cuts *cut = &problem.cuts[letter - 'a'];
     long total = 0;
-    for (char *end = NULL; *next == '=' || *next == '+'; next = end)
+    for (char *end = nullptr; *next == '=' || *next == '+'; next = end)
       total += cut->extent[cut->count++] = strtol(next + 1, &end, 10);
     snprintf(extents + strlen(extents), sizeof extents - strlen(extents), "%s%c=%ld", *extents ? " " : "",
              letter, total);
@@ -30,7 +30,7 @@ void sparse_case_print(FILE *file, const SparseCase *problem) {
       fprintf(file, "%c%ld", i ? '+' : '=', (long)problem->cuts[m].extent[i]);
     }
   for (TensorIndex x = A; x < TENSOR_COUNT; x++)
-    fprintf(file, "; %c %s %.2f", "ABCD"[x], problem -> whole[x] ? "dense" : "blocks", problem->share[x]);
+    fprintf(file, "; %c %s %.2f", "ABCD"[x], problem->whole[x] ? "dense" : "blocks", problem->share[x]);
   fprintf(file, "%s\n", problem->strided ? "; strided" : "");
 }
 
@@ -73,7 +73,7 @@ static void shuffle(int *values, int count, Random *random) {
 /* Picks the blocks, in any order, and gives the elements that they span. */
 static int64_t choose_blocks(const SparseCase *problem, TensorIndex x, Random *random, Blocks *blocks) {
   const Tensor *tensor = &problem->dense.tensor[x];
-  int total = 1, order[MAX_SPARSE_RANK] = {0};
+  int total = 1, order[MAX_SPARSE_RANK] = {};
   for (int i = 0; i < tensor->rank; i++) total *= (int)cuts_of(problem, x, i).count;
   int *places = allocate(total, sizeof *places);
   shuffle(places, total, random);
@@ -182,14 +182,14 @@ static cutensorStatus_t describe(const SparseTrial *trial, TensorIndex x,
   }
   const cutensorStatus_t status = cutensorCreateBlockSparseTensorDescriptor(
       trial->handle, desc, (uint32_t)rank, (uint64_t)blocks->count, counts, extents, blocks->coordinates,
-      problem->strided ? strides : NULL, type);
+      problem->strided ? strides : nullptr, type);
   free(strides);
   return status;
 }
 
 cutensorStatus_t sparse_trial_describe(const SparseTrial *trial, cutensorOperationDescriptor_t *operation) {
   const Tensor *tensor = trial->problem.dense.tensor;
-  cutensorBlockSparseTensorDescriptor_t desc[TENSOR_COUNT] = {NULL};
+  cutensorBlockSparseTensorDescriptor_t desc[TENSOR_COUNT] = {nullptr};
   cutensorStatus_t status = CUTENSOR_STATUS_SUCCESS;
   for (TensorIndex x = A; x < TENSOR_COUNT && !status; x++)
     if (!is_in_place(&trial->problem, x)) status = describe(trial, x, &desc[x]);
@@ -222,9 +222,9 @@ cutensorStatus_t sparse_trial_begin(SparseTrial *trial, cutensorHandle_t handle,
   TRY(sparse_trial_prepare(trial, handle, problem));
   TRY(sparse_trial_describe(trial, &trial->operation));
   if (!problem->frugal)
-    TRY(cutensorEstimateWorkspaceSize(handle, trial->operation, NULL, CUTENSOR_WORKSPACE_DEFAULT,
+    TRY(cutensorEstimateWorkspaceSize(handle, trial->operation, nullptr, CUTENSOR_WORKSPACE_DEFAULT,
                                       &trial->workspace_bytes));
-  TRY(cutensorCreatePlan(handle, &trial->plan, trial->operation, NULL, trial->workspace_bytes));
+  TRY(cutensorCreatePlan(handle, &trial->plan, trial->operation, nullptr, trial->workspace_bytes));
   return ricciAllocate(handle, trial->workspace_bytes, &trial->workspace);
 }
 
@@ -249,7 +249,7 @@ cutensorStatus_t sparse_trial_reset(const SparseTrial *trial) {
 
 cutensorStatus_t sparse_trial_execute(const SparseTrial *trial, cudaStream_t stream) {
   const SparseCase *problem = &trial->problem;
-  _Alignas(MAX_ELEMENT_BYTES) char alpha[MAX_ELEMENT_BYTES], beta[MAX_ELEMENT_BYTES];
+  alignas(MAX_ELEMENT_BYTES) char alpha[MAX_ELEMENT_BYTES], beta[MAX_ELEMENT_BYTES];
   value_store(case_scalar_type(&problem->dense), alpha, problem->dense.scalar[A]);
   value_store(case_scalar_type(&problem->dense), beta, problem->dense.scalar[C]);
   void *array[TENSOR_COUNT], *data[TENSOR_COUNT];

@@ -79,12 +79,12 @@ cutensorStatus_t trial_reset(const Trial *trial) {
 
 cutensorStatus_t trial_upload(Trial *trial, Pointers *pointers) {
   cutensorStatus_t status = trial_reset(trial);
-  *pointers = (Pointers){0};
+  *pointers = (Pointers){};
   for (TensorIndex i = A; i <= D && !status; i++) {
     if (!case_has(&trial->problem, i)) continue;
     const Buffer *used = &trial->buffer[trial->problem.tensor[i].in_place ? D : i];
     Tensor tensor = i == D ? case_output_box(&trial->problem) : trial->problem.tensor[i];
-    pointers->tensor[i] = tensor_elements(&tensor) ? used->device + used->origin : NULL;
+    pointers->tensor[i] = tensor_elements(&tensor) ? used->device + used->origin : nullptr;
     if (i != D) status = buffer_upload(&trial->buffer[i], trial->buffer[i].host);
   }
   return status;
@@ -111,7 +111,7 @@ static bool elements_are_right(Trial *trial) {
   if (!trial->expected) {
     char *origin[D];
     for (TensorIndex i = A; i < D; i++)
-      origin[i] = trial->buffer[i].host ? trial->buffer[i].host + trial->buffer[i].origin : NULL;
+      origin[i] = trial->buffer[i].host ? trial->buffer[i].host + trial->buffer[i].origin : nullptr;
     trial->expected = reference_compute(&trial->problem, origin);
   }
   const Tensor *output = &trial->problem.tensor[D];
@@ -202,9 +202,9 @@ static bool execute(Trial *trial, cutensorPlan_t plan, Pointers pointers, int fi
 }
 
 bool trial_run(Trial *trial, int kernel_rank) {
-  cutensorPlan_t plan = NULL;
+  cutensorPlan_t plan = nullptr;
   free(trial->description);
-  trial->description = NULL;
+  trial->description = nullptr;
   if (!succeeded(trial, call_plan(trial->handle, &trial->problem, kernel_rank, &plan))) return false;
   trial->description = plan_description(plan);
   Pointers pointers;

@@ -110,7 +110,7 @@ INLINE Vector load_halves(Dtype type, const uint16_t *from, int64_t count) {
 /* Runs backwards, so that it can work in place. */
 static void complexify(void *to, const void *from, int64_t count) {
   for (int64_t i = round_up(count, LANES) - LANES; i >= 0; i -= LANES) {
-    Zipped pairs = zip((Bytes)load_some((const Lane *)from + i, count - i), (Bytes){0}, LANE_BYTES);
+    Zipped pairs = zip((Bytes)load_some((const Lane *)from + i, count - i), (Bytes){}, LANE_BYTES);
     int64_t left = 2 * (count - i);
     store_some((Lane *)to + 2 * i, (Vector)pairs.low, left);
     if (left > LANES) store_some((Lane *)to + 2 * i + LANES, (Vector)pairs.high, left - LANES);

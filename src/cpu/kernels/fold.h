@@ -78,7 +78,7 @@ INLINE void fold_lanes_as(FoldKind kind, const FoldTask *task, Lookahead *ahead)
   Lane *result = task->result;
   const int64_t stretch = LANES * CHAINS * LONGEST_CHAIN;
   for (int64_t line = 0; line < task->lines; line++) {
-    Vector total = {0};
+    Vector total = {};
     for (int64_t first = 0; first < task->lanes; first += stretch) {
       Vector part = fold_stretch(kind, task, line, first, min_i64(first + stretch, task->lanes), ahead);
       total = first > 0 ? combined(kind.combiner, total, part) : part;

@@ -4,6 +4,8 @@
 
 #include "cpu/kernels/convert.h"
 
+#include <stddef.h>
+
 enum { HALF_LANES = 2 * LANES };
 
 /* The first and last lanes of float16 numbers. Those of bfloat16 are the even and odd, which needs no
@@ -29,7 +31,7 @@ INLINE Widened scaled_term(Dtype type, HalfTerm term, int64_t i, int64_t count) 
 }
 
 INLINE Widened both_combined(Combiner combiner, Widened x, Widened y) {
-  if (combiner == COMBINE_COMPLEX_MUL) __builtin_unreachable();
+  if (combiner == COMBINE_COMPLEX_MUL) unreachable();
   return (Widened){combined(combiner, x.low, y.low), combined(combiner, x.high, y.high)};
 }
 

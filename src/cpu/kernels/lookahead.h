@@ -58,7 +58,7 @@ static inline __attribute__((always_inline)) void look_ahead(Lookahead *ahead, i
 static inline __attribute__((always_inline)) LineList take_lines(Lookahead *ahead, int64_t cycles,
                                                                  int64_t groups) {
   ahead->cycles += cycles;
-  if (ahead->count == 0) return (LineList){0};
+  if (ahead->count == 0) return (LineList){};
   LineList *list = &ahead->list[ahead->count - 1], taken = *list;
   int64_t lines =
       min_i64(min_i64(lines_due(ahead) + LINES_AT_ONCE - 1, groups * LINES_AT_ONCE), list->end - list->next);

@@ -1,6 +1,8 @@
 /* Kernels that move bits. A last piece or block that would be short overlaps the one before it instead. */
 #include "cpu/kernels/backlog.h"
+
 #include "cpu/kernels/butterfly.h"
+#include <stddef.h>
 
 enum { CHUNKS_PER_LOOK = 16, LONG_PIECE_BYTES = 256, BYTES_PER_LOOK = 1024 };
 
@@ -79,7 +81,7 @@ static void copy(const Pattern *pattern, char *to, const char *from, Lookahead *
 INLINE Bytes repeated(const char *element, int width) {
   uint64_t bits = 0;
   for (int at = 0; at < (int)sizeof bits; at += width) memcpy((char *)&bits + at, element, width);
-  return (Bytes)((VECTOR_OF(uint64_t)){0} + bits);
+  return (Bytes)((VECTOR_OF(uint64_t)){} + bits);
 }
 
 INLINE void fill(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int width) {
@@ -169,7 +171,7 @@ INLINE void transpose_strip(const Pattern *pattern, char *to, const char *from, 
 INLINE void transpose(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int width) {
   int side = (int)min_i64(VECTOR_BYTES / width, MAX_SIDE);
   int64_t columns = pattern->to_count, left = columns;
-  if (VECTOR_BYTES / width > 2 * MAX_SIDE) __builtin_unreachable();
+  if (VECTOR_BYTES / width > 2 * MAX_SIDE) unreachable();
   for (; left > side / 2; left -= side)
     transpose_strip(pattern, to, from, ahead, width, columns - max_i64(left, side), side);
   if (left > side / 4)
@@ -187,7 +189,7 @@ static void shuffle(const Pattern *pattern, char *to, const char *from, Lookahea
   __mmask32 written = UINT32_MAX >> (MAX_SHUFFLED_LANES - pattern->piece_bytes / 2);
   int64_t last = pattern->to_count - 1;
   for (int64_t first = 0; first <= last; first += GROUP) {
-    __m512i piece[GROUP] = {0};
+    __m512i piece[GROUP] = {};
     keep_pace(ahead, (int64_t)GROUP * (plan->count + 2));
     for (int w = 0; w < plan->count; w++) {
       UNROLLED
@@ -237,5 +239,5 @@ const MoveKernels KERNEL_TABLE = {
     .fence = fence,
 #endif
     .fill = {fill_1, fill_2, fill_4, fill_8},
-    .transpose = {VECTOR_BYTES <= MAX_SIDE ? transpose_1 : NULL, transpose_2, transpose_4, transpose_8},
+    .transpose = {VECTOR_BYTES <= MAX_SIDE ? transpose_1 : nullptr, transpose_2, transpose_4, transpose_8},
 };

@@ -49,7 +49,7 @@ static bool pack(const PairTask *shared, Lookahead *ahead) {
       const uint16_t *first = from + line * task.pitch;
       look_ahead(ahead, 2 + task.lanes / LANES);
       least = task.along_lanes ? pair_lanes(to, first, task.lanes, least)
-                               : pair_lines(to, first, line + 1 < task.lines ? first + task.pitch : NULL,
+                               : pair_lines(to, first, line + 1 < task.lines ? first + task.pitch : nullptr,
                                             task.lanes, least);
     }
   }

@@ -2,7 +2,6 @@
 #ifndef RICCI_CPU_KERNELS_SIMD_H
 #define RICCI_CPU_KERNELS_SIMD_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -36,7 +35,7 @@
 #define EACH_BYTE EACH_OF_16
 #endif
 
-#define VECTOR_OF(type) __typeof__(__typeof__(type) __attribute__((vector_size(VECTOR_BYTES))))
+#define VECTOR_OF(type) typeof(typeof(type) __attribute__((vector_size(VECTOR_BYTES))))
 typedef VECTOR_OF(uint8_t) Bytes;
 
 /* Byte i of the result is byte source(i, ...) of a followed by b. */
@@ -90,7 +89,7 @@ INLINE void store_first_bytes(void *to, Bytes bytes, int count) {
 }
 #else
 INLINE Bytes load_first_bytes(const void *from, int count) {
-  Bytes bytes = {0};
+  Bytes bytes = {};
   memcpy(&bytes, from, count);
   return bytes;
 }
@@ -102,7 +101,7 @@ INLINE Bytes load_first_halves(const void *from, int count) {
 #if VECTOR_BYTES == 64
   return (Bytes)_mm512_maskz_loadu_epi16(first_halves(count), from);
 #else
-  Bytes bytes = {0};
+  Bytes bytes = {};
   memcpy(&bytes, from, count * sizeof(uint16_t));
   return bytes;
 #endif
@@ -117,7 +116,7 @@ INLINE void store_first_halves(void *to, Bytes bytes, int count) {
 }
 
 #define ZIP_SOURCE(i, width, half)                                                                           \
-  ((i) / (width) % 2 * VECTOR_BYTES + (i) / (width) / 2 * (width) + (i) % (width) + (half)*VECTOR_BYTES / 2)
+  ((i) / (width) % 2 * VECTOR_BYTES + (i) / (width) / 2 * (width) + (i) % (width) + (half) * VECTOR_BYTES / 2)
 #define BOTH_HALVES(a, b, source, width)                                                                     \
   ((Zipped){SHUFFLE(a, b, source, width, 0), SHUFFLE(a, b, source, width, 1)})
 #define ZIPPED(a, b, width) BOTH_HALVES(a, b, ZIP_SOURCE, width)
@@ -150,8 +149,8 @@ enum { QUAD_BYTES = 16 };
 
 #define QUAD_ZIP_SOURCE(i, width, half)                                                                      \
   ((i) / (width) % 2 * VECTOR_BYTES + (i) / QUAD_BYTES * QUAD_BYTES +                                        \
-   (i) % QUAD_BYTES / (width) / 2 * (width) + (i) % (width) + (half)*QUAD_BYTES / 2)
-#define UNZIP_SOURCE(i, width, half) (((i) / (width)*2 + (half)) * (width) + (i) % (width))
+   (i) % QUAD_BYTES / (width) / 2 * (width) + (i) % (width) + (half) * QUAD_BYTES / 2)
+#define UNZIP_SOURCE(i, width, half) (((i) / (width) * 2 + (half)) * (width) + (i) % (width))
 
 /* Zips each 16 bytes by themselves. */
 INLINE Zipped zip_quads(Bytes a, Bytes b, int width) {

@@ -73,10 +73,7 @@ static Vector elementary(cutensorOperator_t op, Vector x) {
 #else
 
 /* Of the other operators, integers have only those that leave them alone. */
-INLINE Vector elementary(cutensorOperator_t op, Vector x) {
-  (void)op;
-  return x;
-}
+INLINE Vector elementary(cutensorOperator_t, Vector x) { return x; }
 
 #endif
 

@@ -32,14 +32,14 @@ INLINE void store_some(void *to, Vector x, int64_t count) {
 }
 
 /* Subtracting 0 keeps the sign of a zero, and adding it would not. */
-INLINE Vector splat(Lane x) { return x - (Vector){0}; }
+INLINE Vector splat(Lane x) { return x - (Vector){}; }
 
 INLINE Vector choose(Mask mask, Vector if_set, Vector if_clear) {
   return (Vector)((mask & (Mask)if_set) | (~mask & (Mask)if_clear));
 }
 
 INLINE Mask lane_numbers(void) {
-  Mask numbers = {0};
+  Mask numbers = {};
   UNROLLED
   for (int i = 0; i < LANES; i++) numbers[i] = i;
   return numbers;
@@ -47,7 +47,7 @@ INLINE Mask lane_numbers(void) {
 
 #define PARTS_SOURCE(i, unused) ((i) + (i) / LANE_BYTES % 2 * VECTOR_BYTES)
 #define EXCHANGE_SOURCE(i, unused) ((i) ^ LANE_BYTES)
-#define SPREAD_SOURCE(i, part) (((i) & ~LANE_BYTES) + (part)*LANE_BYTES)
+#define SPREAD_SOURCE(i, part) (((i) & ~LANE_BYTES) + (part) * LANE_BYTES)
 
 /* A complex number is a pair of lanes. This takes the real parts of one vector and the imaginary of another.
  */

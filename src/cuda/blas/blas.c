@@ -12,11 +12,12 @@ enum { WORKSPACE_BYTES = 1 << 20 };
 
 /* Loading the library takes long, so it is left alone unless the arithmetic takes this long too, and it is
  * expected to come this near our own best kernel. */
-static const double LEAST_MICROSECONDS = 15, NEAR_THE_BEST = 1.1;
+constexpr double LEAST_MICROSECONDS = 15;
+constexpr double NEAR_THE_BEST = 1.1;
 
 static const Strategy *const own_strategies[] = {&gpu_conveyor_strategy, &gpu_box_strategy,
                                                  &gpu_tiled_strategy,    &gpu_half_strategy,
-                                                 &gpu_packed_strategy,   NULL};
+                                                 &gpu_packed_strategy,   nullptr};
 
 typedef struct {
   Matmul matmul;

@@ -41,7 +41,7 @@ static const cudaDataType_t data_types[] = {[DTYPE_F16] = CUDA_R_16F,
 static void load(void) {
 #define LT_FUNCTION(name) {#name, (void **)&lt.name},
   const LibraryFunction functions[] = {LT_FUNCTIONS(LT_FUNCTION)};
-  void *library = library_open((const char *[]){"libcublasLt.so.13", "libcublasLt.so.12", NULL});
+  void *library = library_open((const char *[]){"libcublasLt.so.13", "libcublasLt.so.12", nullptr});
   lt.loaded = library && !library_find(library, functions, COUNT_OF(functions));
   if (!lt.loaded) LOG(LOG_HINT, "libcublasLt is not there; large matrix products would be faster with it");
 }
@@ -107,7 +107,7 @@ static bool create_preference(uint64_t workspace_bytes, LtPreference **preferenc
 static bool choose_algorithm(const Matmul *matmul, LtPreference *preference, OperandIndex addend,
                              LtAlgorithm *algorithm) {
   LtLayout *const *layout = matmul->layout;
-  LtSuggestion best = {0};
+  LtSuggestion best = {};
   int count = 0;
   const bool asked = LT(cublasLtMatmulAlgoGetHeuristic, matmul->handle, matmul->product, layout[OPERAND_A],
                         layout[OPERAND_B], layout[addend], layout[OPERAND_D], preference, 1, &best, &count);
@@ -117,7 +117,7 @@ static bool choose_algorithm(const Matmul *matmul, LtPreference *preference, Ope
 
 static Status prepare(void *argument) {
   Matmul *matmul = argument;
-  LtPreference *preference = NULL;
+  LtPreference *preference = nullptr;
   matmul->handle = shared_handle(matmul->device->ordinal);
   bool made = matmul->handle && create_product(&matmul->gemm, &matmul->product);
   for (int x = 0; made && x < OPERAND_COUNT; x++) made = create_layout(&matmul->gemm, x, &matmul->layout[x]);
@@ -144,7 +144,7 @@ void matmul_release(Matmul *matmul) {
 
 typedef union {
   float narrow;
-  _Alignas(16) double wide[2];
+  alignas(16) double wide[2];
 } LtScalar;
 
 static LtScalar scalar_for(Dtype type, Scalar value) {
@@ -162,7 +162,7 @@ static LtStatus enqueue(const Matmul *matmul, const Invocation *call, int64_t in
   for (int x = 0; x < OPERAND_COUNT; x++)
     if (pointer[x]) pointer[x] += index * gemm->calls.stride[x] * dtype_bytes(gemm->type);
   const LtScalar alpha = scalar_for(gemm->type, call->scalar[OPERAND_A]);
-  const LtScalar beta = scalar_for(gemm->type, adds ? call->scalar[OPERAND_C] : (Scalar){0});
+  const LtScalar beta = scalar_for(gemm->type, adds ? call->scalar[OPERAND_C] : (Scalar){});
   LtLayout *const *layout = matmul->layout;
   return lt.cublasLtMatmul(matmul->handle, matmul->product, &alpha, pointer[OPERAND_A], layout[OPERAND_A],
                            pointer[OPERAND_B], layout[OPERAND_B], &beta, pointer[addend], layout[addend],

@@ -20,7 +20,7 @@ static bool propose(const Chain *chain, const Device *device, Candidate *best) {
     if (!chain_shape(chain, roles_of(variant), &shape) || !chain_layout(&shape, device, &layout)) continue;
     if (best->variant < 0 || layout.microseconds < best->microseconds)
       *best =
-          (Candidate){NULL, variant, layout.microseconds, layout.packed_bytes[0] + layout.packed_bytes[1]};
+          (Candidate){nullptr, variant, layout.microseconds, layout.packed_bytes[0] + layout.packed_bytes[1]};
   }
   return best->variant >= 0;
 }
@@ -181,4 +181,4 @@ static Status run_tall(const void *state, const Invocation *call) {
 }
 
 const Strategy gpu_tall_strategy = {"tall",   sizeof(ChainPlan), propose_tall, build_tall,
-                                    run_tall, describe,          NULL};
+                                    run_tall, describe,          nullptr};

@@ -1,5 +1,7 @@
 #include "cuda/chain/shape.h"
 
+#include <stdckdint.h>
+
 #include "base/arithmetic.h"
 
 /* Leaves the kernels' 32-bit indices room for padding. */
@@ -18,8 +20,7 @@ typedef struct {
 
 static bool continues(const ChainLoop *inner, const ChainLoop *outer, ChainOperand operand) {
   int64_t end = 0;
-  return !__builtin_mul_overflow(inner->stride[operand], inner->extent, &end) &&
-         end == outer->stride[operand];
+  return !ckd_mul(&end, inner->stride[operand], inner->extent) && end == outer->stride[operand];
 }
 
 static bool merges(const ChainLoop *inner, const ChainLoop *outer) {
@@ -87,7 +88,7 @@ static bool make_nest(const ChainLoop *loops, int count, ChainOperand streamed, 
  */
 static bool take_rows_and_batches(Loops *rest, ChainShape *shape, bool has_last, int64_t *row_stride) {
   const ChainOperand streamed = shape_streamed(shape);
-  Loops rows, batches = {0};
+  Loops rows, batches = {};
   take(rest, IN_F | IN_OUTPUT, &rows);
   if (rows.count == 0) return false;
   int count = 1;
@@ -134,13 +135,13 @@ bool chain_shape(const Chain *chain, ChainRoles roles, ChainShape *shape) {
   if (!take_rows_and_batches(&rest, shape, has_last, &row_stride) || rest.count > 0) return false;
 
   ChainMatrix *matrix = shape->matrix;
-  matrix[CHAIN_F] =
-      (ChainMatrix){NULL, row_stride, depth.stride[CHAIN_F], (int)shape->result.rows.size, (int)depth.extent};
-  matrix[CHAIN_G] =
-      (ChainMatrix){NULL, width.stride[CHAIN_G], depth.stride[CHAIN_G], (int)width.extent, (int)depth.extent};
+  matrix[CHAIN_F] = (ChainMatrix){nullptr, row_stride, depth.stride[CHAIN_F], (int)shape->result.rows.size,
+                                  (int)depth.extent};
+  matrix[CHAIN_G] = (ChainMatrix){nullptr, width.stride[CHAIN_G], depth.stride[CHAIN_G], (int)width.extent,
+                                  (int)depth.extent};
   if (has_last)
-    matrix[CHAIN_H] = (ChainMatrix){NULL, columns.stride[CHAIN_H], width.stride[CHAIN_H], (int)columns.extent,
-                                    (int)width.extent};
+    matrix[CHAIN_H] = (ChainMatrix){nullptr, columns.stride[CHAIN_H], width.stride[CHAIN_H],
+                                    (int)columns.extent, (int)width.extent};
   shape->result.columns = (int)columns.extent;
   shape->result.column_stride = offsets_of(&columns, shape_streamed(shape));
   return true;

@@ -163,7 +163,7 @@ static bool offer_growths(const BoxProblem *context, Search search, Choice choic
 static const char *conveyor_image(const BoxProblem *context) {
   static const char *const images[DTYPE_COUNT] = {"conveyor_f16", "conveyor_bf16", "conveyor_f32",
                                                   "conveyor_f64", "conveyor_c32",  "conveyor_c64"};
-  if (context->tensor_core == CORE_TF32) return context->stored == DTYPE_F32 ? "conveyor_tf32" : NULL;
+  if (context->tensor_core == CORE_TF32) return context->stored == DTYPE_F32 ? "conveyor_tf32" : nullptr;
   return images[context->stored];
 }
 
@@ -177,7 +177,7 @@ static void offer_boxes(const Problem *whole, const Device *device, bool swapped
                         Ranking *ranking) {
   Problem problem;
   BoxProblem context;
-  Choice choice = {0};
+  Choice choice = {};
   choice.swapped = swapped;
   product_orient(whole, swapped, &problem);
   box_problem_init(&problem, device, stored_type(&problem), conveys, &context);

@@ -9,7 +9,7 @@
 typedef enum { CORE_PLAIN, CORE_DOUBLE, CORE_TF32, CORE_HALF, CORE_COUNT } BoxCore;
 
 /* Shared memory that a schedule leaves for padding, and for aligning what it holds. */
-#define BOX_PADDING_GROWTH 1.1
+constexpr double BOX_PADDING_GROWTH = 1.1;
 enum { BOX_ALIGNMENT_BYTES = 640 };
 
 /* What every box of one problem shares.  */

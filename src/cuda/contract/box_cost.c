@@ -6,7 +6,7 @@
 enum { MOST_SLICES = 16 };
 
 /* Boxes keep the arithmetic units busy for two thirds of the time at best. */
-#define BEST_SLOWDOWN 1.5
+constexpr double BEST_SLOWDOWN = 1.5;
 
 int core_depth(const BoxProblem *context, BoxCore core) {
   if (core == CORE_PLAIN) return 1;
@@ -37,7 +37,9 @@ static void choose_tasks(const BoxProblem *context, const Box *box, BoxSchedule 
   const int sum_words = box_sum_words(context, s->core);
   const int most_slices =
       s->steps_per_item > 2 ? (int)min_i64(MOST_SLICES, depth_units / 4) : depth_units / 16;
-  static const struct { int rows, columns; } shapes[] = {{2, 4}, {1, 4}, {1, 2}, {1, 1}};
+  static const struct {
+    int rows, columns;
+  } shapes[] = {{2, 4}, {1, 4}, {1, 2}, {1, 1}};
   int tasks = 0;
   for (int i = 0; i < COUNT_OF(shapes); i++) {
     s->column_tasks = (int)ceil_div(columns, shapes[i].columns);

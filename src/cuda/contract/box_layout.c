@@ -31,7 +31,7 @@ static void list_inner_loops(Layout *layout) {
     const uint32_t rest = (uint32_t)(problem->loop[i].extent % extent);
     BoxLoop *loop = &layout->p->inner[count];
     *loop = (BoxLoop){
-        divisor_of(extent), rest ? rest : extent, rest ? 1U << (BOX_FIRST_EDGE_BIT + edges++) : 0, {0}};
+        divisor_of(extent), rest ? rest : extent, rest ? 1U << (BOX_FIRST_EDGE_BIT + edges++) : 0, {}};
     for (int x = 0; x < OPERAND_COUNT; x++) loop->stride[x] = (int32_t)problem->loop[i].stride[x];
     layout->loop_of[count++] = (uint8_t)i;
   }
@@ -165,7 +165,7 @@ static uint32_t place_operand(Layout *layout, OperandIndex operand, double growt
   const uint32_t granule = table->granule, run_bytes = moved->vectors * 16U;
   const uint32_t unit =
       is_shifted ? 16 : (uint32_t)min_i64(max_i64((int64_t)granule * bytes, access_bytes(moved, bytes)), 16);
-  Lanes lanes = {0};
+  Lanes lanes = {};
   find_lanes(layout, operand, bytes, &lanes);
   uint32_t span = (uint32_t)bytes, elements = 1;
   for (int i = 0; i < table->loop_count; i++) {
@@ -284,7 +284,7 @@ static uint32_t place_tables(BoxParameters *p, const BoxTraffic traffic[OPERAND_
 static uint32_t place_operands(Layout *layout, const BoxTraffic traffic[OPERAND_COUNT], uint32_t address) {
   const BoxSchedule *s = layout->schedule;
   const int copies[OPERAND_COUNT] = {s->stages, s->b_stays ? 1 : s->stages, 0, s->slices * s->outputs};
-  double bytes[OPERAND_COUNT] = {0}, promised = BOX_ALIGNMENT_BYTES - BANK_BYTES;
+  double bytes[OPERAND_COUNT] = {}, promised = BOX_ALIGNMENT_BYTES - BANK_BYTES;
   if (layout->context->conveys) promised += (double)conveyor_extra_bytes(layout->context, layout->box, s);
   for (int i = 0; i < COUNT_OF(staged); i++) {
     const OperandIndex x = staged[i];

@@ -58,7 +58,7 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
                 steps = (int64_t)DIRECT_PRODUCT_INSTRUCTIONS * (dtype_is_complex(type) ? 1 : 2);
   const int64_t chunks = ceil_div(problem_extent(problem, ROLE_K), 4 * steps);
   if (chunks > (int64_t)MOST_ROUNDS * DIRECT_PRODUCT_MAX_WARPS) return;
-  Choice choice = {0};
+  Choice choice = {};
   choice.swapped = tile_count(n, m, 1) < tile_count(m, n, 1);
   const int64_t tiles = choice.swapped ? tile_count(n, m, batch) : tile_count(m, n, batch);
   const double loads = (double)steps * ((2 - choice.swapped) * lines_touched(problem, OPERAND_A, ROLE_M) +
@@ -120,4 +120,4 @@ static void describe(const void *opaque, Text *text) {
 }
 
 const Strategy gpu_direct_product_strategy = {"direct product", sizeof(State), propose, build, run,
-                                              describe,         NULL};
+                                              describe,         nullptr};

@@ -66,7 +66,7 @@ static Status build(const Problem *problem, const Device *device, const Candidat
     plan->parameters.factor_end[x] = 2 * problem_reach(problem, (OperandIndex)(x ^ choice.swapped));
   }
 
-  static const Strategy *const general[] = {&gpu_conveyor_strategy, &gpu_box_strategy, NULL};
+  static const Strategy *const general[] = {&gpu_conveyor_strategy, &gpu_box_strategy, nullptr};
   TRY(build_best_of(general, problem, device, candidate->workspace_bytes, &state->unaligned));
   return gpu_kernel_load(device, problem->operand[OPERAND_A].type == DTYPE_F16 ? "half_f16" : "half_bf16",
                          choice.columns == 128 ? "half_128" : "half_256", &plan->kernel);

@@ -132,7 +132,7 @@ static void offer_split(const TileProblem *tiles, const TileCost *cost, int64_t 
   if (splits > 1 && each < (int64_t)LEAST_SPLIT_STAGES * cost->stage_depth) return;
   splits = ceil_div(depth, each);
   if (count * splits > INT32_MAX / 2) return;
-  TileChoice choice = {0};
+  TileChoice choice = {};
   choice.swapped = tiles->swapped, choice.long_runs = tiles->long_runs, choice.splits = (int32_t)splits;
   choice.rows = (uint8_t)cost->rows, choice.columns = (uint16_t)cost->columns;
   const double stages = (double)ceil_div(2 * min_i64(each, depth), cost->stage_depth) / 2;

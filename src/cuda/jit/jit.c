@@ -11,7 +11,7 @@
 #include "cuda/jit/pattern.h"
 
 /* After this long, a step's other kernels stay as they are. The slowest takes over a second by itself. */
-static const double COMPILING_SECONDS = 0.6;
+constexpr double COMPILING_SECONDS = 0.6;
 
 typedef struct {
   Pattern pattern;
@@ -35,7 +35,7 @@ static Status run(const void *opaque, const Invocation *call) {
   const State *state = opaque;
   gpu_intercept(&(GpuInterceptor){.choose = choose_kernel, .context = (void *)state});
   const Status status = step_run(state->general, call);
-  gpu_intercept(NULL);
+  gpu_intercept(nullptr);
   return status;
 }
 
@@ -59,7 +59,7 @@ static GpuImage *compile(const char *recipe, const char *name, int architecture)
   const double start = seconds_now();
   size_t bytes = 0;
   char *code = nvrtc_compile(recipe, architecture, &bytes);
-  if (!code) return NULL;
+  if (!code) return nullptr;
   LOG(LOG_HEURISTICS, "compiled %s in %.2f s", name, seconds_now() - start);
   GpuImage *image = kernel_cache_add(recipe, code, bytes);
   free(code);
@@ -70,7 +70,7 @@ static bool obtain_kernel(const Pattern *pattern, bool may_compile, GpuKernel *k
   const Device *device = pattern->kernel.device;
   char name[128];
   pattern_write_name(pattern, &(Text){name, sizeof name, 0});
-  Text measured = {0};
+  Text measured = {};
   pattern_write_recipe(pattern, &measured);
   char *recipe = malloc(measured.length + 1);
   if (!recipe) return false;

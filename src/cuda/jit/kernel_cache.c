@@ -20,7 +20,7 @@ typedef struct Entry {
   struct Entry *next;
   GpuImage image;
   Sizes sizes;
-  _Alignas(16) char bytes[]; /* the code, then the recipe with its terminator */
+  alignas(16) unsigned char bytes[]; /* the code, then the recipe with its terminator */
 } Entry;
 
 static const ContainerKind kind = {"RicciKC", "kernel cache", 1};
@@ -29,19 +29,19 @@ static const ContainerKind kind = {"RicciKC", "kernel cache", 1};
 static _Atomic(Entry *) newest;
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
 
-static const char *recipe_of(const Entry *entry) { return entry->image.end; }
+static const char *recipe_of(const Entry *entry) { return (const char *)entry->image.end; }
 static size_t total(Sizes sizes) { return sizes.code_bytes + sizes.recipe_bytes; }
 
 GpuImage *kernel_cache_find(const char *recipe) {
   for (Entry *entry = newest; entry; entry = entry->next)
     if (strcmp(recipe_of(entry), recipe) == 0) return &entry->image;
-  return NULL;
+  return nullptr;
 }
 
 static Entry *entry_create(const char *recipe, const char *code, size_t code_bytes) {
   const Sizes sizes = {code_bytes, strlen(recipe) + 1};
   Entry *entry = malloc(sizeof(Entry) + total(sizes));
-  if (!entry) return NULL;
+  if (!entry) return nullptr;
   *entry = (Entry){.image = {.name = "jit", .begin = entry->bytes, .end = entry->bytes + code_bytes},
                    .sizes = sizes};
   memcpy(mempcpy(entry->bytes, code, code_bytes), recipe, sizes.recipe_bytes);
@@ -65,12 +65,12 @@ static GpuImage *insert(Entry *entry) {
 
 GpuImage *kernel_cache_add(const char *recipe, const char *code, size_t code_bytes) {
   Entry *entry = entry_create(recipe, code, code_bytes);
-  return entry ? insert(entry) : NULL;
+  return entry ? insert(entry) : nullptr;
 }
 
 /* A recipe names its architecture, so the origin need not. */
 static Origin origin_of(const char *release) {
-  Origin origin = {0};
+  Origin origin = {};
   text_append(&(Text){origin.text, sizeof origin.text, 0}, "%s; %s", release, jit_sources_fingerprint);
   return origin;
 }
@@ -91,7 +91,7 @@ Status gpu_kernel_cache_write(const char *release, const char *path) {
 /* Adds the file's entries to a list of the caller's. */
 static Status decode(Container *file, const char *path, Entry **entries) {
   for (uint32_t i = 0; i < file->count; i++) {
-    Sizes sizes = {0};
+    Sizes sizes = {};
     const char *head = container_take(file, sizeof sizes);
     if (head) memcpy(&sizes, head, sizeof sizes);
     const char *code = container_take(file, sizes.code_bytes);
@@ -110,7 +110,7 @@ Status gpu_kernel_cache_read(const char *release, const char *path) {
   if (file_is_empty(path)) return CUTENSOR_STATUS_SUCCESS;
   Container file;
   TRY(container_read(&kind, path, &file));
-  Entry *entries = NULL;
+  Entry *entries = nullptr;
   Status status = CUTENSOR_STATUS_SUCCESS;
   if (container_is_from(&file, origin_of(release)))
     status = decode(&file, path, &entries);

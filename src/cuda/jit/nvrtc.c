@@ -39,17 +39,17 @@ static struct {
 static void load(void) {
 #define NVRTC_FUNCTION(name) {#name, (void **)&nvrtc.name},
   const LibraryFunction functions[] = {NVRTC_FUNCTIONS(NVRTC_FUNCTION)};
-  void *library = library_open((const char *[]){"libnvrtc.so.13", "libnvrtc.so.12", NULL});
+  void *library = library_open((const char *[]){"libnvrtc.so.13", "libnvrtc.so.12", nullptr});
   nvrtc.loaded = library && !library_find(library, functions, COUNT_OF(functions));
 }
 
 /* One of the program's results, or NULL. The caller frees it. */
 static char *fetch(Program *program, int (*get_size)(Program *, size_t *), int (*get)(Program *, char *),
                    size_t *bytes) {
-  char *result = get_size(program, bytes) == 0 ? malloc(*bytes) : NULL;
+  char *result = get_size(program, bytes) == 0 ? malloc(*bytes) : nullptr;
   if (result && get(program, result) == 0) return result;
   free(result);
-  return NULL;
+  return nullptr;
 }
 
 static char *compile(Program *program, int architecture, size_t *bytes) {
@@ -65,17 +65,17 @@ static char *compile(Program *program, int architecture, size_t *bytes) {
   char *log = fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, bytes);
   LOG(LOG_HINT, "NVRTC failed, so the precompiled kernel serves: %s", log ? log : "");
   free(log);
-  return NULL;
+  return nullptr;
 }
 
 char *nvrtc_compile(const char *source, int architecture, size_t *bytes) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, load);
-  Program *program = NULL;
+  Program *program = nullptr;
   if (!nvrtc.loaded || nvrtc.nvrtcCreateProgram(&program, source, "recipe.cu", jit_source_count,
                                                 jit_source_texts, jit_source_names) != 0) {
     LOG(LOG_HINT, "libnvrtc is missing or unusable, so the precompiled kernel serves");
-    return NULL;
+    return nullptr;
   }
   char *code = compile(program, architecture, bytes);
   nvrtc.nvrtcDestroyProgram(&program);

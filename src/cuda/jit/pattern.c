@@ -65,7 +65,7 @@ static const GpuKernel *launch_nothing(void *context, const GpuLaunch *launch) {
       rehearsal->launches < MAX_PATTERNS)
     note_launch(rehearsal, launch);
   paint_stack(rehearsal->paint);
-  return NULL;
+  return nullptr;
 }
 
 static Status rehearse(const Step *step, const Invocation *call, int paint, Patterns *patterns) {
@@ -73,7 +73,7 @@ static Status rehearse(const Step *step, const Invocation *call, int paint, Patt
   gpu_intercept(&(GpuInterceptor){launch_nothing, &rehearsal, .rehearses = true});
   paint_stack(paint);
   const Status status = step_run(step, call);
-  gpu_intercept(NULL);
+  gpu_intercept(nullptr);
   return status;
 }
 

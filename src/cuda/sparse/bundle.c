@@ -31,7 +31,7 @@ static bool is_row(const Writer *writer, int mode) {
 
 static const BlockPair *pair_of(const Writer *writer, int output, int input) {
   const OutputBlock *member = writer->members->output[output];
-  return member->pair_count ? &writer->plan->product->pair[member->first_pair + (uint32_t)input] : NULL;
+  return member->pair_count ? &writer->plan->product->pair[member->first_pair + (uint32_t)input] : nullptr;
 }
 
 static int64_t stride_in_bytes(const Writer *writer, const Loop *loop, OperandIndex operand) {
@@ -63,7 +63,7 @@ static void read_block(const Writer *writer, OperandIndex operand, int output, i
 /* Gives the one with the most lines, or NULL if there are none. */
 static const BlockModes *read_blocks(Writer *writer, OperandIndex operand, BlockModes *block, int count,
                                      int32_t *lines) {
-  const BlockModes *widest = NULL;
+  const BlockModes *widest = nullptr;
   for (int i = 0; i < count; i++) {
     read_block(writer, operand, operand == OPERAND_D ? i : 0, operand == OPERAND_D ? 0 : i, &block[i]);
     block[i].first_line = *lines;
@@ -154,7 +154,7 @@ static Status write_part(Writer *writer, const BlockModes *block, int first_line
   const int pitch = writer->bundle.pitch;
   int32_t outer = 1;
   ThinLoop loops[MAX_LOOPS];
-  int64_t offsets[MOST_LINES] = {0}, tile_strides[THIN_MAX_CUTS] = {0};
+  int64_t offsets[MOST_LINES] = {}, tile_strides[THIN_MAX_CUTS] = {};
   *part = (ThinPart){.elements = 1, .place = first_line * pitch, .offset_place = pitch, .offset_count = 1};
   for (int i = 0; i < block->count; i++) {
     const int m = block->mode[i];
@@ -206,7 +206,7 @@ static Status write_small_matrix(Writer *writer) {
   Bundle *bundle = &writer->bundle;
   LaunchPlan *plan = writer->plan;
   bundle->factor_count = (int32_t)(round_up(bundle->depth, slice_depth(plan)) * round_up(bundle->columns, 8));
-  TRY(append(writer, NULL, (size_t)bundle->factor_count * sizeof(ThinFactor), &bundle->factors));
+  TRY(append(writer, nullptr, (size_t)bundle->factor_count * sizeof(ThinFactor), &bundle->factors));
   ThinFactor *factor =
       (ThinFactor *)((char *)((Quad *)plan->tables.items + writer->record) + bundle->factors);
   for (int i = 0; i < bundle->factor_count; i++) factor[i].pair = THIN_MAX_PAIRS;
@@ -214,7 +214,7 @@ static Status write_small_matrix(Writer *writer) {
     const int i = pair % bundle->inputs, o = pair / bundle->inputs;
     const BlockModes *input = &writer->block[i], *output = &writer->block[bundle->inputs + o];
     Loop loop[MAX_SPARSE_MODES];
-    int64_t step[MOST_LINES] = {0}, column[MOST_LINES] = {0};
+    int64_t step[MOST_LINES] = {}, column[MOST_LINES] = {};
     oriented_loops(plan, writer->members->output[o], pair_of(writer, o, i), loop);
     list_factor_offsets(writer, input, loop, step);
     list_factor_offsets(writer, output, loop, column);
@@ -240,7 +240,7 @@ Status bundle_write(LaunchPlan *plan, const Members *members, int tile_bytes, Bu
 
   ThinPart parts[THIN_MAX_PARTS];
   const int count = bundle->inputs + bundle->outputs;
-  TRY(append_table(plan, NULL, sizeof *bundle + (size_t)count * sizeof *parts, &writer.record));
+  TRY(append_table(plan, nullptr, sizeof *bundle + (size_t)count * sizeof *parts, &writer.record));
   for (int i = 0; i < count; i++) {
     const bool is_input = i < bundle->inputs;
     TRY(write_part(&writer, &modes[i], modes[i].first_line + (is_input ? 0 : bundle->depth), &parts[i]));

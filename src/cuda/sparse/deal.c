@@ -14,7 +14,8 @@ enum {
 };
 
 /* What the pass that adds the pieces takes. */
-static const double ADDING_CYCLES = 7000, PIECE_BYTES_PER_CYCLE = 2500;
+constexpr double ADDING_CYCLES = 7000;
+constexpr double PIECE_BYTES_PER_CYCLE = 2500;
 
 typedef struct {
   double cycles;

@@ -81,7 +81,7 @@ static Status build(const SparseRequest *request, void *state) {
   launch->parameters.tables = (const Quad *)plan->tables.address;
   launch->parameters.table_quads = (uint32_t)launch->tables.count;
   free(launch->tables.items);
-  launch->tables.items = NULL;
+  launch->tables.items = nullptr;
   return CUTENSOR_STATUS_SUCCESS;
 }
 
@@ -114,7 +114,7 @@ static void list_pointers(const SparseProduct *product, const SparseCall *call, 
 }
 
 static void *in_workspace(const SparseCall *call, uint64_t offset) {
-  return call->workspace ? (char *)call->workspace + offset : NULL;
+  return call->workspace ? (char *)call->workspace + offset : nullptr;
 }
 
 static Status run_passes(const GpuSparse *plan, const SparseCall *call, SparseParameters *parameters) {
@@ -139,8 +139,8 @@ static Status run(const void *state, const SparseCall *call) {
   const SparseProduct *product = plan->launch.product;
   SparseParameters parameters;
   memcpy(&parameters, &plan->launch.parameters, offsetof(SparseParameters, pointer));
-  parameters.alpha = call->alpha, parameters.multiplies = call->data[OPERAND_A] != NULL;
-  parameters.beta = call->beta, parameters.adds = call->data[OPERAND_C] != NULL;
+  parameters.alpha = call->alpha, parameters.multiplies = call->data[OPERAND_A] != nullptr;
+  parameters.beta = call->beta, parameters.adds = call->data[OPERAND_C] != nullptr;
 
   /* A C with no pointers of its own shares those of D, which come next. */
   uint32_t count[OPERAND_COUNT], total = 0;
@@ -152,7 +152,7 @@ static Status run(const void *state, const SparseCall *call) {
 
   const bool uploads = total > INLINE_POINTERS;
   UploadParameters upload;
-  upload.to = uploads ? (char **)in_workspace(call, plan->launch.workspace.pointers) : NULL;
+  upload.to = uploads ? (char **)in_workspace(call, plan->launch.workspace.pointers) : nullptr;
   parameters.uploaded = upload.to;
   upload.count = 0;
   char **listed = uploads ? upload.pointer : parameters.pointer;

@@ -10,14 +10,22 @@ enum { ROW_UNIT = 32, COLUMN_UNIT = 8 };
 /* What the multipliers lose on each slice for each part, on each step and tile, and to each line that is
  * gathered; what the copiers take for a stage that they gather, and for each line; and what the scouts take
  * for a step. */
-static const double SLICE_CYCLES = 90, STEP_CYCLES = 200, TILE_CYCLES = 1000, GATHER_CYCLES = 1,
-                    COPY_CYCLES = 350, LINE_CYCLES = 3.5, SCOUT_CYCLES = 1200;
+constexpr double SLICE_CYCLES = 90;
+constexpr double STEP_CYCLES = 200;
+constexpr double TILE_CYCLES = 1000;
+constexpr double GATHER_CYCLES = 1;
+constexpr double COPY_CYCLES = 350;
+constexpr double LINE_CYCLES = 3.5;
+constexpr double SCOUT_CYCLES = 1200;
 /* The split kernel's, for a stage at least, and for each of its lines. */
-static const double SPLIT_STAGE_CYCLES = 1900, SPLIT_LINE_CYCLES = 10;
+constexpr double SPLIT_STAGE_CYCLES = 1900;
+constexpr double SPLIT_LINE_CYCLES = 10;
 /* The dot kernel's, for the terms of a stage and for a step. */
-static const double DOT_STAGE_CYCLES = 24, DOT_STEP_CYCLES = 4000;
+constexpr double DOT_STAGE_CYCLES = 24;
+constexpr double DOT_STEP_CYCLES = 4000;
 /* Widening singles takes the tensor cores' time, and converting copies wait for their loads. */
-static const double WIDENING = 1.25, CONVERTING = 3;
+constexpr double WIDENING = 1.25;
+constexpr double CONVERTING = 3;
 
 /* Counts a complex product as one. */
 static double product_cycles(const LaunchPlan *plan) {

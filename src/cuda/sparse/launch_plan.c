@@ -59,7 +59,7 @@ Status append_table(LaunchPlan *plan, const void *data, size_t bytes, uint32_t *
   if (plan->tables.count + quads > MOST_QUADS)
     return fail(CUTENSOR_STATUS_NOT_SUPPORTED, "the plan's list of tiles would take over 4 GiB");
   *first = (uint32_t)plan->tables.count;
-  TRY(list_append(&plan->tables, NULL, quads, sizeof(Quad)));
+  TRY(list_append(&plan->tables, nullptr, quads, sizeof(Quad)));
   if (data) memcpy((Quad *)plan->tables.items + *first, data, bytes);
   return CUTENSOR_STATUS_SUCCESS;
 }

@@ -106,7 +106,7 @@ static Status find_strips(Packing *packing, Catalog *known) {
 Status packing_measure(Packing *packing) {
   packing->strip_of_pair = calloc((size_t)packing->plan->product->pair_count + 1, sizeof(uint32_t));
   if (!packing->strip_of_pair) return fail_to_allocate("a plan");
-  Catalog known = {0};
+  Catalog known = {};
   const Status status = find_strips(packing, &known);
   catalog_release(&known);
   return status;
@@ -169,7 +169,7 @@ Status packing_add_pass(LaunchPlan *plan, Packing *packings, int count) {
   Pass *pass = add_pass(plan, packings->is_split ? "sparse_pack_split" : "sparse_pack", 0, PACK_THREADS,
                         PACK_SHARED_BYTES);
   pass->only_multiplies = true;
-  pass->image = packings->is_split ? split_image(plan) : NULL;
+  pass->image = packings->is_split ? split_image(plan) : nullptr;
   parameters->pack_tasks = (uint32_t)plan->tables.count;
   for (const Packing *packing = packings; packing < packings + count; packing++)
     for (size_t i = 0; i < packing->strips.count; i++)

@@ -5,11 +5,14 @@
 #include "cuda/sparse/tiles.h"
 
 /* What the tile kernel takes to start, beyond the small one; and what each further pass does. */
-static const double PIPELINE_CYCLES = 5000, PASS_CYCLES = 8000;
+constexpr double PIPELINE_CYCLES = 5000;
+constexpr double PASS_CYCLES = 8000;
 /* The share of the memory's speed at which packing runs, and the least time for a round of it. */
-static const double PACKING_SPEED = 0.8, ROUND_CYCLES = 600;
+constexpr double PACKING_SPEED = 0.8;
+constexpr double ROUND_CYCLES = 600;
 /* Panels that are mostly empty are not worth their workspace; and they are counted in 32 bits. */
-static const double MOST_PADDING = 2, MOST_PACKED_BYTES = 0x1p40;
+constexpr double MOST_PADDING = 2;
+constexpr double MOST_PACKED_BYTES = 0x1p40;
 
 typedef struct {
   LaunchPlan *plan;

@@ -107,13 +107,14 @@ static int64_t layouts_of(const SparseProduct *product, const BlockPair *pair) {
 
 static Status arrange_output(LaunchPlan *plan, const OutputBlock *output, Shapes *shapes) {
   const SparseProduct *product = plan->product;
-  const BlockPair *pairs = output->pair_count ? product->pair + output->first_pair : NULL, *deepest = pairs;
+  const BlockPair *pairs = output->pair_count ? product->pair + output->first_pair : nullptr,
+                  *deepest = pairs;
   for (uint32_t i = 1; i < output->pair_count; i++)
     if (pairs[i].depth > deepest->depth) deepest = &pairs[i];
   uint32_t *number =
       shapes->number + (pairs ? output->first_pair : product->pair_count + (output - product->output));
   for (uint32_t i = 0; i < steps_of(output); i++) {
-    const BlockPair *pair = pairs ? pairs + i : NULL;
+    const BlockPair *pair = pairs ? pairs + i : nullptr;
     const int64_t key[] = {layouts_of(product, pair), layouts_of(product, deepest),
                            layout_of(product, OPERAND_C, output->addend),
                            layout_of(product, OPERAND_D, output->block)};

@@ -8,8 +8,11 @@ enum { COST_CLASSES = 32, ROW_UNIT = 16, COLUMN_UNIT = 8 };
 
 /* A multiprocessor's cycles for a tile, a pair and a whole slice; and those that one warp waits for a pair
  * and for a slice. */
-static const double TILE_CYCLES = 440, PAIR_CYCLES = 220, SLICE_CYCLES = 140, PAIR_WAIT = 1800,
-                    SLICE_WAIT = 1600;
+constexpr double TILE_CYCLES = 440;
+constexpr double PAIR_CYCLES = 220;
+constexpr double SLICE_CYCLES = 140;
+constexpr double PAIR_WAIT = 1800;
+constexpr double SLICE_WAIT = 1600;
 
 static int widest(const LaunchPlan *plan) { return SMALL_COLUMNS / parts_of(plan); }
 
@@ -49,7 +52,7 @@ SmallChoice choose_small(const LaunchPlan *plan) {
 
 static SmallPair pair_of(const LaunchPlan *plan, const Shapes *shapes, const OutputBlock *output,
                          uint32_t i) {
-  TileStep step = {0};
+  TileStep step = {};
   set_pair(plan, shapes, output, i, &step);
   return (SmallPair){{step.block[OPERAND_A], step.block[OPERAND_B]}, step.shape, step.depth};
 }
@@ -89,7 +92,7 @@ static Status list_output(LaunchPlan *plan, const Shapes *shapes, uint32_t index
 
 Status plan_small(LaunchPlan *plan, const Shapes *shapes, int warps) {
   const SparseProduct *product = plan->product;
-  int64_t start[COST_CLASSES + 1] = {0};
+  int64_t start[COST_CLASSES + 1] = {};
   double tiles = 0;
   for (const OutputBlock *output = product->output; output < product->output + product->output_count;
        output++) {
@@ -102,7 +105,7 @@ Status plan_small(LaunchPlan *plan, const Shapes *shapes, int warps) {
   const size_t bytes = (size_t)tiles * sizeof(SmallTile);
   TRY(list_reserve(&plan->tables, plan->tables.count + bytes / sizeof(Quad) + product->pair_count + 1,
                    sizeof(Quad)));
-  TRY(append_table(plan, NULL, bytes, &plan->parameters.list));
+  TRY(append_table(plan, nullptr, bytes, &plan->parameters.list));
   for (uint32_t i = 0; i < product->output_count; i++)
     TRY(list_output(plan, shapes, i, &start[cost_class(&product->output[i])]));
   add_pass(plan, "sparse_small", (uint32_t)tiles, 32 * (uint32_t)warps,
@@ -111,5 +114,5 @@ Status plan_small(LaunchPlan *plan, const Shapes *shapes, int warps) {
               warps, warps > 1 ? "s" : "");
   /* Pairs are fetched one ahead. */
   uint32_t unused = 0;
-  return append_table(plan, NULL, sizeof(SmallPair), &unused);
+  return append_table(plan, nullptr, sizeof(SmallPair), &unused);
 }

@@ -83,7 +83,7 @@ static Status take_room(const Request *request, CUcontext context) {
 
 static Status store(void *argument) {
   const Request *request = argument;
-  CUcontext context = NULL;
+  CUcontext context = nullptr;
   TRY(DRIVER_CALL(cuCtxGetCurrent, &context));
   pthread_mutex_lock(&lock);
   const Status status = take_room(request, context);
@@ -120,7 +120,7 @@ bool tables_are_at_hand(const StoredTables *stored) {
   const Slab *slab = stored->slab;
   bool borrowed = false;
   if (!slab || context_enter(slab->device, &borrowed) != CUTENSOR_STATUS_SUCCESS) return !slab;
-  CUcontext context = NULL;
+  CUcontext context = nullptr;
   driver.cuCtxGetCurrent(&context);
   const bool at_hand = context == slab->context && !is_gone(slab);
   context_leave(borrowed);

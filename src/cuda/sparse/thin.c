@@ -15,7 +15,7 @@ enum {
 };
 
 /* A task takes its share of this many waves of the tiles that are left. */
-static const double WAVES = 1.75;
+constexpr double WAVES = 1.75;
 
 typedef struct {
   LaunchPlan *plan;
@@ -131,7 +131,7 @@ static Status add_bundle(Bundler *bundler, const Members *members) {
 static Status bundle_chain(Bundler *bundler, uint32_t index) {
   LaunchPlan *plan = bundler->plan;
   while (index != NOT_LISTED) {
-    Members members = {0};
+    Members members = {};
     for (int64_t columns = 0; index != NOT_LISTED; index = bundler->previous[index]) {
       const OutputBlock *output = &plan->product->output[index];
       const int inputs = (int)output->pair_count;
@@ -172,7 +172,7 @@ static Status list_tasks(Bundler *bundler) {
   const double turns = WAVES * residents_of(plan) * plan->device->gpu.multiprocessors;
   /* Threads read a list of blocks before they know its length. */
   uint32_t unused = 0;
-  TRY(append_table(plan, NULL, (THIN_MAX_PARTS + THIN_MAX_PAIRS) * sizeof(uint32_t), &unused));
+  TRY(append_table(plan, nullptr, (THIN_MAX_PARTS + THIN_MAX_PAIRS) * sizeof(uint32_t), &unused));
   plan->parameters.list = (uint32_t)plan->tables.count;
   for (const BundleSize *bundle = bundles; bundle < end; bundle++)
     for (ThinTask task = {bundle->record, bundle->blocks, 0, (uint16_t)bundle->record_quads, 0};

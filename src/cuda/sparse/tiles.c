@@ -78,11 +78,12 @@ static Status list_steps(Lister *lister) {
   SparseParameters *parameters = &plan->parameters;
   const Tile *tiles = lister->deal.tiles.items, *end = tiles + lister->deal.tiles.count;
   const uint32_t lists = 2 * lister->deal.workers;
-  TRY(append_table(plan, NULL, (lists + 2) * sizeof(uint32_t), &parameters->first_steps));
+  TRY(append_table(plan, nullptr, (lists + 2) * sizeof(uint32_t), &parameters->first_steps));
   uint32_t *first = (uint32_t *)((Quad *)plan->tables.items + parameters->first_steps);
-  for (const Tile *tile = tiles; tile < end; tile++) first[tile->list + 2] += write_steps(lister, tile, NULL);
+  for (const Tile *tile = tiles; tile < end; tile++)
+    first[tile->list + 2] += write_steps(lister, tile, nullptr);
   for (uint32_t i = 0; i <= lists; i++) first[i + 1] += first[i];
-  TRY(append_table(plan, NULL, ((size_t)first[lists + 1] + STEPS_AHEAD) * sizeof(TileStep),
+  TRY(append_table(plan, nullptr, ((size_t)first[lists + 1] + STEPS_AHEAD) * sizeof(TileStep),
                    &parameters->list));
   first = (uint32_t *)((Quad *)plan->tables.items + parameters->first_steps);
   TileStep *steps = (TileStep *)((Quad *)plan->tables.items + parameters->list);

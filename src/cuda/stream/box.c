@@ -5,9 +5,10 @@
 #include "cuda/loop_order.h"
 
 /* A short run costs twice as much to write as to read. */
-static const float OUTPUT_WEIGHT = 2;
+constexpr float OUTPUT_WEIGHT = 2;
 /* Of a byte that other tiles use again, beside the cost of starting a run. */
-static const float INPUT_REUSE_COST = 1.F / 64, OUTPUT_REUSE_COST = 1.F / 1024;
+constexpr float INPUT_REUSE_COST = 1.F / 64;
+constexpr float OUTPUT_REUSE_COST = 1.F / 1024;
 
 typedef struct {
   Box *box;
@@ -20,7 +21,7 @@ typedef struct {
 } Growth;
 
 LoopList loops_of(const Problem *problem, OperandIndex operand) {
-  LoopList order = {0};
+  LoopList order = {};
   order.count = loops_in_memory_order(problem, operand, order.loop);
   while (order.count && problem->loop[order.loop[order.count - 1]].stride[operand] == 0) order.count--;
   return order;

@@ -43,14 +43,14 @@ static double work_microseconds(const Problem *problem, const Device *device, co
 }
 
 static DirectLoop direct_loop(const Problem *problem, int loop) {
-  DirectLoop direct = {divisor_of((uint32_t)problem->loop[loop].extent), {0}};
+  DirectLoop direct = {divisor_of((uint32_t)problem->loop[loop].extent), {}};
   for (OperandIndex i = 0; i < OPERAND_COUNT; i++)
     direct.stride[i] = problem->loop[loop].stride[i] * dtype_bytes(problem->operand[i].type);
   return direct;
 }
 
 static DirectInput direct_input(const Operand *operand) {
-  return (DirectInput){NULL, operand->type, operand->unary};
+  return (DirectInput){nullptr, operand->type, operand->unary};
 }
 
 typedef struct {
@@ -67,9 +67,7 @@ static void propose_map(const Problem *problem, const Device *device, Ranking *r
   ranking_offer(ranking, (Candidate){&gpu_direct_map_strategy, 0, microseconds, 0});
 }
 
-static Status build_map(const Problem *problem, const Device *device, const Candidate *candidate,
-                        void *state) {
-  (void)candidate;
+static Status build_map(const Problem *problem, const Device *device, const Candidate *, void *state) {
   MapState *map = state;
   DirectMapArguments *arguments = &map->arguments;
   arguments->outputs = (uint32_t)iterations_of(problem);
@@ -92,7 +90,7 @@ static Status run_map(const void *state, const Invocation *call) {
   DirectMapArguments arguments = map->arguments;
   arguments.d = call->output;
   for (OperandIndex i = 0; i < OPERAND_D; i++) {
-    arguments.input[i].data = arguments.present[i] ? call->input[i] : NULL;
+    arguments.input[i].data = arguments.present[i] ? call->input[i] : nullptr;
     arguments.factor[i] = factor_of(call->scalar[i]);
   }
   if (!call_only_copies(call)) arguments.copy_bytes = 0;
@@ -105,7 +103,7 @@ static void describe_map(const void *state, Text *text) {
 }
 
 const Strategy gpu_direct_map_strategy = {"direct map", sizeof(MapState), propose_map, build_map,
-                                          run_map,      describe_map,     NULL};
+                                          run_map,      describe_map,     nullptr};
 
 typedef struct {
   DirectFoldArguments arguments;
@@ -179,7 +177,7 @@ static Status launch_fold(const void *state, const Invocation *call) {
   const FoldState *fold = state;
   DirectFoldArguments arguments = fold->arguments;
   arguments.input[0].data = call->input[OPERAND_A];
-  arguments.input[1].data = fold->has_b ? call->input[OPERAND_B] : NULL;
+  arguments.input[1].data = fold->has_b ? call->input[OPERAND_B] : nullptr;
   fold_result_bind(call, &arguments.result);
   return gpu_launch(&fold->kernel, fold->grid, &arguments, call->stream);
 }

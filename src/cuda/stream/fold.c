@@ -9,7 +9,7 @@
 enum { FULL_PERCENT = 85, MANY_WAVES = 6, LEAST_TILES_A_BLOCK = 4 };
 
 /* One block is held back by the latency of memory. */
-static const double block_bytes_per_microsecond = 12e3;
+constexpr double block_bytes_per_microsecond = 12e3;
 
 typedef struct {
   Problem problem;

@@ -145,7 +145,7 @@ static bool fill_layout(const Box *box, const Passes *passes, const Device *devi
   arguments->step_count = folding->steps.positions;
   fill_track(folding, &edge.unit, EDGE_PAST_LAST_STEP, &arguments->edge);
   fill_ending(box, passes, &edge, arguments);
-  layout->needs = (Alignment){{0}};
+  layout->needs = (Alignment){{}};
   arguments->buffer_bytes = 0;
   for (int i = 0; i < passes->inputs; i++) {
     const Staging *staging = &passes->staging[i];

@@ -104,7 +104,7 @@ uint32_t grid_fill(const Box *box, const GridOrder *order, const Partition *cons
     grid->loop[i] = (GridLoop){divisor_of((uint32_t)turns->count),
                                (uint32_t)(in_band ? turns->spacing * unit : 0),
                                (uint32_t)(in_band ? 0 : overhang * unit),
-                               {0}};
+                               {}};
   }
   return (uint32_t)total;
 }

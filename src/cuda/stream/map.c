@@ -41,10 +41,10 @@ static void propose_short_fold(const Problem *problem, const Device *device, Ran
 
 /* Misaligned pointers change the layout, so every kernel that one could need is loaded. */
 static Status load_kernels(Map *map) {
-  static const char *const families[] = {NULL, "map1", "map2", "map3"};
+  static const char *const families[] = {nullptr, "map1", "map2", "map3"};
   static const char *const names[STORES_COUNT] = {"map_single", "map_vector", "map_spread"};
-  static const char *const copies[][STORES_COUNT] = {{NULL, "copy_1_vector", "copy_1_spread"},
-                                                     {NULL, "copy_2_vector", "copy_2_spread"},
+  static const char *const copies[][STORES_COUNT] = {{nullptr, "copy_1_vector", "copy_1_spread"},
+                                                     {nullptr, "copy_2_vector", "copy_2_spread"},
                                                      {"copy_4_single", "copy_4_vector"},
                                                      {"copy_8_single"},
                                                      {"copy_16_single"}};
@@ -69,8 +69,7 @@ static Status build_map(const Problem *problem, const Device *device, Map *map) 
   return load_kernels(map);
 }
 
-static Status build(const Problem *problem, const Device *device, const Candidate *candidate, void *opaque) {
-  (void)candidate;
+static Status build(const Problem *problem, const Device *device, const Candidate *, void *opaque) {
   MapState *state = opaque;
   TRY(build_map(problem, device, &state->whole));
   const Operand *operand = problem->operand;
@@ -118,6 +117,6 @@ static void describe(const void *state, Text *text) {
               layout->stores == STORES_SPREAD ? "spread " : "");
 }
 
-const Strategy gpu_map_strategy = {"map", sizeof(MapState), propose_map, build, run, describe, NULL};
-const Strategy gpu_short_fold_strategy = {
-    "short fold", sizeof(MapState), propose_short_fold, build, run, describe, NULL};
+const Strategy gpu_map_strategy = {"map", sizeof(MapState), propose_map, build, run, describe, nullptr};
+const Strategy gpu_short_fold_strategy = {"short fold", sizeof(MapState), propose_short_fold, build, run,
+                                          describe,     nullptr};

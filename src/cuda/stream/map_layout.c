@@ -7,7 +7,7 @@ enum { TILE_BYTES = 32 << 10, LEAST_TILE_BYTES = 2 << 10, THREAD_BYTES = 128, LE
 
 /* Shared memory starts with the block's tile. */
 enum { LOCATED_BYTES = CACHE_LINE_BYTES };
-_Static_assert(sizeof(Tile) <= LOCATED_BYTES, "the tile must fit");
+static_assert(sizeof(Tile) <= LOCATED_BYTES, "the tile must fit");
 
 /* The sweeps over one box. */
 typedef struct {
@@ -79,10 +79,10 @@ static const Passes *choose_stores(const Box *box, bool copies, Alignment alignm
   Passes *vector = &trials[0], *other = &trials[1];
   if (!map_may_use(problem, copies, STORES_VECTOR) ||
       !choose_passes(box, alignment, threads, STORES_VECTOR, vector))
-    vector = NULL;
+    vector = nullptr;
   if (vector && vector->conflicts <= BEARABLE_CONFLICTS) return vector;
   Stores stores = map_may_use(problem, copies, STORES_SPREAD) ? STORES_SPREAD : STORES_SINGLE;
-  if (!choose_passes(box, alignment, threads, stores, other)) return NULL;
+  if (!choose_passes(box, alignment, threads, stores, other)) return nullptr;
   return vector && vector->conflicts <= other->conflicts ? vector : other;
 }
 

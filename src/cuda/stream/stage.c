@@ -177,7 +177,7 @@ int staging_alignment(const Box *box, const Staging *staging) {
 }
 
 static ShiftedRows rows_of(const Box *box, const Staging *staging, const EdgeFields *edge) {
-  if (staging->row_loops == 0) return (ShiftedRows){0};
+  if (staging->row_loops == 0) return (ShiftedRows){};
   int last = box->order[staging->input].loop[staging->row_loops - 1],
       bytes = staging->row_elements * element_bytes_of(box, staging);
   int bits = edge->bits[last], unit_bytes = bytes / box->extent[last];

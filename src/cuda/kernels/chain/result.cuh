@@ -83,7 +83,5 @@ DEVICE void write_slab(const ChainResult &result, const Sum (&sums)[UNITS][2][4]
   }
   write_runs(result, runs, advance(batch, row, result.rows.stride[0]), (int)result.rows.size - (int)row,
              16 * UNITS * slab + lane_line() * (result.in_vectors ? 2 * UNITS : 1), result.in_vectors ? 1 : 8,
-             [](int run) {
-               return Skip{run / 2 * 8 + run % 2 * ROW_SPACING, 0};
-             });
+             [](int run) { return Skip{run / 2 * 8 + run % 2 * ROW_SPACING, 0}; });
 }

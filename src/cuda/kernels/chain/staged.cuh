@@ -73,9 +73,8 @@ class StagedChain {
       Sum runs[GROUPS][2];
 #pragma unroll
       for (int i = 0; i < 2 * GROUPS; i++) runs[i / 2][i % 2] = sums[i / 2][2 * half + i % 2];
-      write_runs(p.result, runs, advance(job.batch, row, p.result.rows), 1, 2 * lane_term(), 1, [](int run) {
-        return Skip{0, 8 * run};
-      });
+      write_runs(p.result, runs, advance(job.batch, row, p.result.rows), 1, 2 * lane_term(), 1,
+                 [](int run) { return Skip{0, 8 * run}; });
     }
   }
 

@@ -76,7 +76,7 @@ DEVICE void accumulate(RowCore<Element, Unit>, const BoxParameters &p, const Tas
   for (int i = 0; i < 2 * ROWS; i++) row[i] = task.a + rows[8 * i + lane / 4].x;
 #pragma unroll
   for (int j = 0; j < COLUMNS; j++) column[j] = task.b + columns[8 * j + lane / 4].x;
-#pragma unroll(ROWS *COLUMNS *Core::PARTS <= 4 ? 2 : 1)
+#pragma unroll(ROWS * COLUMNS * Core::PARTS <= 4 ? 2 : 1)
   for (int k = task.slice * Core::DEPTH; k < p.table[BOX_DEPTHS].size; k += p.tasks.slices * Core::DEPTH) {
     typename Core::Line a[2 * ROWS], b[COLUMNS];
 #pragma unroll
@@ -255,7 +255,7 @@ DEVICE void run_tasks(const BoxParameters &p, const Boxes &boxes) {
 }
 
 /* Tries each shape of task in turn, from the largest down. */
-template <typename Core, int SHAPE = BOX_MAX_TASK_ROWS *BOX_MAX_TASK_COLUMNS - 1>
+template <typename Core, int SHAPE = BOX_MAX_TASK_ROWS * BOX_MAX_TASK_COLUMNS - 1>
 DEVICE void multiply_boxes(const BoxParameters &p, const Boxes &boxes) {
   constexpr int ROWS = SHAPE / BOX_MAX_TASK_COLUMNS + 1, COLUMNS = SHAPE % BOX_MAX_TASK_COLUMNS + 1;
   if constexpr (ROWS * COLUMNS * sizeof(typename Core::Sums) / 4 <= BOX_MAX_TASK_WORDS)

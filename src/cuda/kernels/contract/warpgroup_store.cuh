@@ -43,7 +43,7 @@ template <typename Output, int SUMS>
 DEVICE void write_vectors(const TileParameters &p, const TileTable &table, const float (&sums)[SUMS]) {
   const Writer<Output, float, 2> writer(p, table, first_row());
   const int quad_lane = thread_index() % 4;
-  for_each_strip<float>(table, sums, [&](float(&strip)[2][8], auto line) {
+  for_each_strip<float>(table, sums, [&](float (&strip)[2][8], auto line) {
     writer.finish(strip, line);
 #pragma unroll
     for (int i = 0; i < 2; i++) {

@@ -1,1 +1,0 @@
-/* What the kernels use of this is built into NVRTC. */
