@@ -1,6 +1,7 @@
 /* Host-side costs of a library with the cuTENSOR 2 ABI: start-up, planning and launch.
- * nvcc -O2 latency.c -o latency -ldl && ./latency path/to/libcutensor.so.2 */
+ * nvcc -O2 -I../include latency.c -o latency -ldl && ./latency path/to/libcutensor.so.2 */
 #include <cuda_runtime_api.h>
+#include <cutensor.h>
 #include <dlfcn.h>
 #include <math.h>
 #include <stdint.h>
@@ -9,12 +10,16 @@
 #include <time.h>
 
 #define OK(call) require(!(call), #call)
-#define LOAD(name) name = (Function)dlsym(library, "cutensor" #name)
-
-typedef int (*Function)();
-static Function Create, Destroy, CreateTensorDescriptor, DestroyTensorDescriptor, CreateContraction,
-    DestroyOperationDescriptor, CreatePlanPreference, DestroyPlanPreference, EstimateWorkspaceSize,
-    CreatePlan, DestroyPlan, Contract;
+#define FUNCTIONS(X)                                                                                         \
+  X(Create)                                                                                                  \
+  X(Destroy)                                                                                                 \
+  X(CreateTensorDescriptor) X(DestroyTensorDescriptor) X(CreateContraction) X(DestroyOperationDescriptor)    \
+      X(CreatePlanPreference) X(DestroyPlanPreference) X(EstimateWorkspaceSize) X(CreatePlan) X(DestroyPlan) \
+          X(Contract)
+/* nvcc may hand this file to a compiler that is older than C23. */
+#define DECLARE(name) static __typeof__(cutensor##name) *(name);
+#define LOAD(name) OK(!((name) = (__typeof__(name))dlsym(library, "cutensor" #name)));
+FUNCTIONS(DECLARE)
 
 static void require(int succeeded, const char *call) {
   if (succeeded) return;
@@ -22,8 +27,10 @@ static void require(int succeeded, const char *call) {
   exit(1);
 }
 
-enum { BUFFER = 64 << 20, ROUNDS = 200, F64 = 1, IDENTITY = 1 };
-static void *handle, *compute, *a, *b, *d, *workspace;
+enum { BUFFER = 64 << 20, ROUNDS = 200 };
+static cutensorHandle_t handle;
+static cutensorComputeDescriptor_t compute;
+static void *a, *b, *d, *workspace;
 
 static double now_us(void) {
   struct timespec t;
@@ -32,17 +39,20 @@ static double now_us(void) {
 }
 
 /* D[a,s,c,w] = A[a,w,b] B[b,s,c], from descriptors to plan. */
-static void *plan_for(int64_t bond, int64_t width) {
+static cutensorPlan_t plan_for(int64_t bond, int64_t width) {
   int64_t extent[3][4] = {{bond, width, bond}, {bond, 2, bond}, {bond, 2, bond, width}};
   int32_t mode[3][4] = {{'a', 'w', 'b'}, {'b', 's', 'c'}, {'a', 's', 'c', 'w'}};
-  void *t[3], *op, *preference, *plan;
+  cutensorTensorDescriptor_t t[3];
+  cutensorOperationDescriptor_t op;
+  cutensorPlanPreference_t preference;
+  cutensorPlan_t plan;
   uint64_t limit;
   for (int i = 0; i < 3; i++)
-    OK(CreateTensorDescriptor(handle, &t[i], i < 2 ? 3 : 4, extent[i], NULL, F64, 256));
-  OK(CreateContraction(handle, &op, t[0], mode[0], IDENTITY, t[1], mode[1], IDENTITY, t[2], mode[2], IDENTITY,
-                       t[2], mode[2], compute));
-  OK(CreatePlanPreference(handle, &preference, -1, 0));
-  OK(EstimateWorkspaceSize(handle, op, preference, 2, &limit));
+    OK(CreateTensorDescriptor(handle, &t[i], i < 2 ? 3 : 4, extent[i], NULL, CUTENSOR_R_64F, 256));
+  OK(CreateContraction(handle, &op, t[0], mode[0], CUTENSOR_OP_IDENTITY, t[1], mode[1], CUTENSOR_OP_IDENTITY,
+                       t[2], mode[2], CUTENSOR_OP_IDENTITY, t[2], mode[2], compute));
+  OK(CreatePlanPreference(handle, &preference, CUTENSOR_ALGO_DEFAULT, CUTENSOR_JIT_MODE_NONE));
+  OK(EstimateWorkspaceSize(handle, op, preference, CUTENSOR_WORKSPACE_DEFAULT, &limit));
   OK(CreatePlan(handle, &plan, op, preference, limit < BUFFER ? limit : (uint64_t)BUFFER));
   for (int i = 0; i < 3; i++) DestroyTensorDescriptor(t[i]);
   DestroyOperationDescriptor(op);
@@ -50,7 +60,7 @@ static void *plan_for(int64_t bond, int64_t width) {
   return plan;
 }
 
-static void run(void *plan) {
+static void run(cutensorPlan_t plan) {
   double one = 1, zero = 0;
   OK(Contract(handle, plan, &one, a, b, &zero, d, d, workspace, (uint64_t)BUFFER, NULL));
 }
@@ -61,7 +71,7 @@ static void report(const char *what, double start, int rounds) {
 }
 
 static void whole_call(int64_t bond, int64_t width) {
-  void *plan = plan_for(bond, width);
+  cutensorPlan_t plan = plan_for(bond, width);
   run(plan);
   DestroyPlan(plan);
 }
@@ -97,19 +107,8 @@ int main(int argc, char **argv) {
   double start = now_us();
   void *library = dlopen(argv[1], RTLD_NOW);
   OK(!library);
-  LOAD(Create);
-  LOAD(Destroy);
-  LOAD(CreateTensorDescriptor);
-  LOAD(DestroyTensorDescriptor);
-  LOAD(CreateContraction);
-  LOAD(DestroyOperationDescriptor);
-  LOAD(CreatePlanPreference);
-  LOAD(DestroyPlanPreference);
-  LOAD(EstimateWorkspaceSize);
-  LOAD(CreatePlan);
-  LOAD(DestroyPlan);
-  LOAD(Contract);
-  compute = *(void **)dlsym(library, "CUTENSOR_COMPUTE_DESC_64F");
+  FUNCTIONS(LOAD)
+  compute = *(cutensorComputeDescriptor_t *)dlsym(library, "CUTENSOR_COMPUTE_DESC_64F");
   OK(Create(&handle));
   whole_call(16, 5);
   report("load to first result", start, 1);
@@ -123,7 +122,7 @@ int main(int argc, char **argv) {
   for (int i = 0; i < ROUNDS; i++) whole_call(16, 5);
   report("describe, plan, run: seen shape", start, ROUNDS);
 
-  void *plan = plan_for(16, 5);
+  cutensorPlan_t plan = plan_for(16, 5);
   start = now_us();
   for (int i = 0; i < 10 * ROUNDS; i++) run(plan);
   report("run a kept plan", start, 10 * ROUNDS);
@@ -132,7 +131,7 @@ int main(int argc, char **argv) {
 
   start = now_us();
   for (int i = 0; i < ROUNDS; i++) {
-    void *another;
+    cutensorHandle_t another;
     OK(Create(&another) || Destroy(another));
   }
   report("create and destroy a handle", start, ROUNDS);

@@ -83,8 +83,10 @@ static bool large_cases_are_right(void) {
 /* The helpers start under one rounding mode and must then follow another. */
 static bool record_digests(void) {
   if (!open_cpu() || !digest_of(large_case(0)) || fesetround(FE_UPWARD)) return false;
-  for (int i = 0; i < COUNT_OF(large); i++)
-    if (!(report->digest[i] = digest_of(large_case(i)))) return false;
+  for (int i = 0; i < COUNT_OF(large); i++) {
+    report->digest[i] = digest_of(large_case(i));
+    if (!report->digest[i]) return false;
+  }
   report->threads = count_threads();
   return true;
 }
@@ -156,7 +158,8 @@ static void *call_until_stopped(void *unused) {
 }
 
 static bool callers_agree(void) {
-  if (!open_cpu() || !(expected_digest = digest_of(large_case(0)))) return false;
+  expected_digest = open_cpu() ? digest_of(large_case(0)) : 0;
+  if (!expected_digest) return false;
   pthread_t callers[CALLERS];
   for (int i = 0; i < CALLERS; i++)
     if (pthread_create(&callers[i], nullptr, call_until_stopped, nullptr)) return false;
@@ -193,9 +196,10 @@ static bool children_of_a_busy_parent_agree(void) {
   kept.problem = large_case(0);
   atomic_bool started = false;
   pthread_t caller;
-  if (!open_cpu() || !(expected_digest = digest_of(kept.problem)) ||
-      trial_begin(&kept.trial, handle, &kept.problem) || trial_upload(&kept.trial, &kept.pointers) ||
-      call_plan(handle, &kept.problem, 0, &kept.plan) || !succeeds_in_child(child_has_its_own_pool) ||
+  expected_digest = open_cpu() ? digest_of(kept.problem) : 0;
+  if (!expected_digest || trial_begin(&kept.trial, handle, &kept.problem) ||
+      trial_upload(&kept.trial, &kept.pointers) || call_plan(handle, &kept.problem, 0, &kept.plan) ||
+      !succeeds_in_child(child_has_its_own_pool) ||
       pthread_create(&caller, nullptr, run_kept_until_stopped, &started))
     return false;
   while (!started) sched_yield();

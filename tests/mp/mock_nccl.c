@@ -16,7 +16,7 @@ struct ncclComm {
 static MPI_Request requests[MOST_REQUESTS];
 static int request_count, group_depth;
 
-static struct {
+static struct Arrival {
   void *data, *to, *stream;
   size_t bytes;
 } arrival;
@@ -91,7 +91,7 @@ NcclResult ncclRecv(void *data, size_t count, int type, int peer, ncclComm_t com
   if (arrival.bytes || !can_start(data, count, type, stream)) return NCCL_INVALID_USAGE;
   if (arrival.data && arrival.stream != stream) cuCtxSynchronize();
   free(arrival.data);
-  arrival = (typeof(arrival)){malloc(count), data, stream, count};
+  arrival = (struct Arrival){malloc(count), data, stream, count};
   if (!arrival.data ||
       MPI_Irecv(arrival.data, (int)count, MPI_BYTE, peer, 0, comm->mpi, &requests[request_count++]))
     return NCCL_INVALID_USAGE;

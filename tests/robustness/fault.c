@@ -19,7 +19,9 @@ static bool takes_a_turn(void) {
   for (int i = 0, count = backtrace(frames, MOST_FRAMES); i < count; i++)
     hash = (hash + (uintptr_t)frames[i]) * 0x9e3779b97f4a7c15;
   unsigned char *taken = &turns[hash >> (64 - STACK_BITS)];
-  return *taken < TURNS && ++*taken;
+  if (*taken == TURNS) return false;
+  ++*taken;
+  return true;
 }
 
 static bool strikes(FaultKind kind, const char *function) {

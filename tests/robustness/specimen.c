@@ -9,6 +9,7 @@ void specimen_create(Specimen *specimen, cutensorStatus_t (*write)(const char *p
   snprintf(specimen->path, sizeof specimen->path, "specimen-%d", (int)getpid());
   require(!write(specimen->path));
   FILE *file = fopen(specimen->path, "rb");
+  require(file);
   specimen->bytes = fread(specimen->whole, 1, sizeof specimen->whole, file);
   require(feof(file) && fclose(file) == 0 && remove(specimen->path) == 0);
   specimen->descriptor = memfd_create("specimen", 0);

@@ -32,7 +32,7 @@ static void scale_factor(const Trial *trial, TensorIndex index, Exponents expone
     Value value = value_load(tensor->type, trial_input(trial, index, i));
     int64_t step = i % tensor->extent[0];
     /* Rows that are alike stay alike, which keeps the reference quick. */
-    if (step == 0) row_share = (double)value.re;
+    if (step == 0) row_share = value.re;
     int exponent =
         exponents.overall + (int)(exponents.by_row * row_share + exponents.by_step * sin((double)step));
     value_store(tensor->type, trial_input(trial, index, i),

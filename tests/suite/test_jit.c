@@ -216,6 +216,7 @@ static Saved saved_by_child(int extent) {
   assert_int_equal(stat(saved.file.path, &facts), 0);
   saved.contents = allocate(facts.st_size, 1);
   FILE *file = fopen(saved.file.path, "rb");
+  assert_non_null(file);
   saved.bytes = fread(saved.contents, 1, (size_t)facts.st_size, file);
   fclose(file);
   return saved;
@@ -223,6 +224,7 @@ static Saved saved_by_child(int extent) {
 
 static cutensorStatus_t read_back(const Saved *saved, size_t bytes) {
   FILE *file = fopen(saved->file.path, "wb");
+  assert_non_null(file);
   assert_int_equal(fwrite(saved->contents, 1, bytes, file), bytes);
   fclose(file);
   return cutensorReadKernelCacheFromFile(handle, saved->file.path);

@@ -55,6 +55,7 @@ static void the_file_gets_messages_as_well_as_the_callback(void **state) {
   assert_int_equal(mask_of_some_work(), 1);
   char line[1024] = "";
   FILE *file = fopen(log.path, "r");
+  assert_non_null(file);
   assert_non_null(fgets(line, sizeof line, file));
   assert_contains(line, "[Error][ricciCreate] device is '100%d'");
   fclose(file);

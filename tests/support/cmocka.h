@@ -10,6 +10,12 @@
 
 #include <cmocka.h>
 
+/* The analyser must know that a failed assertion does not return. */
+#ifdef __clang_analyzer__
+#undef assert_non_null
+#define assert_non_null(pointer) ((pointer) ? (void)0 : unreachable())
+#endif
+
 static inline void check_contains(const char *text, const char *part, const char *file, int line) {
   if (strstr(text, part)) return;
   print_error("\"%s\" lacks \"%s\"\n", text, part);

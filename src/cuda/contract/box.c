@@ -115,10 +115,11 @@ static bool offer_schedules(const BoxProblem *context, const Box *box, bool hurr
   for (int i = 0; i < (cores[0] == CORE_PLAIN || fills_fragments ? 1 : 2); i++) {
     choice.core = (uint8_t)cores[i];
     const int hurried = cores[i] == CORE_PLAIN ? 4 : 2;
-    for (choice.blocks = (uint8_t)(hurries ? hurried : 1); choice.blocks <= (hurries ? hurried : 8);
-         choice.blocks *= 2)
-      for (choice.shape = 0; choice.shape <= !hurries; choice.shape++)
+    for (int blocks = hurries ? hurried : 1; blocks <= (hurries ? hurried : 8); blocks *= 2)
+      for (int shape = 0; shape <= !hurries; shape++) {
+        choice.blocks = (uint8_t)blocks, choice.shape = (uint8_t)shape;
         fits |= offer_splits(context, box, traffic, choice, ranking);
+      }
   }
   return fits;
 }

@@ -19,7 +19,7 @@ struct NumberTraits<Complex<Part>> {
   using Real = Part;
 };
 template <typename T>
-using RealOf = typename NumberTraits<T>::Real;
+using RealOf = NumberTraits<T>::Real;
 template <typename T>
 constexpr bool is_complex = sizeof(RealOf<T>) < sizeof(T);
 

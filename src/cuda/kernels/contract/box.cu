@@ -19,8 +19,8 @@ DEVICE void wait_for_oldest_stage(int stages) {
 
 template <typename Core>
 DEVICE void contract(const BoxParameters &p) {
-  using Stored = typename Core::Stored;
-  using Sum = typename Core::Sum;
+  using Stored = Core::Stored;
+  using Sum = Core::Sum;
   constexpr int HALF_RING = BOX_STEP_RING / 2;
 
   const int steps = items_of_block(p) * (int)p.steps_per_item.value;

@@ -197,7 +197,7 @@ DEVICE void run_task(Core core, const BoxParameters &p, const Task &task) {
 /* A thread's task: ROWS by COLUMNS elements. Neighbouring threads take neighbouring rows. */
 template <int ROWS, int COLUMNS, typename Element>
 DEVICE void run_task(PlainCore<Element>, const BoxParameters &p, const Task &task) {
-  using Sum = typename PlainCore<Element>::Sum;
+  using Sum = PlainCore<Element>::Sum;
   uint32_t row[ROWS], column[COLUMNS], row_in_d[ROWS], column_in_d[COLUMNS];
 #pragma unroll
   for (int i = 0; i < ROWS; i++) {

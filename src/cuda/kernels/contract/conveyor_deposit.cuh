@@ -11,8 +11,8 @@ DEVICE uint32_t rounded_pair(float low, float high) {
 
 template <typename Core, int ROWS, int COLUMNS>
 struct Depositor {
-  using Stored = typename Core::Stored;
-  using Sum = typename Core::Sum;
+  using Stored = Core::Stored;
+  using Sum = Core::Sum;
   const BoxParameters &p;
   const uint2 *rows, *columns;
   const uint32_t box;
@@ -27,7 +27,7 @@ struct Depositor {
     for (int n = 0; n < 4 * ROWS * COLUMNS; n++) visit(n / 4 % ROWS, n / 4 / ROWS, n % 4);
   }
 
-  DEVICE void scale(const typename Core::Sums (&sums)[ROWS][COLUMNS]) {
+  DEVICE void scale(const Core::Sums (&sums)[ROWS][COLUMNS]) {
     for_each_result([&](int i, int j, int k) {
       result[i][j][k] = conjugate_if(p.arguments.conjugate_sum, Core::result(sums[i][j], k));
     });

@@ -33,11 +33,11 @@ template <typename Element, typename Unit>
 struct WideCore {
   using Stored = Element;
   using Sum = Element;
-  using Word = typename Unit::Word;
+  using Word = Unit::Word;
   static constexpr int PARTS = is_complex<Element> ? 2 : 1, DEPTH = 8 / PARTS, STEPS = 2 / PARTS;
 
   struct Sums {
-    typename Unit::Real part[PARTS][4];
+    Unit::Real part[PARTS][4];
   };
   struct Line {
     Element step[STEPS];

@@ -44,9 +44,9 @@ struct Terms {
       in_a[i] = steps.of(4 * i + lane % 4, OPERAND_A), in_b[i] = steps.of(4 * i + lane % 4, OPERAND_B);
   }
 
-  DEVICE void add_to(typename Core::Sums &sums, const ProductArguments &arguments, const Spot (&row)[2],
+  DEVICE void add_to(Core::Sums &sums, const ProductArguments &arguments, const Spot (&row)[2],
                      Spot column) const {
-    using Element = typename Core::Stored;
+    using Element = Core::Stored;
     typename Core::Line a[DIRECT_PRODUCT_INSTRUCTIONS][2], b[DIRECT_PRODUCT_INSTRUCTIONS];
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
