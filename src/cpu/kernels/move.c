@@ -38,11 +38,13 @@ static void copy_long_pieces(const Pattern *pattern, char *to, const char *from,
 INLINE void copy_in_chunks(const Pattern *pattern, char *to, const char *from, Lookahead *ahead, int chunk) {
   int64_t last = pattern->piece_bytes - chunk;
   int64_t count = pattern->to_count, chunks = last ? 2 + (last - 1) / chunk : 1;
-  int64_t pieces_per_look = chunks == 1 ? CHUNKS_PER_LOOK : chunks <= 4 ? CHUNKS_PER_LOOK / 4 : 1;
+  int64_t chunks_per_look = max_i64(CHUNKS_PER_LOOK, LONG_PIECE_BYTES / chunk);
+  int64_t pieces_per_look = chunks == 1 ? chunks_per_look : chunks <= 4 ? chunks_per_look / 4 : 1;
   for (int64_t first = 0; first < count; first += pieces_per_look) {
     int64_t end = min_i64(count, first + pieces_per_look);
     keep_pace(ahead, (end - first) * chunks * (chunk == LINE_BYTES ? 3 : 1));
     if (last == 0) {
+#pragma GCC unroll 4
       for (int64_t i = first; i < end; i++) copy_chunk(to + pattern->to[i], from + pattern->from[i], chunk);
       continue;
     }
