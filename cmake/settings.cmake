@@ -39,6 +39,9 @@ set(CMAKE_INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 add_compile_options(-Wall -Wextra $<$<COMPILE_LANGUAGE:C>:-Wshadow>)
 if(RICCI_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # This check moves locals to a second stack. JIT cannot paint that one, and each emulated thread would map its own.
+  add_compile_options($<$<C_COMPILER_ID:GNU>:--param=asan-use-after-return=0>
+                      $<$<C_COMPILER_ID:Clang>:-fsanitize-address-use-after-return=never>)
   add_link_options(-fsanitize=address,undefined)
 else()
   # Clang leaves a sanitizer's symbols for the program to define.
