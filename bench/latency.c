@@ -10,12 +10,12 @@
 #include <time.h>
 
 #define OK(call) require(!(call), #call)
-#define FUNCTIONS(X)                                                                                         \
-  X(Create)                                                                                                  \
-  X(Destroy)                                                                                                 \
-  X(CreateTensorDescriptor) X(DestroyTensorDescriptor) X(CreateContraction) X(DestroyOperationDescriptor)    \
-      X(CreatePlanPreference) X(DestroyPlanPreference) X(EstimateWorkspaceSize) X(CreatePlan) X(DestroyPlan) \
-          X(Contract)
+/* clang-format off */
+#define FUNCTIONS(X) \
+  X(Create) X(Destroy) X(CreateTensorDescriptor) X(DestroyTensorDescriptor) X(CreateContraction) \
+  X(DestroyOperationDescriptor) X(CreatePlanPreference) X(DestroyPlanPreference) X(EstimateWorkspaceSize) \
+  X(CreatePlan) X(DestroyPlan) X(Contract)
+/* clang-format on */
 /* nvcc may hand this file to a compiler that is older than C23. */
 #define DECLARE(name) static __typeof__(cutensor##name) *(name);
 #define LOAD(name) OK(!((name) = (__typeof__(name))dlsym(library, "cutensor" #name)));

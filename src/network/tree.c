@@ -9,7 +9,7 @@ static double capped(double size) { return size < LARGEST_SIZE ? size : LARGEST_
 
 static bool reserve_legs(Tree *tree, int64_t more) {
   int64_t needed = tree->leg_count + more;
-  if (needed <= tree->leg_capacity) return true;
+  if (tree->leg && needed <= tree->leg_capacity) return true;
   Leg *grown = 2 * needed < INT32_MAX ? realloc(tree->leg, (size_t)(2 * needed) * sizeof(Leg)) : nullptr;
   tree->out_of_memory |= !grown;
   if (!grown) return false;

@@ -55,6 +55,7 @@ void part_create(Part *part, const Tensor *tensor, Random *random) {
   int32_t ranks[MOST_RANKS] = {};
   int count = choose_ranks(part, ranks, random), rank = tensor->rank;
   for (int64_t i = 0, rest = part->shard; i < rank; rest /= part->ways[i++])
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): choose_ranks gives each mode a way at least */
     list_indices(part, (int)i, rest % part->ways[i]);
   /* Each rank stores its part in its own way. */
   Random own = {random_bits(random) + (uint64_t)world.rank};

@@ -127,8 +127,10 @@ static Grouping group_threads(const Problem *problem, const LoopList *order) {
   int least_low =
       (int)min_i64(most_low, ceil_log2(SECTOR_BYTES / dtype_bytes(problem->operand[OPERAND_A].type)));
   int group_bits = (int)min_i64(block_bits - least_low, ceil_log2(batches));
+  /* NOLINTBEGIN(clang-analyzer-core.BitwiseShift): it takes a logarithm to be negative */
   return (Grouping){(int)min_i64(most_low, block_bits - group_bits), group_bits,
                     ceil_div(outputs << group_bits, DIRECT_THREADS), ceil_div(batches, 1 << group_bits)};
+  /* NOLINTEND(clang-analyzer-core.BitwiseShift) */
 }
 
 static void propose_fold(const Problem *problem, const Device *device, Ranking *ranking) {
