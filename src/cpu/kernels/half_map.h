@@ -2,9 +2,9 @@
 #ifndef RICCI_CPU_KERNELS_HALF_MAP_H
 #define RICCI_CPU_KERNELS_HALF_MAP_H
 
-#include "cpu/kernels/convert.h"
-
 #include <stddef.h>
+
+#include "cpu/kernels/convert.h"
 
 enum { HALF_LANES = 2 * LANES };
 

@@ -1,8 +1,8 @@
 /* Kernels that move bits. A last piece or block that would be short overlaps the one before it instead. */
-#include "cpu/kernels/backlog.h"
-
-#include "cpu/kernels/butterfly.h"
 #include <stddef.h>
+
+#include "cpu/kernels/backlog.h"
+#include "cpu/kernels/butterfly.h"
 
 enum { CHUNKS_PER_LOOK = 16, LONG_PIECE_BYTES = 256, BYTES_PER_LOOK = 1024 };
 
