@@ -55,9 +55,8 @@ static void list_places(uint16_t place[2][MAX_SHUFFLED_LANES], const Lanes *befo
     place[1][lane] = (uint16_t)(place[0][lane] + (1 << leaving));
 }
 
-bool butterfly_plan(Butterfly *butterfly, const MoveNest *nest, int64_t width, int vector_bytes,
-                    int64_t *step) {
-  Lanes lanes = {.count = ceil_log2(vector_bytes / SHUFFLED_LANE_BYTES)}, wanted = lanes;
+bool butterfly_plan(Butterfly *butterfly, const MoveNest *nest, int64_t width, int64_t *step) {
+  Lanes lanes = {.count = MAX_LANE_BITS}, wanted = lanes;
   if (!list_lane_bits(&wanted, false, nest, width, step) || !list_lane_bits(&lanes, true, nest, width, step))
     return false;
   Bit arriving[MAX_LANE_BITS];

@@ -6,7 +6,6 @@
 #include "cpu/move.h"
 
 /* Returns false if the nest does not suit it. Otherwise raises each step, from 1, to what a piece covers. */
-bool butterfly_plan(Butterfly *butterfly, const MoveNest *nest, int64_t width, int vector_bytes,
-                    int64_t *step);
+bool butterfly_plan(Butterfly *butterfly, const MoveNest *nest, int64_t width, int64_t *step);
 
 #endif

@@ -193,7 +193,7 @@ static void release(void *state) {
   map->permutation = nullptr;
 }
 
-static Status plan_permutation(Map *map, const Problem *problem) {
+static Status plan_permutation(Map *map, const Problem *problem, const CpuDevice *cpu) {
   int element = dtype_bytes(problem->operand[OPERAND_D].type);
   MoveLoop loop[MAX_LOOPS];
   for (int i = 0; i < problem->loop_count; i++) {
@@ -202,7 +202,7 @@ static Status plan_permutation(Map *map, const Problem *problem) {
   }
   map->permutation = malloc(sizeof *map->permutation);
   if (!map->permutation) return fail_to_allocate("a plan");
-  if (!permutation_plan(map->permutation, map->sweep.tiling.isa, loop, problem->loop_count, element))
+  if (!permutation_plan(map->permutation, cpu->isa, cpu->has_roomy_cache, loop, problem->loop_count, element))
     release(map);
   return CUTENSOR_STATUS_SUCCESS;
 }
@@ -242,9 +242,8 @@ static Status build(const Problem *problem, const Device *device, const Candidat
   if (map->combines) box_cut_into_lines(&sweep->tiling.box, LEAST_LINE_BYTES / element);
   sweep_finish_plan(sweep, problem);
   map->keeps_bits = keeps_bits(problem);
-  bool gains_from_parcels =
-      map->keeps_bits && sweep->streams && sweep->prefetches && cpu_device(device)->has_roomy_cache;
-  return gains_from_parcels ? plan_permutation(map, problem) : CUTENSOR_STATUS_SUCCESS;
+  bool gains_from_parcels = map->keeps_bits && sweep->streams && sweep->prefetches;
+  return gains_from_parcels ? plan_permutation(map, problem, cpu_device(device)) : CUTENSOR_STATUS_SUCCESS;
 }
 
 static Status run(const void *state, const Invocation *call) {

@@ -2,9 +2,13 @@
 
 #include <string.h>
 
+#include "cpu/braid.h"
 #include "cpu/butterfly.h"
 
-enum { CALL_COST = 40 };
+enum {
+  CALL_COST = 40,
+  LEAST_BRAIDED_ELEMENTS = 384 /* fewer are copied sooner than a braid is planned */
+};
 
 static void remove_loop(MoveNest *nest, int index) {
   nest->count--;
@@ -158,18 +162,35 @@ static int64_t try_shuffle(Choice *choice, Shuffle *shuffle, const MoveNest *nes
   return piece.length;
 }
 
+/* A last step that would be short does some of its work again. */
+static void count_overlaps(Choice *choice, const MoveNest *nest) {
+  for (int i = 0; i < nest->count; i++)
+    choice->cost *= (double)round_up(nest->loop[i].extent, choice->step[i]) / (double)nest->loop[i].extent;
+}
+
+static void try_braid(Choice *choice, const MoveNest *nest, const InstructionSet *isa, int64_t width) {
+  start_choice(choice, nest);
+  int strands = isa->move->braid ? braid_choose_block(nest, width, choice->step) : 0;
+  if (strands == 0) return;
+  double in_block = 1, in_nest = 1;
+  for (int i = 0; i < nest->count; i++) {
+    in_block *= (double)choice->step[i];
+    in_nest *= (double)nest->loop[i].extent;
+  }
+  if (in_nest < LEAST_BRAIDED_ELEMENTS) return;
+  choice->kernel = isa->move->braid;
+  choice->cost = (strands * (strands + 3) + 4) / in_block;
+  count_overlaps(choice, nest);
+}
+
 static void try_butterfly(Choice *choice, Butterfly *butterfly, const MoveNest *nest,
                           const InstructionSet *isa, int64_t width) {
   start_choice(choice, nest);
-  const MoveKernels *kernels = isa->move;
-  if (!kernels->butterfly || !butterfly_plan(butterfly, nest, width, kernels->butterfly_bytes, choice->step))
-    return;
-  double each_round = kernels->butterfly_bytes < kernels->vector_bytes ? 3 : 1.5;
-  choice->kernel = kernels->butterfly;
-  choice->cost = (each_round * butterfly->rounds + 4 + 4.0 / (1 << butterfly->rounds)) * (double)width /
-                 kernels->butterfly_bytes;
-  for (int i = 0; i < nest->count; i++)
-    choice->cost *= (double)round_up(nest->loop[i].extent, choice->step[i]) / (double)nest->loop[i].extent;
+  if (!isa->move->butterfly || !butterfly_plan(butterfly, nest, width, choice->step)) return;
+  choice->kernel = isa->move->butterfly;
+  choice->cost = (1.5 * butterfly->rounds + 4 + 4.0 / (1 << butterfly->rounds)) * (double)width /
+                 isa->move->vector_bytes;
+  count_overlaps(choice, nest);
 }
 
 /* Lists the pieces over as many of the remaining steps as fit. */
@@ -245,6 +266,13 @@ static void plan_kernel(Move *move, const InstructionSet *isa, int element_bytes
     try_butterfly(&other, &butterfly, nest, isa, width);
     if (improves(&best, &other)) {
       pattern->butterfly = butterfly;
+      transposes = false;
+    }
+  }
+  if (unit_bytes == width) {
+    try_braid(&other, nest, isa, width);
+    if (improves(&best, &other)) {
+      braid_plan(&pattern->braid, nest, width, best.step);
       transposes = false;
     }
   }

@@ -65,13 +65,14 @@ static int fullest_cache_set(const ParcelLines *lines) {
   return most;
 }
 
-/* The time of a line, less a constant, in units of a plain copy's. The weights are fitted on a Zen 5 core. */
+/* The time of a line, less a constant, in units of a plain copy's. The weights are fitted on a Zen 5 core,
+ * and that for stores that are not deferred on a Zen 3. */
 static double line_cost(const Permutation *permutation) {
   constexpr double per_line = 0.3;
   constexpr double per_instruction = 0.9;
   constexpr double per_run = 0.7;
   constexpr double per_fetch = 0.25;
-  constexpr double per_cached_line = 0.0018;
+  const double per_cached_line = permutation->defers_stores ? 0.0018 : 0.0005;
   const Stream *stream = &permutation->stream;
   /* Lines that crowd one set, as they do if strides are powers of two, are gone before they are used. */
   if (fullest_cache_set(&permutation->new_lines) > CACHE_WAYS) return INFINITY;
@@ -87,10 +88,12 @@ static double line_cost(const Permutation *permutation) {
          per_cached_line * lines;
 }
 
-bool permutation_plan(Permutation *permutation, const InstructionSet *isa, const MoveLoop *loop, int count,
-                      int element_bytes) {
-  static const int64_t source_runs[] = {64, 128, 256, 512}, sizes[] = {4 << 10, 6 << 10, 8 << 10, 12 << 10};
+bool permutation_plan(Permutation *permutation, const InstructionSet *isa, bool defers_stores,
+                      const MoveLoop *loop, int count, int element_bytes) {
+  static const int64_t source_runs[] = {64, 128, 256, 512};
+  static const int64_t sizes[] = {4 << 10, 6 << 10, 8 << 10, 12 << 10, 16 << 10};
   permutation->isa = isa;
+  permutation->defers_stores = defers_stores;
   ParcelSize best = {};
   double least = INFINITY;
   for (int i = 0; i < COUNT_OF(sizes); i++) {
@@ -134,12 +137,12 @@ static bool walk_on(Walker *walker, const Permutation *permutation) {
   return false;
 }
 
-/* A scout fetches one parcel while another is gathered, and the one before that is written. */
+/* A scout fetches one parcel while another is gathered. With deferred stores, a third is being written. */
 static void move_segments(const Transfer *transfer, int64_t first, int64_t end, char *outboxes) {
   const Permutation *permutation = transfer->permutation;
   const Stream *stream = &permutation->stream;
   Backlog backlog = {.pattern = &stream->runs};
-  Lookahead ahead = {.backlog = &backlog};
+  Lookahead ahead = {.backlog = permutation->defers_stores ? &backlog : nullptr};
   Walker walker, scout;
   enter_segment(&walker, permutation, first);
   enter_segment(&scout, permutation, first);
@@ -153,6 +156,10 @@ static void move_segments(const Transfer *transfer, int64_t first, int64_t end, 
     Backlog next =
         stream_gather(stream, walker.cursor.place, transfer->to, transfer->from, outboxes + side, &ahead);
     next.pace = (next.parts << PACE_BITS) / max_i64(backlog.cycles, 1) + 1;
+    if (!permutation->defers_stores) {
+      next.next_to += stream->outer[0].loop.to * stream->outer[0].step;
+      stream->kernels->drain(&next, &ahead);
+    }
     stream->kernels->drain(&backlog, &ahead);
     backlog = next;
     lookahead_finish(&ahead);

@@ -7,7 +7,8 @@ endforeach()
 
 # The moves are internal, so this program has its own copy of them.
 set(src ${PROJECT_SOURCE_DIR}/src)
-ricci_test_program(test_moves test_moves.c ${src}/cpu/butterfly.c ${src}/cpu/isa.c ${src}/cpu/move.c
+ricci_test_program(test_moves test_moves.c ${src}/cpu/braid.c ${src}/cpu/butterfly.c
+                   ${src}/cpu/isa.c ${src}/cpu/move.c
                    ${src}/cpu/permute.c ${src}/cpu/pool.c ${src}/cpu/stream.c ${src}/base/log.c
                    ${src}/base/status.c ${src}/base/text.c $<FILTER:$<TARGET_PROPERTY:cutensor,SOURCES>,INCLUDE,_kernels\\.dir/>)
 target_include_directories(test_moves PRIVATE ${src} ${PROJECT_SOURCE_DIR}/include)

@@ -76,10 +76,18 @@ static bool by_move(const InstructionSet *isa, MoveNest nest, int element, char 
   return true;
 }
 
-static bool by_butterfly(const InstructionSet *isa, MoveNest nest, int element, char *to, const char *from) {
+static bool is_planned_for(MoveKernel *kernel, const InstructionSet *isa, MoveNest nest, int element) {
   Move move;
   move_plan(&move, isa, &nest, element);
-  return move.kernel == isa->move->butterfly && by_move(isa, nest, element, to, from);
+  return move.kernel == kernel;
+}
+
+static bool by_butterfly(const InstructionSet *isa, MoveNest nest, int element, char *to, const char *from) {
+  return is_planned_for(isa->move->butterfly, isa, nest, element) && by_move(isa, nest, element, to, from);
+}
+
+static bool by_braid(const InstructionSet *isa, MoveNest nest, int element, char *to, const char *from) {
+  return is_planned_for(isa->move->braid, isa, nest, element) && by_move(isa, nest, element, to, from);
 }
 
 static bool by_repeats(const InstructionSet *isa, MoveNest nest, int element, char *to, const char *from) {
@@ -99,7 +107,8 @@ static bool by_stream(const InstructionSet *isa, MoveNest nest, int element, cha
 static bool by_permutation(const InstructionSet *isa, MoveNest nest, int element, char *to,
                            const char *from) {
   Permutation permutation;
-  if (!permutation_plan(&permutation, isa, nest.loop, nest.count, element)) return false;
+  bool defers_stores = nest.loop[0].extent % 2;
+  if (!permutation_plan(&permutation, isa, defers_stores, nest.loop, nest.count, element)) return false;
   /* These boxes are too small to need several bands. */
   permutation.bands = min_i64(permutation.row, 1 + nest.count % 3);
   assert_int_equal(permutation_run(&permutation, 1 + nest.count % 2, to, from), CUTENSOR_STATUS_SUCCESS);
@@ -111,6 +120,7 @@ static void check(Way *way) {
   assert_int_equal(isa_choose(&widest), CUTENSOR_STATUS_SUCCESS);
   if ((way == by_stream || way == by_permutation) && !widest->move->drain) skip();
   if (way == by_butterfly && !widest->move->butterfly) skip();
+  if (way == by_braid && !widest->move->braid) skip();
   Random random = {1};
   for (int i = 0; i < ROOM; i++) source[i] = (char)random_bits(&random);
   int applied = 0;
@@ -123,11 +133,11 @@ static void check(Way *way) {
     for (const InstructionSet *isa = widest; isa; isa = isa->narrower) {
       memset(written, UNTOUCHED, box.to_bytes);
       if (!way(isa, nest, box.element, written + box.to_start, source + box.from_start)) continue;
-      applied += isa == widest;
+      applied++;
       if (memcmp(written, expected, box.to_bytes) != 0) fail_msg("box %d is wrong with %s", i, isa->name);
     }
   }
-  assert_in_range(applied, way == by_butterfly ? BOXES / 100 : BOXES / 20, BOXES);
+  assert_true(applied >= (way == by_butterfly || way == by_braid ? BOXES / 100 : BOXES / 20));
 }
 
 static void moves_are_exact(void **) { check(by_move); }
@@ -138,12 +148,14 @@ static void streams_are_exact(void **) { check(by_stream); }
 
 static void butterflies_are_exact(void **) { check(by_butterfly); }
 
+static void braids_are_exact(void **) { check(by_braid); }
+
 static void permutations_are_exact(void **) { check(by_permutation); }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(moves_are_exact), cmocka_unit_test(repeats_complete_a_move),
+      cmocka_unit_test(moves_are_exact),   cmocka_unit_test(repeats_complete_a_move),
       cmocka_unit_test(streams_are_exact), cmocka_unit_test(butterflies_are_exact),
-      cmocka_unit_test(permutations_are_exact)};
+      cmocka_unit_test(braids_are_exact),  cmocka_unit_test(permutations_are_exact)};
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -6,6 +6,8 @@
 #include "cpu/kernels/simd.h"
 
 #ifdef __SSE2__
+enum { BYTES_PER_CYCLE = 8, SHORT_PIECE_BYTES = 12 * LINE_BYTES };
+
 INLINE void stream_line(char *to, const char *from) {
   UNROLLED
   for (int at = 0; at < LINE_BYTES; at += VECTOR_BYTES) stream_bytes(to + at, load_bytes(from + at));
@@ -75,13 +77,28 @@ static __attribute__((noinline)) void write_parts(Backlog *shared, int64_t end) 
   }
 }
 
-static void drain(Backlog *backlog, Lookahead *ahead) {
-  enum { DRAINED_PER_LOOK = 8 * LINE_BYTES, BYTES_PER_CYCLE = 8 };
-  int64_t part_bytes = backlog->bytes >> backlog->part_bits, step = 2 * part_bytes > DRAINED_PER_LOOK ? 1 : 2;
-  while (backlog->part < backlog->parts) {
-    look_ahead(ahead, step * part_bytes / BYTES_PER_CYCLE);
-    write_parts(backlog, min_i64(backlog->parts, backlog->part + step));
+/* Short pieces leave little time for more than their stores, so the pace is settled once for all. */
+static void write_short_pieces(Backlog *shared, Lookahead *ahead) {
+  const Backlog backlog = *shared;
+  const Pattern *pattern = backlog.pattern;
+  const int64_t pieces = backlog.parts - backlog.part, whole = pattern->piece_bytes;
+  LineList lines = take_lines(ahead, pieces * backlog.bytes / BYTES_PER_CYCLE, pieces);
+  shared->part = backlog.parts;
+  for (int64_t i = backlog.part; i < backlog.parts; i++) {
+    if (lines.next < lines.end) {
+      fetch_group(lines.base, lines.next);
+      lines.next += LINES_AT_ONCE;
+    }
+    prefetch_ends(backlog.next_to + pattern->to[i], whole);
+    stream_piece(backlog.to + pattern->to[i], backlog.from + pattern->from[i], backlog.bytes);
   }
+}
+
+static void drain(Backlog *backlog, Lookahead *ahead) {
+  if (backlog->part < backlog->parts && backlog->part_bits == 0 && backlog->bytes <= SHORT_PIECE_BYTES)
+    write_short_pieces(backlog, ahead);
+  for (; backlog->part < backlog->parts; write_parts(backlog, backlog->part + 1))
+    look_ahead(ahead, (backlog->bytes >> backlog->part_bits) / BYTES_PER_CYCLE);
 }
 
 static void fence(void) { _mm_sfence(); }

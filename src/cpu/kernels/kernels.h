@@ -8,11 +8,14 @@
 #include "cpu/kernels/lookahead.h"
 
 enum {
+  QUAD_BYTES = 16,
   PATTERN_CAPACITY = 256,
   MAX_WINDOWS = 8,
   SHUFFLED_LANE_BYTES = 2,
   MAX_SHUFFLED_LANES = 32,
-  MAX_ROUNDS = 4
+  MAX_ROUNDS = 4,
+  MAX_STRANDS = 8,
+  NO_PICK = 0x80
 };
 
 typedef struct {
@@ -35,6 +38,14 @@ typedef struct {
   uint16_t place[MAX_ROUNDS][2][MAX_SHUFFLED_LANES];
 } Butterfly;
 
+/* A piece of a few quads, for layouts whose innermost loops are too short to transpose. Each quad of the
+ * destination picks its bytes from all of the source's. Each table of picks is there twice. */
+typedef struct {
+  int strands;
+  int64_t from[MAX_STRANDS], to[MAX_STRANDS];
+  uint8_t pick[MAX_STRANDS][MAX_STRANDS][2 * QUAD_BYTES];
+} Braid;
+
 /* Pieces to copy. In a transposition, they form a matrix of single elements instead: row i starts at from[i]
  * and is contiguous in the source, and column j starts at to[j] and is contiguous in the destination. */
 typedef struct {
@@ -44,6 +55,7 @@ typedef struct {
   union {
     Shuffle shuffle;
     Butterfly butterfly;
+    Braid braid;
   };
 } Pattern;
 
@@ -83,10 +95,9 @@ typedef struct {
   int vector_bytes;
   MoveKernel *copy;
   /* NULL without masks and permutes of 2-byte lanes. */
-  MoveKernel *shuffle;
-  /* It works on the widest vectors whose 2-byte lanes the set can permute; NULL if there are none. */
-  MoveKernel *butterfly;
-  int butterfly_bytes;
+  MoveKernel *shuffle, *butterfly;
+  /* NULL without shuffles of bytes. */
+  MoveKernel *braid;
   /* Repeats one element over a piece, which is at least a vector long. */
   MoveKernel *fill[WIDTH_COUNT];
   /* The matrix holds at least a block. NULL where a narrower set must serve. */

@@ -2,6 +2,7 @@
 #include <stddef.h>
 
 #include "cpu/kernels/backlog.h"
+#include "cpu/kernels/braid.h"
 #include "cpu/kernels/butterfly.h"
 
 enum { CHUNKS_PER_LOOK = 16, LONG_PIECE_BYTES = 256, BYTES_PER_LOOK = 1024 };
@@ -231,10 +232,10 @@ const MoveKernels KERNEL_TABLE = {
     .copy = copy,
 #if VECTOR_BYTES == 64
     .shuffle = shuffle,
+    .butterfly = butterfly,
 #endif
 #ifdef __AVX2__
-    .butterfly = butterfly,
-    .butterfly_bytes = sizeof(Wing),
+    .braid = braid,
 #endif
 #ifdef __SSE2__
     .drain = drain,

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "cpu/kernels/kernels.h"
+
 #ifdef __SSE2__
 #include <immintrin.h>
 #endif
@@ -145,8 +147,6 @@ INLINE Zipped zip(Bytes a, Bytes b, int width) {
 }
 
 /* The two below are single instructions that need no table of indices. */
-enum { QUAD_BYTES = 16 };
-
 #define QUAD_ZIP_SOURCE(i, width, half)                                                                      \
   ((i) / (width) % 2 * VECTOR_BYTES + (i) / QUAD_BYTES * QUAD_BYTES +                                        \
    (i) % QUAD_BYTES / (width) / 2 * (width) + (i) % (width) + (half) * QUAD_BYTES / 2)
