@@ -2,7 +2,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 ricci_test_program(test_bindings ${sources})
 target_include_directories(test_bindings PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(test_bindings PRIVATE -Wno-unused-parameter)
 target_link_libraries(test_bindings PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(test_bindings cutensorMg)
 

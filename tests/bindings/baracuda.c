@@ -3,7 +3,7 @@
 
 enum { DECLARED_ALIGNMENT = 128 };
 
-static int load_by_soname(void **state) {
+static int load_by_soname(void **) {
   load("libcutensor.so.2");
   return 0;
 }
@@ -14,7 +14,7 @@ static cutensorTensorDescriptor_t floats(int64_t rows, int64_t columns) {
 
 static const float one = 1, zero = 0, square[] = {1, 2, 3, 4};
 
-static void a_product_and_a_reduction_need_no_compute_descriptor(void **state) {
+static void a_product_and_a_reduction_need_no_compute_descriptor(void **) {
   const float squared[] = {7, 10, 15, 22}, largest[] = {10, 22};
   void *a = UPLOAD(square), *d = upload(nullptr, sizeof squared), *rows = upload(nullptr, sizeof largest);
   contract(plan(product(floats(2, 2), IDENTITY, floats(2, 2), floats(2, 2), nullptr), ALGO_DEFAULT, JIT_NONE),
@@ -40,7 +40,7 @@ static int32_t compute_attribute(cutensorComputeDescriptor_t desc, int32_t attr)
 }
 
 /* (1 + 2^-12)^2 - 1 has a term of 2^-24, which only double arithmetic keeps. */
-static void a_compute_descriptor_sets_the_arithmetic(void **state) {
+static void a_compute_descriptor_sets_the_arithmetic(void **) {
   const float a[] = {1 + 0x1p-12F}, c[] = {1}, minus_one = -1, wanted[] = {0x1p-11F + 0x1p-24F};
   cutensorComputeDescriptor_t desc = nullptr;
   CALL(cutensorCreateComputeDescriptor, handle, &desc);
@@ -67,7 +67,7 @@ static void a_compute_descriptor_sets_the_arithmetic(void **state) {
   assert_holds(d, wanted);
 }
 
-static void built_in_compute_descriptors_are_read_only(void **state) {
+static void built_in_compute_descriptors_are_read_only(void **) {
   assert_int_equal(compute_attribute(COMPUTE("16F"), RICCI_COMPUTE_TYPE), R_16F);
   assert_int_equal(compute_attribute(COMPUTE("8XINT8"), RICCI_COMPUTE_TYPE), R_64F);
   assert_int_equal(compute_attribute(COMPUTE("TF32"), RICCI_COMPUTE_ALLOW_TF32), 1);
@@ -76,7 +76,7 @@ static void built_in_compute_descriptors_are_read_only(void **state) {
   REFUSED("built in", cutensorDestroyComputeDescriptor, COMPUTE("4X16F"));
 }
 
-static void a_tensor_descriptor_can_be_changed(void **state) {
+static void a_tensor_descriptor_can_be_changed(void **) {
   const float wanted[] = {10, 14, 14, 20};
   cutensorTensorDescriptor_t a = matrix(5, 7, nullptr, R_64F, 0), b = matrix(5, 7, nullptr, R_32F, 0);
   int64_t strides[2];
@@ -106,7 +106,7 @@ static float runtime(cutensorOperationDescriptor_t operation, int32_t algo) {
   return milliseconds;
 }
 
-static void runtimes_follow_the_ranking(void **state) {
+static void runtimes_follow_the_ranking(void **) {
   cutensorHandle_t own = handle;
   CALL(ricciCreateForModel, &handle, "h100");
   cutensorOperationDescriptor_t large = product(floats(4096, 4096), IDENTITY, floats(4096, 4096),
@@ -131,7 +131,7 @@ static void runtimes_follow_the_ranking(void **state) {
   CALL(cutensorDestroyOperationDescriptor, empty);
 }
 
-static void a_trinary_contraction_is_right_and_has_a_runtime(void **state) {
+static void a_trinary_contraction_is_right_and_has_a_runtime(void **) {
   const float cubed[] = {37, 54, 81, 118};
   const int32_t kl[] = {'k', 'l'}, lj[] = {'l', 'j'};
   const int as_is = IDENTITY;
@@ -150,7 +150,7 @@ static void a_trinary_contraction_is_right_and_has_a_runtime(void **state) {
 }
 
 /* It puts a pointer where the count of blocks belongs, and a count where a pointer does. */
-static void its_block_sparse_descriptor_is_refused_unread(void **state) {
+static void its_block_sparse_descriptor_is_refused_unread(void **) {
   cutensorStatus_t (*create)(cutensorHandle_t, void **, uint32_t, const int64_t *, const int64_t *,
                              const int64_t *, int64_t, const int32_t *, int32_t, uint32_t) =
       symbol("cutensorCreateBlockSparseTensorDescriptor");

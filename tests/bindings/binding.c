@@ -19,7 +19,7 @@ void load(const char *file) {
   CALL(cutensorCreate, &handle);
 }
 
-int unload(void **state) {
+int unload(void **) {
   while (upload_count > 0) CALL(ricciFree, handle, uploads[--upload_count]);
   CALL(cutensorDestroy, handle);
   return dlclose(library);

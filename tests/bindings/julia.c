@@ -9,7 +9,7 @@
 
 enum { DECLARED_ALIGNMENT = 128, API_TRACE = 5 };
 
-static int load_by_path(void **state) {
+static int load_by_path(void **) {
   load(library_path);
   return 0;
 }
@@ -35,7 +35,7 @@ static void *create_handle(void *made) {
   return nullptr;
 }
 
-static void a_handle_outlives_the_thread_that_made_it(void **state) {
+static void a_handle_outlives_the_thread_that_made_it(void **) {
   CALL(cutensorDestroy, handle);
   handle = nullptr;
   pthread_t thread;
@@ -50,7 +50,7 @@ static void count_message(int32_t level, const char *function, const char *messa
   traced_contractions += level == API_TRACE && message && strcmp(function, "cutensorContract") == 0;
 }
 
-static void debug_mode_gets_its_messages(void **state) {
+static void debug_mode_gets_its_messages(void **) {
   CALL(cutensorLoggerSetCallback, count_message);
   CALL(cutensorLoggerOpenFile, "/dev/null");
   CALL(cutensorLoggerSetLevel, API_TRACE);
@@ -59,7 +59,7 @@ static void debug_mode_gets_its_messages(void **state) {
   assert_int_equal(traced_contractions, 1);
 }
 
-static void the_kernel_cache_file_comes_to_exist(void **state) {
+static void the_kernel_cache_file_comes_to_exist(void **) {
   char file[] = P_tmpdir "/ricci-kernels-XXXXXX";
   assert_int_equal(close(mkstemp(file)), 0);
   CALL(cutensorReadKernelCacheFromFile, handle, file);
@@ -70,7 +70,7 @@ static void the_kernel_cache_file_comes_to_exist(void **state) {
   assert_int_equal(unlink(file), 0);
 }
 
-static void a_block_diagonal_matrix_is_squared(void **state) {
+static void a_block_diagonal_matrix_is_squared(void **) {
   const double first[] = {3}, second[] = {1, 2, 3, 4}, one = 1, zero = 0, first_squared[] = {9},
                second_squared[] = {7, 10, 15, 22};
   const int as_is = IDENTITY;

@@ -5,7 +5,7 @@
 
 #include "bindings/binding.h"
 
-static int load_by_link(void **state) {
+static int load_by_link(void **) {
   load("libcutensor.so");
   return 0;
 }
@@ -21,14 +21,14 @@ static long header_number(const char *macro) {
   return number;
 }
 
-static void the_header_and_the_library_agree_on_the_version(void **state) {
+static void the_header_and_the_library_agree_on_the_version(void **) {
   assert_int_equal(STATUS_OF(cutensorGetVersion, ), 10000 * header_number("#define CUTENSOR_MAJOR") +
                                                         100 * header_number("#define CUTENSOR_MINOR") +
                                                         header_number("#define CUTENSOR_PATCH"));
   assert_int_not_equal(STATUS_OF(cutensorGetCudartVersion, ), 0);
 }
 
-static void the_multi_gpu_library_has_its_link(void **state) {
+static void the_multi_gpu_library_has_its_link(void **) {
   void *mg = dlopen("libcutensorMg.so", RTLD_NOW | RTLD_LOCAL);
   assert_non_null(mg);
   assert_non_null(dlsym(mg, "cutensorMgContractionFindSetAttribute"));
@@ -41,7 +41,7 @@ static cutensorOperationDescriptor_t product_of_scalars(int op) {
                  matrix(1, 1, nullptr, R_64F, 8), COMPUTE("64F"));
 }
 
-static void every_algorithm_plans_with_and_without_jit(void **state) {
+static void every_algorithm_plans_with_and_without_jit(void **) {
   const double a[] = {3}, one = 1, zero = 0, wanted[] = {9};
   const int algos[] = {-6, -4, -3, -2, -1};
   for (int i = 0; i < 10; i++) {
@@ -51,7 +51,7 @@ static void every_algorithm_plans_with_and_without_jit(void **state) {
   }
 }
 
-static void every_unary_operator_has_its_number(void **state) {
+static void every_unary_operator_has_its_number(void **) {
   const double x = 0.5, one = 1, zero = 0, sigmoid = 1 / (1 + exp(-x)), soft_plus = log1p(exp(x));
   const struct {
     int number;
@@ -94,7 +94,7 @@ static void every_unary_operator_has_its_number(void **state) {
   }
 }
 
-static void every_preference_reads_back(void **state) {
+static void every_preference_reads_back(void **) {
   const int32_t values[] = {1, 0, 7, -4, 1, 1, 80};
   cutensorPlanPreference_t preference = nullptr;
   CALL(cutensorCreatePlanPreference, handle, &preference, (int)ALGO_DEFAULT, (int)JIT_NONE);

@@ -5,12 +5,12 @@
 
 enum { DECLARED_ALIGNMENT = 256 };
 
-static int load_from_variable(void **state) {
+static int load_from_variable(void **) {
   load(getenv("TENFERRO_CUTENSOR_PATH"));
   return 0;
 }
 
-static void a_conjugated_product_is_right(void **state) {
+static void a_conjugated_product_is_right(void **) {
   const double a[][2] = {{1, 2}, {3, -1}}, b[][2] = {{2, 1}, {0, 4}}, one[] = {1, 0}, zero[] = {0, 0};
   const double wanted[] = {0, 9};
   void *d = upload(nullptr, sizeof wanted);
@@ -22,7 +22,7 @@ static void a_conjugated_product_is_right(void **state) {
   assert_holds(d, wanted);
 }
 
-static void a_view_may_be_less_aligned_than_declared(void **state) {
+static void a_view_may_be_less_aligned_than_declared(void **) {
   const float a[] = {1, 2, 3, 4, 5, 6, 7, 8}, before[10] = {}, one = 1,
               wanted[] = {0, 1, 3, 5, 7, 2, 4, 6, 8, 0};
   cutensorTensorDescriptor_t from = matrix(2, 4, (int64_t[]){1, 2}, R_32F, DECLARED_ALIGNMENT),

@@ -1,6 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 ricci_test_program(test_mg ${sources})
-target_compile_options(test_mg PRIVATE -Wno-unused-parameter)
 target_link_libraries(test_mg PRIVATE cutensorMg ${CMAKE_DL_LIBS})
 
 add_test(NAME mg-cpu COMMAND test_mg 1500)

@@ -27,7 +27,7 @@ static cutensorMgContractionDescriptor_t product(int64_t side, int64_t sum, int3
   return desc;
 }
 
-static void tensors_on_one_device_need_no_workspace(void **state) {
+static void tensors_on_one_device_need_no_workspace(void **) {
   cutensorMgContractionDescriptor_t desc = product(SIDE, SIDE, 0, CUDA_R_32F);
   cutensorMgContractionPlan_t plan = nullptr;
   assert_success(cutensorMgCreateContractionPlan(machine.handle, &plan, desc, nullptr, (int64_t[]){0, 0}, 0));
@@ -35,7 +35,7 @@ static void tensors_on_one_device_need_no_workspace(void **state) {
   cutensorMgDestroyContractionDescriptor(desc);
 }
 
-static void huge_host_tensors_share_a_bounded_workspace(void **state) {
+static void huge_host_tensors_share_a_bounded_workspace(void **) {
   const int64_t side = 200000, gibibyte = 1 << 30;
   cutensorMgContractionDescriptor_t desc = product(side, side, HOST, CUDA_R_32F);
   int64_t device_bytes[2], host_bytes;
@@ -55,7 +55,7 @@ static void huge_host_tensors_share_a_bounded_workspace(void **state) {
 }
 
 /* In bf16, 2^16 and a chunk of under 256 ones add up to 2^16. */
-static void a_split_sum_is_rounded_once(void **state) {
+static void a_split_sum_is_rounded_once(void **) {
   enum { TERMS = 4097, WORKSPACE = 2048 };
   static uint16_t a[TERMS], b[TERMS];
   for (int k = 0; k < TERMS; k++) value_store(BF16, &a[k], value_of(BF16, k ? 1 : 256));
@@ -92,7 +92,7 @@ static void a_split_sum_is_rounded_once(void **state) {
 }
 
 /* Both ways: the source's blocks go to the devices, and come home side by side, as rows with gaps. */
-static void long_pinned_rows_need_no_host_workspace(void **state) {
+static void long_pinned_rows_need_no_host_workspace(void **) {
   enum { ROWS = 200, COLUMNS = 7, BLOCK = 100, BYTES = ROWS * COLUMNS * sizeof(int32_t) };
   if (device.kind != RICCI_DEVICE_GPU) skip_because("only a GPU has a copy engine");
   cutensorMgTensorDescriptor_t desc[2] = {matrix(ROWS, COLUMNS, CUTENSOR_MG_DEVICE_HOST_PINNED, CUDA_R_32I)};
@@ -125,7 +125,7 @@ static void long_pinned_rows_need_no_host_workspace(void **state) {
   memory_free(&host);
 }
 
-static void bad_handles_and_finds_are_refused(void **state) {
+static void bad_handles_and_finds_are_refused(void **) {
   cutensorMgHandle_t other = nullptr;
   assert_refused(cutensorMgCreate(&other, 0, (int32_t[]){0}), INVALID_VALUE, "numDevices is 0");
   assert_refused(cutensorMgCreate(&other, 1, nullptr), INVALID_VALUE, "devices is NULL");
@@ -148,7 +148,7 @@ static cutensorStatus_t describe_vector(cutensorMgTensorDescriptor_t *desc, int6
                                           &ways, 2, (int32_t[]){first, second}, CUDA_R_32F);
 }
 
-static void bad_layouts_are_refused(void **state) {
+static void bad_layouts_are_refused(void **) {
   cutensorMgTensorDescriptor_t desc = nullptr;
   assert_refused(describe_vector(&desc, -8, 2, 2, 2, 0, 0), INVALID_VALUE, "extent[0] is -8");
   assert_refused(describe_vector(&desc, 8, 0, 2, 2, 0, 0), INVALID_VALUE, "blockSize[0] is 0");
@@ -160,7 +160,7 @@ static void bad_layouts_are_refused(void **state) {
   assert_null(desc);
 }
 
-static void bad_operations_are_refused(void **state) {
+static void bad_operations_are_refused(void **) {
   cutensorMgTensorDescriptor_t square = matrix(8, 8, 0, CUDA_R_32F), wide = matrix(8, 9, 0, CUDA_R_32F),
                                replicated = nullptr, overlapping = nullptr;
   assert_success(describe_vector(&replicated, 8, 2, 2, 1, 0, 0));
@@ -190,12 +190,12 @@ static void bad_operations_are_refused(void **state) {
   for (int i = 0; i < COUNT_OF(all); i++) assert_success(cutensorMgDestroyTensorDescriptor(all[i]));
 }
 
-static int open_machine(void **state) {
+static int open_machine(void **) {
   machine = machine_open(2);
   return 0;
 }
 
-static int close_machine(void **state) {
+static int close_machine(void **) {
   machine_close(&machine);
   return 0;
 }

@@ -140,7 +140,7 @@ static void run_case(const Machine *machine, long number) {
   trial_end(&trial);
 }
 
-static void random_problems_match_the_reference(void **state) {
+static void random_problems_match_the_reference(void **) {
   Machine machines[MOST_DEVICES];
   for (int i = 0; i < MOST_DEVICES; i++) machines[i] = machine_open(i + 1);
   for (long end = campaign.first + campaign.count; campaign.first < end; campaign.first++)

@@ -1,6 +1,5 @@
 include(CheckCSourceRuns)
 set(on_the_emulator LD_LIBRARY_PATH=${emulator_folder} OMP_NUM_THREADS=3)
-add_compile_options(-Wno-unused-parameter)
 include_directories(.. ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 
 # Another build of the library, from the given sources or objects.

@@ -90,7 +90,7 @@ WRAP(int, pthread_create,
 }
 
 /* Waiting for the disk would take most of the test's time. */
-WRAP(int, fsync, (int descriptor)) { return 0; }
+WRAP(int, fsync, (int)) { return 0; }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 /* No driver function takes more than eight integers or pointers. */

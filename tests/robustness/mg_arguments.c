@@ -65,7 +65,7 @@ static void execute(void) {
 
 #define DESTROY(function, kind, name) (CHECK(function, optional(kind, name)), objects[kind] = handle)
 
-void each_argument_of_mg_is_checked(void **state) {
+void each_argument_of_mg_is_checked(void **) {
   for (int i = 0; i < OBJECT_COUNT; i++) objects[i] = handle;
   describe();
   plan();

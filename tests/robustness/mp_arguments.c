@@ -79,7 +79,7 @@ static void plan_and_execute(void) {
   ON_HANDLE(cutensorMpFold, plan, DATA(input, src), DATA(output, dst), WORKSPACES);
 }
 
-void each_argument_of_mp_is_checked(void **state) {
+void each_argument_of_mp_is_checked(void **) {
   for (int i = 0; i < OBJECT_COUNT; i++) objects[i] = handle;
   describe();
   plan_and_execute();

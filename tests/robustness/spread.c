@@ -34,7 +34,7 @@ static void check_square_and_free(Memory *memory) {
 }
 
 /* A matrix on the host is dealt to two devices. Its product with the original goes home. */
-void spread_over_devices(const char *device) {
+void spread_over_devices(const char *) {
   const int32_t devices[] = {0, 1}, host = CUTENSOR_MG_DEVICE_HOST;
   const int64_t limit[] = {WORKSPACE_BYTES, WORKSPACE_BYTES};
   Memory *memory = memory_create();
@@ -80,13 +80,12 @@ void spread_over_devices(const char *device) {
   check_square_and_free(memory);
 }
 
-static int gather_own(void *context, const void *own, void *all, int bytes) {
+static int gather_own(void *, const void *own, void *all, int bytes) {
   memcpy(all, own, (size_t)bytes);
   return 0;
 }
 
-static int send_to_self(void *context, const void *out, int out_bytes, int to, void *in, int in_bytes,
-                        int from) {
+static int send_to_self(void *, const void *out, int out_bytes, int, void *in, int in_bytes, int) {
   if (out_bytes > 0 && out_bytes == in_bytes) memcpy(in, out, (size_t)out_bytes);
   return out_bytes != in_bytes;
 }

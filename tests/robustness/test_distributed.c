@@ -31,7 +31,7 @@ static void *work(void *number) {
   return nullptr;
 }
 
-static void threads_work_with_a_handle_each(void **state) {
+static void threads_work_with_a_handle_each(void **) {
   pthread_t threads[THREADS];
   for (intptr_t i = 0; i < THREADS; i++)
     assert_int_equal(pthread_create(&threads[i], nullptr, work, (void *)i), 0);

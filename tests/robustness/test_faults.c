@@ -225,7 +225,7 @@ static void run_sessions(const char *device, FaultKind last_kind) {
   assert_int_equal(cutensorDestroy(host), 0);
 }
 
-static void on_the_cpu(void **state) { run_sessions("cpu", FAULT_HOST); }
+static void on_the_cpu(void **) { run_sessions("cpu", FAULT_HOST); }
 
 /* In another process, so that this one stays as it was at the start. */
 static bool has_gpu(void) {
@@ -234,7 +234,7 @@ static bool has_gpu(void) {
   return outcome->has_gpu;
 }
 
-static void on_the_gpu(void **state) {
+static void on_the_gpu(void **) {
   if (has_gpu()) {
     run_sessions("gpu", FAULT_DRIVER);
     return;

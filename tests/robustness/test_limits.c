@@ -104,7 +104,7 @@ static cutensorStatus_t one_block(cutensorHandle_t handle, int64_t side) {
 }
 
 /* From the host, through two devices with a GiB each. */
-static cutensorStatus_t streamed_product(cutensorHandle_t handle, int64_t side) {
+static cutensorStatus_t streamed_product(cutensorHandle_t, int64_t side) {
   cutensorMgHandle_t mg = nullptr;
   cutensorMgTensorDescriptor_t desc = nullptr;
   cutensorMgContractionDescriptor_t product = nullptr;
@@ -118,7 +118,7 @@ static cutensorStatus_t streamed_product(cutensorHandle_t handle, int64_t side) 
 }
 
 /* Each rank has 64 columns. */
-static cutensorStatus_t product_on_ranks(cutensorHandle_t handle, int64_t ranks) {
+static cutensorStatus_t product_on_ranks(cutensorHandle_t, int64_t ranks) {
   cutensorMpHandle_t mp = nullptr;
   cutensorMpTensorDescriptor_t desc = nullptr;
   cutensorMpOperationDescriptor_t product = nullptr;
@@ -181,7 +181,7 @@ static Cost measure(Request request) {
 
 static const char *const models[] = {nullptr, "h100"};
 
-static void ten_times_the_size_costs_no_more_than_it_must(void **state) {
+static void ten_times_the_size_costs_no_more_than_it_must(void **) {
   static const struct {
     const char *name;
     Task *task;
@@ -211,7 +211,7 @@ static void ten_times_the_size_costs_no_more_than_it_must(void **state) {
   assert_int_equal(too_costly, 0);
 }
 
-static void what_is_past_a_limit_is_refused_within_the_caps(void **state) {
+static void what_is_past_a_limit_is_refused_within_the_caps(void **) {
   static const Request requests[] = {{dense_product, 1 << 16, "h100", "2^62"},
                                      {reversal, 65, "h100", "limit is 64"},
                                      {strip, RICCI_MAX_INPUTS + 1, "h100", "numInputs"},

@@ -43,7 +43,7 @@ static cutensorStatus_t transpose(void) {
 }
 
 /* Once the driver has shut down, its calls fail. */
-static void *transpose_for_ever(void *unused) {
+static void *transpose_for_ever(void *) {
   for (;; calls++) (void)transpose();
   return nullptr;
 }

@@ -1,8 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${shared_sources})
 ricci_test_program(ricci-tests ${sources})
-# Every cmocka test takes a state, which these have no use for.
-target_compile_options(ricci-tests PRIVATE -Wno-unused-parameter)
 target_link_libraries(ricci-tests PRIVATE cutensor Threads::Threads ${CMAKE_DL_LIBS})
 
 # suite_test(NAME ENVIRONMENT [ARGUMENT...])

@@ -50,7 +50,7 @@ static void check_scaled(const Exponents (*exponents)[2], int count) {
   }
 }
 
-static void factors_near_underflow_and_overflow(void **state) {
+static void factors_near_underflow_and_overflow(void **) {
   static const Exponents exponents[][2] = {{{.overall = -135}, {.overall = 110}},
                                            {{.overall = 110}, {.overall = -120}},
                                            {{.overall = 128}, {.overall = -100}},
@@ -59,7 +59,7 @@ static void factors_near_underflow_and_overflow(void **state) {
 }
 
 /* 2^100 is 1e30. */
-static void rows_columns_and_steps_of_very_different_sizes(void **state) {
+static void rows_columns_and_steps_of_very_different_sizes(void **) {
   static const Exponents exponents[][2] = {{{.by_row = 100}, {.by_row = 15}},
                                            {{.by_row = 15}, {.by_row = 100}},
                                            {{.by_step = 100}, {.by_step = -100}},
@@ -69,7 +69,7 @@ static void rows_columns_and_steps_of_very_different_sizes(void **state) {
 }
 
 /* The second half of each sum undoes the first, but for the last bits. */
-static void heavy_cancellation(void **state) {
+static void heavy_cancellation(void **) {
   Trial trial;
   begin_big_product(&trial, F32, DATA_POSITIVE);
   int64_t half = trial.problem.tensor[A].extent[0] / 2;
@@ -81,14 +81,14 @@ static void heavy_cancellation(void **state) {
   check_and_end(&trial);
 }
 
-static void infinities_and_nans_land_where_a_plain_loop_puts_them(void **state) {
+static void infinities_and_nans_land_where_a_plain_loop_puts_them(void **) {
   Trial trial;
   begin_big_product(&trial, F32, DATA_NOT_FINITE);
   check_and_end(&trial);
 }
 
 /* A's integers are too wide for one 16-bit part. */
-static void products_of_small_integers_are_exact(void **state) {
+static void products_of_small_integers_are_exact(void **) {
   Trial trial;
   begin_big_product(&trial, F32, DATA_ORDINARY);
   for (TensorIndex index = A; index <= B; index++) {
@@ -125,7 +125,7 @@ static double error_beside_a_plain_loop(const Case *problem, const float *a, con
   return sqrt(own / plain);
 }
 
-static void floats_are_as_accurate_as_a_plain_loop(void **state) {
+static void floats_are_as_accurate_as_a_plain_loop(void **) {
   const double chance_margin = 1.25;
   for (Data data = DATA_ORDINARY; data <= DATA_POSITIVE; data++) {
     Trial trial;
@@ -144,7 +144,7 @@ static void floats_are_as_accurate_as_a_plain_loop(void **state) {
 }
 
 /* Each row is the one before it moved on by one element, so both factors fit in one small buffer. */
-static void a_million_positive_terms(void **state) {
+static void a_million_positive_terms(void **) {
   enum { DEPTH = 1000000, MOST_ROWS = 512, CHECKED = 64 };
   if (on_emulator()) skip_because("the emulator would take minutes");
   Case problem = case_of(CONTRACTION, F32, "km,kn->mn",

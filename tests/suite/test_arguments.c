@@ -28,7 +28,7 @@ static void *make_tensor(void) {
                    ARGUMENT(4, "alignment", 3, -1));
 }
 
-static int set_up(void **state) {
+static int set_up(void **) {
   cutensorStatus_t status = CUTENSOR_STATUS_SUCCESS;
   cutensorTensorDescriptor_t tensor = nullptr;
   cutensorOperationDescriptor_t operation = nullptr;
@@ -46,7 +46,7 @@ static int set_up(void **state) {
   return (int)status;
 }
 
-static int tear_down(void **state) {
+static int tear_down(void **) {
   for (Kind kind = 0; kind < KIND_COUNT; kind++) cutensorDestroyPlan(plans[kind]);
   return cutensorDestroyTensorDescriptor(objects[TENSOR]) ||
          cutensorDestroyOperationDescriptor(objects[OPERATION]) ||
@@ -57,7 +57,7 @@ static Argument doomed(int kind, const char *name, void *made) {
   return with_right(optional(kind, name), made);
 }
 
-static void handles(void **state) {
+static void handles(void **) {
   char vast[4096] = "";
   memset(vast, 'x', sizeof vast - 1);
   void *const made[] = {
@@ -70,7 +70,7 @@ static void handles(void **state) {
   ON_HANDLE(cutensorHandleResizePlanCache, {.right = 64});
 }
 
-static void files(void **state) {
+static void files(void **) {
   char vast[16384] = "";
   memset(vast, 'x', sizeof vast - 1);
   const ScratchFile file = scratch_file();
@@ -86,7 +86,7 @@ static void files(void **state) {
   assert_int_equal(remove(file.path), 0);
 }
 
-static void descriptors(void **state) {
+static void descriptors(void **) {
   const int32_t modes[] = {'a'};
 #define OUTPUT(letter) object(TENSOR, "desc" #letter), pointer(modes, "mode" #letter)
 #define INPUT(letter) OUTPUT(letter), unary("op" #letter)
@@ -104,7 +104,7 @@ static void descriptors(void **state) {
   CHECK(cutensorDestroyTensorDescriptor, doomed(TENSOR, "desc", make_tensor()));
 }
 
-static void attributes(void **state) {
+static void attributes(void **) {
   uint64_t value = 0;
 #define ATTRIBUTE(bytes) choice(0, "attr"), pointer(&value, "buf"), size(bytes)
   ON_HANDLE(cutensorOperationDescriptorGetAttribute, object(OPERATION, "desc"), ATTRIBUTE(4));
@@ -126,7 +126,7 @@ static void attributes(void **state) {
   CHECK(cutensorDestroyComputeDescriptor, own);
 }
 
-static void planning(void **state) {
+static void planning(void **) {
   void *made = ON_HANDLE(cutensorCreatePlanPreference, RESULT("pref"), choice(0, "ALGO"), choice(0, "JIT"));
   CHECK(cutensorDestroyPlanPreference, doomed(PREFERENCE, "pref", made));
   ON_HANDLE(cutensorEstimateWorkspaceSize, object(OPERATION, "desc"), optional(PREFERENCE, "pref"),
@@ -141,9 +141,9 @@ static void planning(void **state) {
             choice(0, ""), RESULT("milliseconds"));
 }
 
-static cutensorStatus_t do_nothing(void *unused) { return CUTENSOR_STATUS_SUCCESS; }
+static cutensorStatus_t do_nothing(void *) { return CUTENSOR_STATUS_SUCCESS; }
 
-static void memory_and_execution(void **state) {
+static void memory_and_execution(void **) {
   enum { BYTES = 64 };
   const float one = 1, zeros[BYTES / sizeof(float)] = {};
   char *input = ON_HANDLE(ricciAllocate, ARGUMENT(BYTES, "bytes", -1, INT64_MAX), RESULT("memory"));
@@ -175,7 +175,7 @@ static Argument plan_of(void *desc) {
   return argument;
 }
 
-static void networks(void **state) {
+static void networks(void **) {
   const int32_t modes[] = {'a'}, *const all_modes[] = {modes, modes}, *const lacking[] = {modes, nullptr};
   const void *const tensors[] = {objects[TENSOR], objects[TENSOR]}, *const mixed[] = {objects[TENSOR],
                                                                                       handle};
@@ -218,7 +218,7 @@ static void networks(void **state) {
   assert_success(cutensorDestroyPlan((cutensorPlan_t)of_three.right));
 }
 
-static void block_sparse(void **state) {
+static void block_sparse(void **) {
   const int32_t modes[] = {'a'};
   const int64_t vast[] = {INT64_MAX, INT64_MAX}, lowest[] = {INT64_MIN, INT64_MIN};
 #define INT32S(...)                                                                                          \

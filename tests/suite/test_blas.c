@@ -45,17 +45,17 @@ static int calls_of(Case problem) {
   return (blas()->products - before) / 2;
 }
 
-static void every_transposition_is_one_call(void **state) {
+static void every_transposition_is_one_call(void **) {
   static const char *const layouts[] = {"mk,kn->mn", "km,kn->mn", "mk,nk->mn", "km,nk->nm"};
   for (int i = 0; i < COUNT_OF(layouts); i++) assert_int_equal(calls_of(square(F64, layouts[i])), 1);
 }
 
-static void narrow_types_take_float_scalars(void **state) {
+static void narrow_types_take_float_scalars(void **) {
   assert_int_equal(calls_of(product(F16, "mk,kn->mn", "m=384 n=512 k=1536")), 1);
   assert_int_equal(calls_of(product(BF16, "km,kn->nm", "m=384 n=512 k=1536")), 1);
 }
 
-static void floats_need_leave_to_use_tf32(void **state) {
+static void floats_need_leave_to_use_tf32(void **) {
   blas();
   Case problem = product(F32, "km,kn->mn", "m=384 n=512 k=384");
   assert_int_equal(rank_of_blas(&problem), -1);
@@ -63,7 +63,7 @@ static void floats_need_leave_to_use_tf32(void **state) {
   assert_int_equal(calls_of(problem), 1);
 }
 
-static void only_a_transposed_factor_is_conjugated(void **state) {
+static void only_a_transposed_factor_is_conjugated(void **) {
   const char *extents = "m=192 n=256 k=1024";
   Case problem = product(C64, "km,nk->mn", extents);
   problem.tensor[A].unary = problem.tensor[B].unary = CUTENSOR_OP_CONJ;
@@ -73,14 +73,14 @@ static void only_a_transposed_factor_is_conjugated(void **state) {
   assert_int_equal(rank_of_blas(&problem), -1);
 }
 
-static void extra_loops_are_a_batch_and_then_calls(void **state) {
+static void extra_loops_are_a_batch_and_then_calls(void **) {
   const char *extents = "m=128 n=256 k=192 b=6 c=2";
   assert_int_equal(calls_of(product(F64, "mbk,kbn->mbn", extents)), 1);
   assert_int_equal(calls_of(product(F64, "mkb,kn->mnb", extents)), 1);
   assert_int_equal(calls_of(product(F64, "mkc,nbkc->mncb", extents)), 2);
 }
 
-static void c_may_be_unread_in_place_or_wider(void **state) {
+static void c_may_be_unread_in_place_or_wider(void **) {
   Case problem = square(F64, "mk,kn->mn");
   problem.tensor[C].in_place = true;
   assert_int_equal(calls_of(problem), 1);
@@ -91,7 +91,7 @@ static void c_may_be_unread_in_place_or_wider(void **state) {
   assert_int_equal(calls_of(problem), 1);
 }
 
-static void own_kernels_take_odd_pointers_and_no_product(void **state) {
+static void own_kernels_take_odd_pointers_and_no_product(void **) {
   for (TensorIndex x = A; x < TENSOR_COUNT; x++) {
     Case problem = square(F64, "mk,kn->mn");
     problem.tensor[x].offset = 1;
@@ -102,20 +102,20 @@ static void own_kernels_take_odd_pointers_and_no_product(void **state) {
   assert_int_equal(calls_of(problem), 0);
 }
 
-static void it_needs_no_workspace(void **state) {
+static void it_needs_no_workspace(void **) {
   Case problem = square(F64, "mk,kn->mn");
   problem.workspace_limit = 0;
   assert_int_equal(calls_of(problem), 1);
 }
 
-static void own_kernels_serve_if_the_library_declines(void **state) {
+static void own_kernels_serve_if_the_library_declines(void **) {
   blas()->declines = true;
   const int calls = calls_of(square(F64, "mk,kn->mn"));
   blas()->declines = false;
   assert_int_equal(calls, 0);
 }
 
-static void the_environment_turns_it_off(void **state) {
+static void the_environment_turns_it_off(void **) {
   blas();
   static const char *const variables[] = {"RICCI_DISABLE_CUBLAS", "CUBLAS_EMULATE_DOUBLE_PRECISION"};
   const Case problem = square(F64, "mk,kn->mn");
@@ -128,7 +128,7 @@ static void the_environment_turns_it_off(void **state) {
   }
 }
 
-static void a_small_product_loads_nothing(void **state) {
+static void a_small_product_loads_nothing(void **) {
   if (open_mock(RTLD_NOLOAD)) skip_because("cuBLASLt is loaded already");
   const Case problem = product(F64, "mk,kn->mn", "m=128 n=128 k=128");
   assert_int_equal(rank_of_blas(&problem), -1);
@@ -136,7 +136,7 @@ static void a_small_product_loads_nothing(void **state) {
 }
 
 /* No test meets another's plans, and plans leave no descriptor behind. */
-static int empty_the_cache(void **state) {
+static int empty_the_cache(void **) {
   assert_success(cutensorHandleResizePlanCache(handle, 64));
   return on_emulator() && open_mock(RTLD_NOLOAD) && blas()->descriptors != 0;
 }

@@ -12,12 +12,12 @@
 static cutensorHandle_t own;
 static ScratchFile file;
 
-static int set_up(void **state) {
+static int set_up(void **) {
   file = scratch_file();
   return cutensorCreate(&own);
 }
 
-static int tear_down(void **state) {
+static int tear_down(void **) {
   unlink(file.path);
   return cutensorDestroy(own);
 }
@@ -63,7 +63,7 @@ static uint32_t entries(void) {
   return count;
 }
 
-static void the_cache_keeps_each_problem_once_up_to_its_size(void **state) {
+static void the_cache_keeps_each_problem_once_up_to_its_size(void **) {
   plan_sides(1, 5, CUTENSOR_CACHE_MODE_PEDANTIC);
   plan_sides(3, 7, CUTENSOR_CACHE_MODE_PEDANTIC);
   plan_sides(8, 9, CUTENSOR_CACHE_MODE_NONE);
@@ -91,7 +91,7 @@ static void use_plan(const Case *problem, cutensorPlan_t plan) {
   trial_end(&trial);
 }
 
-static void a_plan_outlives_its_entry(void **state) {
+static void a_plan_outlives_its_entry(void **) {
   Case problem = product(33);
   cutensorPlan_t plan = plan_with(&problem, CUTENSOR_PLAN_PREFERENCE_JIT, CUTENSOR_JIT_MODE_DEFAULT);
   assert_success(cutensorHandleResizePlanCache(own, 1));
@@ -99,7 +99,7 @@ static void a_plan_outlives_its_entry(void **state) {
   use_plan(&problem, plan);
 }
 
-static void every_algorithm_gives_the_result(void **state) {
+static void every_algorithm_gives_the_result(void **) {
   static const int32_t algorithms[] = {
       CUTENSOR_ALGO_DEFAULT_PATIENT, CUTENSOR_ALGO_GETT, CUTENSOR_ALGO_TGETT, CUTENSOR_ALGO_TTGT, 0, 1};
   Case problem = product(70);
@@ -117,7 +117,7 @@ static bool is_measured(const Case *problem) {
   return measured;
 }
 
-static void tuning_survives_in_the_file_until_it_is_evicted(void **state) {
+static void tuning_survives_in_the_file_until_it_is_evicted(void **) {
   Case problem = product(256);
   if (call_sample_candidates(handle, &problem, 1).count < 2) skip_because("there is one candidate only");
   assert_false(is_measured(&problem));
@@ -134,7 +134,7 @@ static void tuning_survives_in_the_file_until_it_is_evicted(void **state) {
   assert_false(is_measured(&problem));
 }
 
-static void bad_files_leave_the_cache_as_it_was(void **state) {
+static void bad_files_leave_the_cache_as_it_was(void **) {
   uint32_t count = 0;
   plan_sides(1, 5, CUTENSOR_CACHE_MODE_PEDANTIC);
   assert_int_equal(entries(), 5);
@@ -159,7 +159,7 @@ static void bad_files_leave_the_cache_as_it_was(void **state) {
 typedef cutensorStatus_t (*Writer)(cutensorHandle_t, const char *);
 static const Writer writers[] = {cutensorHandleWritePlanCacheToFile, cutensorWriteKernelCacheToFile};
 
-static void kill_self(int signal) { raise(SIGKILL); }
+static void kill_self(int) { raise(SIGKILL); }
 
 /* In a process whose files can take only so many bytes. Gives its wait status. */
 static int write_within(Writer writer, rlim_t bytes, void (*at_the_limit)(int)) {
@@ -185,7 +185,7 @@ static size_t remove_drafts(void) {
   return count;
 }
 
-static void a_full_disk_or_a_kill_leaves_the_old_file_whole(void **state) {
+static void a_full_disk_or_a_kill_leaves_the_old_file_whole(void **) {
   plan_sides(1, 3, CUTENSOR_CACHE_MODE_PEDANTIC);
   assert_int_equal(entries(), 3);
   plan_sides(4, 60, CUTENSOR_CACHE_MODE_PEDANTIC);
@@ -200,7 +200,7 @@ static void a_full_disk_or_a_kill_leaves_the_old_file_whole(void **state) {
   assert_int_equal(entries(), 3);
 }
 
-static void a_replaced_file_keeps_its_permissions(void **state) {
+static void a_replaced_file_keeps_its_permissions(void **) {
   for (mode_t mode = 0600; mode <= 0660; mode += 060) {
     struct stat facts;
     assert_int_equal(chmod(file.path, mode), 0);

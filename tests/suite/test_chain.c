@@ -100,7 +100,7 @@ static bool plan_says(cutensorPlan_t plan, const char *text) {
 }
 
 /* The planner has the last word, so chains are drawn until enough of them are fused. */
-static void random_chains_match_two_plain_loops(void **state) {
+static void random_chains_match_two_plain_loops(void **) {
   need_chains();
   const long wanted = (long)fmin(options.count / 15.0 + 1, on_emulator() ? INFINITY : 20);
   for (const ChainFamily *family = families; family < families + COUNT_OF(families); family++) {
@@ -118,7 +118,7 @@ static void random_chains_match_two_plain_loops(void **state) {
   }
 }
 
-static void a_fused_step_may_follow_others(void **state) {
+static void a_fused_step_may_follow_others(void **) {
   need_chains();
   char extents[EXTENTS_BYTES];
   snprintf(extents, sizeof extents, "k=2 m=6 n=6 p=4 q=4 b=%d", (int)(1000 * heavy_scale()));
@@ -128,7 +128,7 @@ static void a_fused_step_may_follow_others(void **state) {
 }
 
 /* It varies with no loop, but is a factor all the same. */
-static void a_scalar_last_factor_counts(void **state) {
+static void a_scalar_last_factor_counts(void **) {
   NetworkCase network = network_of(F64, "pm,pq,->mq", "m=1000 p=64 q=32");
   network.options.path = in_order;
   for (network.seed = 0; network.seed < 3; network.seed++) assert_network_right(&network, UINT64_MAX, "");
@@ -170,7 +170,7 @@ static void assert_infinity_spreads(const ChainFamily *family, int side, int inf
 }
 
 /* The zeros that pad a tile must not meet it. */
-static void an_infinity_does_not_become_nan(void **state) {
+static void an_infinity_does_not_become_nan(void **) {
   need_chains();
   for (const ChainFamily *family = families; family < families + COUNT_OF(families); family++)
     for (int input = 0; input < 3; input++) assert_infinity_spreads(family, family->most_width - 3, input);
@@ -196,7 +196,7 @@ static Case draw_tall_product(Random *random) {
   return problem;
 }
 
-static void tall_products_match_the_reference(void **state) {
+static void tall_products_match_the_reference(void **) {
   need_chains();
   Random random = {(uint64_t)options.seed << 32 | (uint64_t)options.first};
   const long wanted = (long)fmin(options.count / 10.0 + 1, on_emulator() ? INFINITY : 30);

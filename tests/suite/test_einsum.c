@@ -20,7 +20,7 @@ static cutensorStatus_t describe_only(const NetworkCase *network) {
   return status;
 }
 
-static void expressions_mean_what_they_do_in_numpy(void **state) {
+static void expressions_mean_what_they_do_in_numpy(void **) {
   static const char *const cases[][2] = {
       {"ij,jk", "ij,jk->ik"},
       {" k j ,\tj i -> i k\r\n", "kj,ji->ik"},
@@ -40,7 +40,7 @@ static void expressions_mean_what_they_do_in_numpy(void **state) {
   }
 }
 
-static void a_malformed_expression_gives_its_position_and_cause(void **state) {
+static void a_malformed_expression_gives_its_position_and_cause(void **) {
   static const char *const cases[][3] = {
       {"ij,j1->i", "ij,jk->i", "position 4 of the expression: '1' is not a letter"},
       {"αβ,β$", "ij,jk->ik", "position 4 of the expression: '$'"},
@@ -68,7 +68,7 @@ static void a_malformed_expression_gives_its_position_and_cause(void **state) {
   }
 }
 
-static void bad_networks_are_refused(void **state) {
+static void bad_networks_are_refused(void **) {
   const NetworkCase good = network_of(F32, "ij,jk,ka->ia", EXTENTS);
   NetworkCase bad = good;
   bad.tensor[2].extent[0] = 9;
@@ -110,7 +110,7 @@ static void bad_networks_are_refused(void **state) {
   assert_success(cutensorDestroyOperationDescriptor(desc));
 }
 
-static void bad_arguments_leave_the_output_alone(void **state) {
+static void bad_arguments_leave_the_output_alone(void **) {
   enum { BYTES = 1 << 16 };
   NetworkCase network = network_of(C32, "ij,jk,ka->ia", EXTENTS);
   network.is_trinary = true;
@@ -139,7 +139,7 @@ static void bad_arguments_leave_the_output_alone(void **state) {
   assert_success(cutensorDestroyPlan(plan));
 }
 
-static void a_transposition_copies_bits(void **state) {
+static void a_transposition_copies_bits(void **) {
   const NetworkCase network = network_of(F32, "aB->Ba", EXTENTS);
   cutensorPlan_t plan = plan_network(&network, nullptr, 0);
   uint32_t bits[] = {0x80000000, 0x7FA00001, 1, 0xFF800000, 0, 0, 0, 0}, *memory = nullptr;
@@ -185,7 +185,7 @@ static double chain_flops(int count, const int64_t *extent, ricciNetworkOptions_
 }
 
 /* The textbook's dynamic program for a matrix chain is the reference. */
-static void small_orders_are_optimal_and_paths_can_be_given_back(void **state) {
+static void small_orders_are_optimal_and_paths_can_be_given_back(void **) {
   enum { MOST = 12 };
   Random random = {1};
   for (int round = 0; round < 100; round++) {
@@ -207,7 +207,7 @@ static void small_orders_are_optimal_and_paths_can_be_given_back(void **state) {
   }
 }
 
-static void the_most_inputs_can_be_planned(void **state) {
+static void the_most_inputs_can_be_planned(void **) {
   int64_t *extent = allocate(RICCI_MAX_INPUTS + 1, sizeof *extent);
   for (int i = 0; i <= RICCI_MAX_INPUTS; i++) extent[i] = 2;
   cutensorOperationDescriptor_t desc =

@@ -29,7 +29,7 @@ static void plan_and_run(Job *job) {
 
 /* Most rounds are of a small product, whose shape changes now and then so that the plan cache evicts. At each
  * change, one of the other operations has a round too. */
-static void a_million_plans_take_no_more_memory(void **state) {
+static void a_million_plans_take_no_more_memory(void **) {
   enum { ROUNDS = 1000000, ROUNDS_A_SHAPE = 100, SHAPES = 100, SLACK_BYTES = 1 << 16 };
   if (SANITIZED || on_emulator()) skip_because("it would take too long");
   static Job product, others[RECIPE_COUNT];

@@ -24,7 +24,7 @@ static bool launches_fit(const Case *problem, long number) {
   return true;
 }
 
-static void every_candidate_fits_the_card(void **state) {
+static void every_candidate_fits_the_card(void **) {
   static const double scales[] = {1, 100, 3000, 100000};
   const char *mode = getenv("RICCI_EMULATOR_MODE");
   if (!on_emulator() || !mode || strcmp(mode, "dry") != 0) skip_because("it needs the emulator's dry mode");
@@ -39,7 +39,7 @@ static void every_candidate_fits_the_card(void **state) {
 }
 
 /* So what fits the emulated card fits the imagined one too. */
-static void the_model_matches_the_card(void **state) {
+static void the_model_matches_the_card(void **) {
   if (device.kind != RICCI_DEVICE_GPU || device.architecture > 90)
     skip_because("it needs a GPU that has a model");
   char name[16];

@@ -15,7 +15,7 @@ enum { HINTS_AND_HEURISTICS = 4 | 8 };
 
 static atomic_int compiled, failed, missed;
 
-static void listen(int32_t level, const char *function, const char *message) {
+static void listen(int32_t, const char *, const char *message) {
   compiled += strncmp(message, "compiled ", strlen("compiled ")) == 0;
   missed += strstr(message, "libnvrtc is missing") != nullptr;
   if (!strstr(message, "NVRTC failed")) return;
@@ -23,13 +23,13 @@ static void listen(int32_t level, const char *function, const char *message) {
   puts(message);
 }
 
-static int set_up(void **state) {
+static int set_up(void **) {
   compiled = failed = missed = 0;
   return cutensorHandleResizePlanCache(handle, 64) || cutensorLoggerSetFile(nullptr) ||
          cutensorLoggerSetCallback(listen) || cutensorLoggerSetMask(HINTS_AND_HEURISTICS);
 }
 
-static int tear_down(void **state) {
+static int tear_down(void **) {
   return failed || cutensorLoggerSetMask(0) || cutensorLoggerSetCallback(nullptr) ||
          cutensorLoggerSetFile(stdout);
 }
@@ -94,7 +94,7 @@ static int compiled_launches(Case problem) {
   return emulated_jit()->launches - before;
 }
 
-static void each_kind_of_kernel_compiles_in_every_type(void **state) {
+static void each_kind_of_kernel_compiles_in_every_type(void **) {
   need_jit();
   static const Type types[] = {F16, BF16, F32, F64, C32, C64, I32};
   for (int t = 0; t < COUNT_OF(types); t++) {
@@ -110,7 +110,7 @@ static void each_kind_of_kernel_compiles_in_every_type(void **state) {
   }
 }
 
-static void a_kernel_serves_any_scalars(void **state) {
+static void a_kernel_serves_any_scalars(void **) {
   emulated_jit();
   Case problems[] = {product(100), with_jit(BINARY, F32, "ab,ba->ba", "a=300 b=200"),
                      with_jit(REDUCTION, C32, "ab->b", "a=300 b=200")};
@@ -123,7 +123,7 @@ static void a_kernel_serves_any_scalars(void **state) {
   }
 }
 
-static void a_launch_with_other_constants_is_left_alone(void **state) {
+static void a_launch_with_other_constants_is_left_alone(void **) {
   emulated_jit();
   Case problem = with_jit(PERMUTATION, F32, "abc->acb", "a=512 b=16 c=16");
   assert_int_equal(compiled_launches(problem), 2);
@@ -132,7 +132,7 @@ static void a_launch_with_other_constants_is_left_alone(void **state) {
 }
 
 /* C's copy to the workspace has the kernel and grid of D's copy back, and is launched only if C is read. */
-static void like_passes_are_told_apart(void **state) {
+static void like_passes_are_told_apart(void **) {
   emulated_jit();
   Case problem = case_of(CONTRACTION, F64, "amcb,nbca->mn", "m=128 n=238 a=3 b=3 c=16");
   const Candidates sample = call_sample_candidates(handle, &problem, MAX_CANDIDATES);
@@ -146,7 +146,7 @@ static void like_passes_are_told_apart(void **state) {
   assert_true(compiled > 0);
 }
 
-static void a_slower_kernel_is_dropped(void **state) {
+static void a_slower_kernel_is_dropped(void **) {
   emulated_jit()->is_slow = true;
   const int launches = compiled_launches(product(101));
   emulated_jit()->is_slow = false;
@@ -154,7 +154,7 @@ static void a_slower_kernel_is_dropped(void **state) {
   assert_int_equal(launches, 0);
 }
 
-static void nothing_is_compiled_unasked_or_twice(void **state) {
+static void nothing_is_compiled_unasked_or_twice(void **) {
   need_jit();
   Case plain = product(102);
   plain.jit = false;
@@ -174,7 +174,7 @@ static void *plan_product(void *extent) {
                                                                                                    : extent;
 }
 
-static void threads_compile_side_by_side(void **state) {
+static void threads_compile_side_by_side(void **) {
   need_jit();
   int extents[] = {103, 104, 105, 103};
   pthread_t threads[COUNT_OF(extents)];
@@ -189,7 +189,7 @@ static void threads_compile_side_by_side(void **state) {
   assert_int_equal(compiled, 3);
 }
 
-static void with_no_compiler_the_precompiled_kernel_serves(void **state) {
+static void with_no_compiler_the_precompiled_kernel_serves(void **) {
   if (on_gpu() && has_nvrtc()) skip_because("NVRTC is there");
   assert_false(run_right(product(106)));
   assert_int_equal(missed, on_gpu() ? 1 : 0);
@@ -243,13 +243,13 @@ static void expect_compilations(Saved *saved, int extent, int count) {
   assert_int_equal(compiled, count);
 }
 
-static void a_saved_kernel_is_not_compiled_again(void **state) {
+static void a_saved_kernel_is_not_compiled_again(void **) {
   Saved saved = saved_by_child(110);
   assert_success(read_back(&saved, saved.bytes));
   expect_compilations(&saved, 110, 0);
 }
 
-static void a_damaged_file_adds_nothing(void **state) {
+static void a_damaged_file_adds_nothing(void **) {
   Saved saved = saved_by_child(111);
   assert_refused(read_back(&saved, 3), IO_ERROR, "not one of Ricci's kernel caches");
   assert_refused(read_back(&saved, ORIGIN_AT), IO_ERROR, "truncated or corrupt");
@@ -266,7 +266,7 @@ static void a_damaged_file_adds_nothing(void **state) {
   expect_compilations(&saved, 111, 1);
 }
 
-static void another_releases_kernels_are_compiled_afresh(void **state) {
+static void another_releases_kernels_are_compiled_afresh(void **) {
   Saved saved = saved_by_child(112);
   forge(&saved, ORIGIN_AT, 1);
   assert_success(read_back(&saved, saved.bytes));
@@ -274,7 +274,7 @@ static void another_releases_kernels_are_compiled_afresh(void **state) {
 }
 
 /* The newest kernel comes first in the file. */
-static void another_architectures_kernels_are_compiled_afresh(void **state) {
+static void another_architectures_kernels_are_compiled_afresh(void **) {
   Saved saved = saved_by_child(113);
   static const char mark[] = "/* For sm_";
   const unsigned char *recipe = memmem(saved.contents, saved.bytes, mark, strlen(mark));
@@ -284,7 +284,7 @@ static void another_architectures_kernels_are_compiled_afresh(void **state) {
   expect_compilations(&saved, 113, 1);
 }
 
-static void the_file_works_on_any_device(void **state) {
+static void the_file_works_on_any_device(void **) {
   const ScratchFile file = scratch_file();
   assert_success(cutensorReadKernelCacheFromFile(handle, file.path));
   assert_success(cutensorHandleWritePlanCacheToFile(handle, file.path));

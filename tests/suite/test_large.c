@@ -174,7 +174,7 @@ static struct {
   int64_t bytes;
 } arena;
 
-static int release_arena(void **state) {
+static int release_arena(void **) {
   ricciFree(handle, arena.memory);
   arena.memory = nullptr;
   arena.bytes = 0;
@@ -222,48 +222,46 @@ static void check_by_route(Case problem, Route route) {
 
 static void check_repeated(Case problem) { check_by_route(problem, AS_IT_IS); }
 
-static void a_large_transposition(void **state) {
+static void a_large_transposition(void **) {
   check_repeated(case_of(PERMUTATION, U8, "am->ma", "a=37 m=100003"));
 }
 
-static void one_loop_of_over_2_to_the_31(void **state) {
+static void one_loop_of_over_2_to_the_31(void **) {
   Case problem = case_of(PERMUTATION, I8, "m->m", "m=2000003");
   problem.scalar[A].integer = 3;
   check_repeated(problem);
 }
 
-static void a_sum_of_over_2_to_the_31_terms(void **state) {
+static void a_sum_of_over_2_to_the_31_terms(void **) {
   Case problem = case_of(REDUCTION, U64, "m->", "m=2000003");
   problem.tensor[A].type = U8;
   check_repeated(problem);
 }
 
-static void many_short_sums(void **state) {
-  check_repeated(case_of(REDUCTION, F16, "km->m", "k=48 m=50021"));
-}
-static void a_large_factor(void **state) {
+static void many_short_sums(void **) { check_repeated(case_of(REDUCTION, F16, "km->m", "k=48 m=50021")); }
+static void a_large_factor(void **) {
   check_repeated(case_of(CONTRACTION, F16, "km,kn->nm", "k=32 n=4 m=50021"));
 }
-static void a_large_product(void **state) {
+static void a_large_product(void **) {
   check_repeated(case_of(CONTRACTION, F16, "km,kn->nm", "k=8 n=64 m=30011"));
 }
 
-static void a_large_binary_operation(void **state) {
+static void a_large_binary_operation(void **) {
   check_repeated(case_of(BINARY, device.kind == RICCI_DEVICE_GPU ? F16 : U8, "am->ma", "a=37 m=100003"));
 }
 
-static void a_large_trinary_operation(void **state) {
+static void a_large_trinary_operation(void **) {
   check_repeated(device.kind == RICCI_DEVICE_GPU ? case_of(TRINARY, BF16, "am,ma->am", "a=40 m=100003")
                                                  : case_of(TRINARY, I8, "am,a->am", "a=400 m=10007"));
 }
 
-static void a_product_of_over_2_to_the_31_terms(void **state) {
+static void a_product_of_over_2_to_the_31_terms(void **) {
   Case problem = case_of(CONTRACTION, U64, "am,bm->ab", "a=3 b=2 m=500009");
   problem.tensor[A].type = problem.tensor[B].type = U8;
   check_repeated(problem);
 }
 
-static void a_large_product_in_whole_tiles(void **state) {
+static void a_large_product_in_whole_tiles(void **) {
   if (device.kind != RICCI_DEVICE_GPU) skip_because("the CPU would take too long");
   static const Type types[] = {F16, F32};
   for (int i = 0; i < COUNT_OF(types); i++)
@@ -276,9 +274,9 @@ static void check_product_by_route(Route route) {
     check_by_route(case_of(CONTRACTION, F16, "km,kn->nm", "k=8 n=72 m=30011"), route);
 }
 
-static void a_large_trinary_contraction(void **state) { check_product_by_route(AS_TRINARY); }
-static void a_large_network(void **state) { check_product_by_route(AS_NETWORK); }
-static void a_large_block(void **state) { check_product_by_route(AS_BLOCKS); }
+static void a_large_trinary_contraction(void **) { check_product_by_route(AS_TRINARY); }
+static void a_large_network(void **) { check_product_by_route(AS_NETWORK); }
+static void a_large_block(void **) { check_product_by_route(AS_BLOCKS); }
 
 int run_large(void) {
   const struct CMUnitTest large[] = {

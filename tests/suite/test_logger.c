@@ -11,11 +11,9 @@ static void listen(int32_t level, const char *function, const char *message) {
   if (level == 1) snprintf(last_error, sizeof last_error, "%s: %s", function, message);
 }
 
-static int set_up(void **state) {
-  return cutensorLoggerSetFile(nullptr) || cutensorLoggerSetCallback(listen);
-}
+static int set_up(void **) { return cutensorLoggerSetFile(nullptr) || cutensorLoggerSetCallback(listen); }
 
-static int tear_down(void **state) {
+static int tear_down(void **) {
   return cutensorLoggerSetLevel(0) || cutensorLoggerSetCallback(nullptr) || cutensorLoggerSetFile(stdout);
 }
 
@@ -33,7 +31,7 @@ static int mask_of_some_work(void) {
   return levels_heard;
 }
 
-static void a_level_includes_those_below(void **state) {
+static void a_level_includes_those_below(void **) {
   static const int masks[] = {0, 1, 3, 3, 11, 27};
   for (int level = 0; level < COUNT_OF(masks); level++) {
     assert_success(cutensorLoggerSetLevel(level));
@@ -43,12 +41,12 @@ static void a_level_includes_those_below(void **state) {
   assert_refused(cutensorLoggerSetLevel(-1), INVALID_VALUE, "-1");
 }
 
-static void a_mask_picks_levels(void **state) {
+static void a_mask_picks_levels(void **) {
   assert_success(cutensorLoggerSetMask(18));
   assert_int_equal(mask_of_some_work(), 18);
 }
 
-static void the_file_gets_messages_as_well_as_the_callback(void **state) {
+static void the_file_gets_messages_as_well_as_the_callback(void **) {
   ScratchFile log = scratch_file();
   assert_success(cutensorLoggerSetLevel(1));
   assert_success(cutensorLoggerOpenFile(log.path));
@@ -64,7 +62,7 @@ static void the_file_gets_messages_as_well_as_the_callback(void **state) {
 }
 
 /* It lasts until the process ends, so it comes last. */
-static void disabling_is_for_good(void **state) {
+static void disabling_is_for_good(void **) {
   assert_success(cutensorLoggerForceDisable());
   assert_success(cutensorLoggerSetLevel(5));
   assert_int_equal(mask_of_some_work(), 0);

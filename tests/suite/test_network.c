@@ -90,7 +90,7 @@ static NetworkCase draw_network(Random *random, int32_t *path) {
   return network;
 }
 
-static void random_networks_match_a_plain_loop(void **state) {
+static void random_networks_match_a_plain_loop(void **) {
   int sliced = 0;
   for (long number = options.first; number < options.first + options.count / 2; number++) {
     Random random = {(uint64_t)options.seed << 32 | (uint64_t)number};
@@ -107,7 +107,7 @@ static void random_networks_match_a_plain_loop(void **state) {
   assert_true(sliced >= options.count / 100);
 }
 
-static void three_factors_take_the_cheapest_order(void **state) {
+static void three_factors_take_the_cheapest_order(void **) {
   const char *const extents[] = {"i=2 j=90 k=90 l=90", "i=90 j=90 k=90 l=2"};
   for (int i = 0; i < 2; i++) {
     NetworkCase network = network_of(C64, "ij,jk,kl->il", extents[i]);
@@ -126,7 +126,7 @@ static void three_factors_take_the_cheapest_order(void **state) {
   }
 }
 
-static void slices_may_be_ragged_and_summed(void **state) {
+static void slices_may_be_ragged_and_summed(void **) {
   static const int32_t path[] = {0, 1, 0, 1};
   for (Type type = 0; type < TYPE_COUNT; type++) {
     NetworkCase network = network_of(type, "ai,ib,ab->", "a=67 b=53 i=3");
@@ -137,7 +137,7 @@ static void slices_may_be_ragged_and_summed(void **state) {
 }
 
 /* In bf16, 256 + 1 is 256. */
-static void slices_are_summed_in_float(void **state) {
+static void slices_are_summed_in_float(void **) {
   enum { SIDE = 256, BF16_ONE = 0x3F80 };
   NetworkCase network = network_of(BF16, "a,b,ab->", "a=256 b=256");
   for (int i = 0; i < 3; i++) network.tensor[i].stride[0] = network.tensor[i].stride[1] = 0;
@@ -156,7 +156,7 @@ static void slices_are_summed_in_float(void **state) {
 }
 
 /* Each is large enough for its layout to be searched. */
-static void large_intermediates_in_any_layout(void **state) {
+static void large_intermediates_in_any_layout(void **) {
   NetworkCase network = network_of(F64, "aib,ic,bcj->aj", "a=37 b=31 c=19 i=3 j=3");
   network.options.path = (const int32_t[]){0, 1, 0, 1};
   const uint64_t whole = assert_network_right(&network, UINT64_MAX, "");
@@ -173,7 +173,7 @@ static uint64_t estimate(const NetworkCase *network, cutensorWorksizePreference_
   return bytes;
 }
 
-static void an_estimate_is_enough_and_the_least_is_small(void **state) {
+static void an_estimate_is_enough_and_the_least_is_small(void **) {
   NetworkCase network = network_of(F64, "pi,pqrs,qj->ijrs", "p=114 q=114 r=114 s=114 i=93 j=93");
   network.is_trinary = true;
   const uint64_t least = estimate(&network, CUTENSOR_WORKSPACE_MIN);
@@ -187,7 +187,7 @@ static void an_estimate_is_enough_and_the_least_is_small(void **state) {
   assert_success(cutensorDestroyPlanPreference(uncached));
 }
 
-static void a_chain_reuses_its_memory(void **state) {
+static void a_chain_reuses_its_memory(void **) {
   NetworkCase network =
       network_of(F32, "ab,bc,cd,de,ef,fg,gh,hi->ai", "a=32 b=32 c=32 d=32 e=32 f=32 g=32 h=32 i=32");
   network.options.path = (const int32_t[]){0, 1, 0, 6, 0, 5, 0, 4, 0, 3, 0, 2, 0, 1};
@@ -196,7 +196,7 @@ static void a_chain_reuses_its_memory(void **state) {
   assert_success(cutensorDestroyPlan(plan));
 }
 
-static void preferences_reach_every_step(void **state) {
+static void preferences_reach_every_step(void **) {
   const NetworkCase network = network_of(F32, "ij,jk,kl->il", "i=20 j=21 k=22 l=23");
   cutensorPlanPreference_t preferences[] = {
       preference_with(CUTENSOR_PLAN_PREFERENCE_KERNEL_RANK, 1),

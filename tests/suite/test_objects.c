@@ -10,7 +10,7 @@
   cutensorOperationDescriptorSetAttribute(handle, operation, CUTENSOR_OPERATION_DESCRIPTOR_##name, &(place), \
                                           sizeof(place))
 
-static void the_scalar_type_follows_the_operation(void **state) {
+static void the_scalar_type_follows_the_operation(void **) {
   for (int i = 0; i < KIND_COUNT * TYPE_COUNT * COMPUTE_COUNT; i++) {
     Case problem = case_of(i % KIND_COUNT, i / KIND_COUNT % TYPE_COUNT, "a,a->a", "a=2");
     problem.compute = i / KIND_COUNT / TYPE_COUNT;
@@ -23,7 +23,7 @@ static void the_scalar_type_follows_the_operation(void **state) {
   }
 }
 
-static void an_operation_has_attributes(void **state) {
+static void an_operation_has_attributes(void **) {
   Case problem = case_of(CONTRACTION, C32, "ik,kj->ij", "i=3 j=5 k=4");
   cutensorOperationDescriptor_t operation = nullptr;
   assert_success(call_describe(handle, &problem, &operation));
@@ -57,7 +57,7 @@ static void an_operation_has_attributes(void **state) {
   cutensorDestroyOperationDescriptor(operation);
 }
 
-static void a_preference_has_attributes(void **state) {
+static void a_preference_has_attributes(void **) {
   /* By attribute number. */
   static const struct {
     int32_t initial, other, invalid;
@@ -105,7 +105,7 @@ static void check_estimates(cutensorHandle_t planner, const Case *problem) {
 }
 
 /* No workspace at all counts as the lowest estimate. */
-static void every_estimate_is_enough_on_every_card(void **state) {
+static void every_estimate_is_enough_on_every_card(void **) {
   const char *const models[] = {nullptr, "H100", "a100", "sm_86", " SM_89\n"};
   for (int i = 0; i < COUNT_OF(models); i++) {
     cutensorHandle_t planner = nullptr;
@@ -118,7 +118,7 @@ static void every_estimate_is_enough_on_every_card(void **state) {
   }
 }
 
-static void a_model_describes_plans_but_cannot_run_them(void **state) {
+static void a_model_describes_plans_but_cannot_run_them(void **) {
   cutensorHandle_t model = nullptr;
   cutensorPlan_t plan = nullptr;
   ricciDeviceInfo_t info;
@@ -143,7 +143,7 @@ static void a_model_describes_plans_but_cannot_run_them(void **state) {
   assert_success(cutensorDestroyPlan(plan));
 }
 
-static void tf32_can_be_forbidden(void **state) {
+static void tf32_can_be_forbidden(void **) {
   Case problem = case_of(CONTRACTION, F32, "ik,kj->ij", "i=64 j=64 k=64");
   problem.compute = COMPUTE_TF32;
   for (int allowed = 0; allowed <= 1; allowed++) {
@@ -161,7 +161,7 @@ static void tf32_can_be_forbidden(void **state) {
   }
 }
 
-static void destroying_null_succeeds(void **state) {
+static void destroying_null_succeeds(void **) {
   assert_success(cutensorDestroy(nullptr));
   assert_success(cutensorDestroyTensorDescriptor(nullptr));
   assert_success(cutensorDestroyOperationDescriptor(nullptr));
@@ -169,7 +169,7 @@ static void destroying_null_succeeds(void **state) {
   assert_success(cutensorDestroyPlan(nullptr));
 }
 
-static void versions_and_error_names(void **state) {
+static void versions_and_error_names(void **) {
   assert_int_equal(cutensorGetVersion(), 20801);
   assert_in_range(cutensorGetCudartVersion(), 12000, 99000);
   assert_string_equal(ricciGetVersion(), RICCI_VERSION);

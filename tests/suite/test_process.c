@@ -9,7 +9,7 @@ static void *run_in_thread(void *job) {
 }
 
 /* These threads have no current context. */
-static void threads_share_a_plan(void **state) {
+static void threads_share_a_plan(void **) {
   static Job jobs[4];
   pthread_t threads[COUNT_OF(jobs)];
   for (int number = 0; number < RECIPE_COUNT; number++) {
@@ -27,7 +27,7 @@ static void threads_share_a_plan(void **state) {
 
 /* The tensors' descriptors have gone before the plan is made. Each order has a handle of its own, and the
  * data are the suite's. */
-static void objects_go_in_any_order_with_work_in_flight(void **state) {
+static void objects_go_in_any_order_with_work_in_flight(void **) {
   static const char *const orders[] = {"hop", "hpo", "ohp", "oph", "pho", "poh"};
   static Job job;
   for (int number = 0; number < RECIPE_COUNT; number++) {
@@ -68,13 +68,13 @@ static void assert_every_operation_right(void) {
   }
 }
 
-static void no_context_is_left_current(void **state) {
+static void no_context_is_left_current(void **) {
   if (device.kind != RICCI_DEVICE_GPU) skip_because("it needs a GPU");
   assert_every_operation_right();
   assert_null(current_context());
 }
 
-static void a_plan_runs_only_with_its_own_gpu_current(void **state) {
+static void a_plan_runs_only_with_its_own_gpu_current(void **) {
   int count = 0;
   if (device.kind == RICCI_DEVICE_GPU) DRIVER(cuDeviceGetCount, &count, 0, 0);
   if (count < 2) skip_because("it needs two GPUs");
@@ -98,7 +98,7 @@ static void a_plan_runs_only_with_its_own_gpu_current(void **state) {
   }
 }
 
-static void a_callers_own_context_is_used(void **state) {
+static void a_callers_own_context_is_used(void **) {
   if (!on_real_gpu()) skip_because("it needs a real GPU");
   void *context = nullptr;
   DRIVER(cuCtxCreate_v2, &context, 0, device.ordinal);
@@ -109,7 +109,7 @@ static void a_callers_own_context_is_used(void **state) {
 }
 
 /* As cudaDeviceReset does. The big product is for cuBLASLt, where that is there. */
-static void work_goes_on_after_the_context_is_reset(void **state) {
+static void work_goes_on_after_the_context_is_reset(void **) {
   if (!on_real_gpu()) skip_because("it needs a real GPU");
   Case big = case_of(CONTRACTION, F64, "ik,kj->ij", "i=1536 j=1408 k=1024");
   big.few_rows = true;

@@ -143,10 +143,10 @@ static void run_campaign(Style style) {
   if (campaign.passed == 0) skip_because("there is too little memory or time");
 }
 
-static void random_problems_match_the_reference(void **state) { run_campaign(STYLE_USUAL); }
-static void big_products_match_the_reference(void **state) { run_campaign(STYLE_HEAVY); }
+static void random_problems_match_the_reference(void **) { run_campaign(STYLE_USUAL); }
+static void big_products_match_the_reference(void **) { run_campaign(STYLE_HEAVY); }
 
-static void offsets_past_32_bits_do_not_wrap(void **state) {
+static void offsets_past_32_bits_do_not_wrap(void **) {
   if (SANITIZED) skip_because("the sanitizer would fill in the shadow of all that address space");
   run_campaign(STYLE_FAR);
 }

@@ -11,7 +11,7 @@ static cutensorStatus_t try_to_plan(const Case *problem) {
   return status;
 }
 
-static void bad_tensors(void **state) {
+static void bad_tensors(void **) {
   cutensorTensorDescriptor_t tensor = nullptr;
   const int64_t extent[] = {4, 5}, negative[] = {4, -5}, vast[] = {1LL << 31, 1LL << 31},
                 extreme[] = {1, INT64_MIN};
@@ -52,14 +52,14 @@ static Case with_rank(int rank) {
   return problem;
 }
 
-static void the_limit_is_64_modes(void **state) {
+static void the_limit_is_64_modes(void **) {
   Case problem = with_rank(64);
   assert_case_right(&problem);
   problem = with_rank(65);
   assert_refused(try_to_plan(&problem), NOT_SUPPORTED, "65");
 }
 
-static void problems_of_terabytes_plan_without_overflow(void **state) {
+static void problems_of_terabytes_plan_without_overflow(void **) {
   Case problem = case_of(PERMUTATION, F32, "ab->ba", "a=1000000 b=1000000");
   assert_success(try_to_plan(&problem));
   problem = case_of(REDUCTION, F32, "ab->b", "a=10000000000 b=100");
@@ -70,7 +70,7 @@ static void problems_of_terabytes_plan_without_overflow(void **state) {
   assert_refused(try_to_plan(&problem), NOT_SUPPORTED, "2^62");
 }
 
-static void bad_modes(void **state) {
+static void bad_modes(void **) {
   Case problem = product();
   problem.tensor[B].extent[0] = 7;
   assert_refused(try_to_plan(&problem), INVALID_VALUE, "('k') has extent 7");
@@ -89,7 +89,7 @@ static void bad_modes(void **state) {
   assert_refused(try_to_plan(&problem), INVALID_VALUE, "padded");
 }
 
-static void bad_operators_and_types(void **state) {
+static void bad_operators_and_types(void **) {
   Case problem = product();
   problem.tensor[A].unary = 77;
   assert_refused(try_to_plan(&problem), INVALID_VALUE, "opA is 77");
@@ -115,7 +115,7 @@ static void assert_output_untouched(Trial *trial) {
   assert_memory_equal(trial->result, trial->buffer[D].host, trial->buffer[D].bytes);
 }
 
-static void bad_executions(void **state) {
+static void bad_executions(void **) {
   Case problem = product(), other = case_of(REDUCTION, F32, "ik->i", "i=3 k=4");
   problem.workspace_limit = 0;
   problem.scalar[C].re = 1;
@@ -151,7 +151,7 @@ static void bad_executions(void **state) {
   trial_end(&trial);
 }
 
-static void too_small_a_workspace(void **state) {
+static void too_small_a_workspace(void **) {
   Case problem = case_of(REDUCTION, F32, "k->", "k=4000000");
   cutensorPlan_t plan = nullptr;
   for (int rank = 0, count = call_sample_candidates(handle, &problem, MAX_CANDIDATES).count;
@@ -175,7 +175,7 @@ static void too_small_a_workspace(void **state) {
   trial_end(&trial);
 }
 
-static void bad_devices_and_allocations(void **state) {
+static void bad_devices_and_allocations(void **) {
   cutensorHandle_t other = nullptr;
   void *memory = nullptr;
   assert_refused(cutensorCreate(nullptr), INVALID_VALUE, "handle");

@@ -9,7 +9,7 @@ static void count_up(const Trial *trial, TensorIndex index) {
                 value_of(tensor->type, (double)trial->offsets[index][i]));
 }
 
-static void max_applies_the_unary_operator_first(void **state) {
+static void max_applies_the_unary_operator_first(void **) {
   Case problem = case_of(REDUCTION, F32, "xy->x", "x=4 y=4");
   case_make_row_major(&problem);
   problem.outer = CUTENSOR_OP_MAX;
@@ -24,7 +24,7 @@ static void max_applies_the_unary_operator_first(void **state) {
   trial_end(&trial);
 }
 
-static void a_reduction_of_no_mode_copies(void **state) {
+static void a_reduction_of_no_mode_copies(void **) {
   Case problem = case_of(REDUCTION, F32, "i->i", "i=8");
   Trial trial;
   assert_success(trial_begin(&trial, handle, &problem));
@@ -34,7 +34,7 @@ static void a_reduction_of_no_mode_copies(void **state) {
   trial_end(&trial);
 }
 
-static void the_max_of_one_element_is_itself(void **state) {
+static void the_max_of_one_element_is_itself(void **) {
   Case problem = case_of(REDUCTION, F32, "i->", "i=1");
   problem.outer = CUTENSOR_OP_MAX;
   Trial trial;
@@ -46,7 +46,7 @@ static void the_max_of_one_element_is_itself(void **state) {
 }
 
 /* Both are described from the same label buffers. */
-static void caches_key_on_content(void **state) {
+static void caches_key_on_content(void **) {
   const char *const modes[] = {"ijkl,ik->jl", "ijkl,jl->ik"};
   Trial trial;
   for (int i = 0; i < COUNT_OF(modes); i++) {
@@ -57,7 +57,7 @@ static void caches_key_on_content(void **state) {
   }
 }
 
-static void a_row_major_batched_product(void **state) {
+static void a_row_major_batched_product(void **) {
   Case problem = case_of(CONTRACTION, F32, "bmk,bkn->bmn", "b=2 m=3 k=4 n=5");
   case_make_row_major(&problem);
   Trial trial;
@@ -73,7 +73,7 @@ static void a_row_major_batched_product(void **state) {
   trial_end(&trial);
 }
 
-static void an_empty_sum_leaves_beta_c(void **state) {
+static void an_empty_sum_leaves_beta_c(void **) {
   Case problem = case_of(CONTRACTION, F32, "jnbf,menf->jbme", "j=2 n=0 b=6 f=8 m=2 e=6");
   problem.tensor[C].in_place = true;
   for (int beta = 0; beta <= 10; beta += 10) {
@@ -87,12 +87,12 @@ static void an_empty_sum_leaves_beta_c(void **state) {
   }
 }
 
-static void a_trace_inside_a_product(void **state) {
+static void a_trace_inside_a_product(void **) {
   Case problem = case_of(CONTRACTION, F64, "iijk,kl->jl", "i=2 j=100 k=100 l=100");
   assert_case_right(&problem);
 }
 
-static void negative_strides_reverse_the_output(void **state) {
+static void negative_strides_reverse_the_output(void **) {
   Case problem = case_of(CONTRACTION, F64, "a,bca->bc", "a=1 b=3 c=2");
   problem.tensor[A].stride[0] = -1;
   problem.tensor[D].stride[0] = -1;
@@ -107,14 +107,14 @@ static void negative_strides_reverse_the_output(void **state) {
   trial_end(&trial);
 }
 
-static void stride_zero_on_a_unit_mode(void **state) {
+static void stride_zero_on_a_unit_mode(void **) {
   Case problem = case_of(CONTRACTION, F64, "mn,ln->ml", "m=1 n=100 l=4");
   case_make_row_major(&problem);
   problem.tensor[A].stride[0] = 0;
   assert_case_right(&problem);
 }
 
-static void pointers_aligned_to_one_element(void **state) {
+static void pointers_aligned_to_one_element(void **) {
   Case problem = case_of(CONTRACTION, F32, "ik,jk->ji", "i=4 j=1 k=1");
   problem.tensor[B].offset = 3;
   problem.tensor[C].offset = problem.tensor[D].offset = 2;
@@ -122,7 +122,7 @@ static void pointers_aligned_to_one_element(void **state) {
   assert_case_right(&problem);
 }
 
-static void real_times_complex_in_either_order(void **state) {
+static void real_times_complex_in_either_order(void **) {
   for (TensorIndex real = A; real <= B; real++) {
     Case problem = case_of(CONTRACTION, C32, real == A ? "ij,jk->ik" : "jk,ij->ik", "i=10 j=10 k=5");
     problem.tensor[real].type = F32;
@@ -130,7 +130,7 @@ static void real_times_complex_in_either_order(void **state) {
   }
 }
 
-static void a_batch_stride_over_2_to_the_31(void **state) {
+static void a_batch_stride_over_2_to_the_31(void **) {
   if (SANITIZED) skip_because("the sanitizer would fill in the shadow of all that address space");
   Case problem = case_of(CONTRACTION, F16, "mkb,knb->mnb", "m=64 n=64 k=64 b=2");
   problem.tensor[A].far_gap = problem.tensor[B].far_gap = problem.tensor[D].far_gap = 1LL << 31;

@@ -10,14 +10,14 @@
 typedef cutensorBlockSparseTensorDescriptor_t Sparse;
 
 /* They are more than one launch can carry. */
-static void thousands_of_pointers_arrive(void **state) {
+static void thousands_of_pointers_arrive(void **) {
 #define ONES "1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1"
   SparseCase problem = sparse_case_of(F64, "ijk,kl->ijl", "i=" ONES " j=" ONES " k=2+1+1+1+1+1+3 l=1+2+1");
   problem.dense.scalar[C] = (Value){.re = 2};
   assert_sparse_case_right(&problem);
 }
 
-static void any_operand_may_be_dense(void **state) {
+static void any_operand_may_be_dense(void **) {
   for (int dense = 1; dense < 1 << TENSOR_COUNT; dense++) {
     SparseCase problem = sparse_case_of(F32, "ik,kj->ij", "i=4+20+7 j=70+9 k=5+0+11");
     problem.dense.scalar[C] = (Value){.re = -1};
@@ -29,7 +29,7 @@ static void any_operand_may_be_dense(void **state) {
 }
 
 /* As an input, C drops its mode of extent 1, so its blocks are numbered unlike those of D. */
-static void a_dense_output_may_be_its_own_addend(void **state) {
+static void a_dense_output_may_be_its_own_addend(void **) {
   SparseCase problem = sparse_case_of(F64, "ik,kj->ij", "i=0+1 j=4+3 k=5+2");
   problem.dense.scalar[C] = (Value){.re = 2};
   problem.dense.tensor[C].in_place = problem.whole[D] = true;
@@ -38,7 +38,7 @@ static void a_dense_output_may_be_its_own_addend(void **state) {
 
 /* They differ only in the order of the blocks, in the strides, in an operator or in the order of the modes.
  */
-static void alike_products_get_their_own_plans(void **state) {
+static void alike_products_get_their_own_plans(void **) {
   for (int round = 0; round < 2; round++)
     for (int variant = 0; variant < 16; variant++) {
       SparseCase problem = sparse_case_of(C32, variant & 1 ? "ik,kj->ij" : "ki,kj->ij", "i=3+3 j=3+3 k=3+3");
@@ -68,7 +68,7 @@ static cutensorStatus_t describe_product(cutensorOperationDescriptor_t *product,
                                               CUTENSOR_OP_IDENTITY, d, ij, CUTENSOR_COMPUTE_DESC_32F);
 }
 
-static void bad_descriptors_are_refused(void **state) {
+static void bad_descriptors_are_refused(void **) {
   Sparse desc = nullptr;
   void *unreadable = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   assert_refused(cutensorCreateBlockSparseTensorDescriptor(handle, &desc, 2, (1 << 24) + 1, unreadable,
@@ -98,7 +98,7 @@ static void bad_descriptors_are_refused(void **state) {
   assert_success(cutensorDestroyBlockSparseTensorDescriptor(nullptr));
 }
 
-static void bad_operations_are_refused(void **state) {
+static void bad_operations_are_refused(void **) {
   Sparse good = nullptr, other_cut = nullptr, overlapping = nullptr, uncut = nullptr, integers = nullptr;
   cutensorTensorDescriptor_t dense = nullptr;
   cutensorOperationDescriptor_t product = nullptr;
@@ -137,7 +137,7 @@ static void bad_operations_are_refused(void **state) {
   assert_success(cutensorDestroyTensorDescriptor(dense));
 }
 
-static void bad_executions_write_nothing(void **state) {
+static void bad_executions_write_nothing(void **) {
   SparseCase problem = sparse_case_of(F64, "ik,kj->ij", "i=3+3 j=3+3 k=3+3");
   SparseTrial trial;
   assert_success(sparse_trial_begin(&trial, handle, &problem));
@@ -171,7 +171,7 @@ static void bad_executions_write_nothing(void **state) {
 }
 
 /* A missing block is no term at all, so an infinity that would meet it spoils nothing. */
-static void infinities_reach_only_their_own_sums(void **state) {
+static void infinities_reach_only_their_own_sums(void **) {
   Sparse full = nullptr, blocks = nullptr;
   cutensorOperationDescriptor_t product = nullptr;
   cutensorPlan_t plan = nullptr;
@@ -196,7 +196,7 @@ static void infinities_reach_only_their_own_sums(void **state) {
 }
 
 /* One descriptor serves both, so C's block (i, j) is not the one with the number of D's. */
-static void a_transposed_addend_brings_its_own_blocks(void **state) {
+static void a_transposed_addend_brings_its_own_blocks(void **) {
   const int32_t ji[] = {'j', 'i'};
   const cutensorOperator_t identity = CUTENSOR_OP_IDENTITY;
   Sparse desc = nullptr;
@@ -224,7 +224,7 @@ static void a_transposed_addend_brings_its_own_blocks(void **state) {
   cutensorDestroyBlockSparseTensorDescriptor(desc);
 }
 
-static void attributes_count_the_blocks_that_are_there(void **state) {
+static void attributes_count_the_blocks_that_are_there(void **) {
   Sparse desc = nullptr;
   cutensorOperationDescriptor_t product = nullptr;
   assert_success(describe_matrix(&desc, 2, small_extents, diagonal, nullptr));
@@ -253,7 +253,7 @@ static void attributes_count_the_blocks_that_are_there(void **state) {
 
 /* A band matrix times itself. Matching in quadratic time would take minutes, and the second time the handle
  * remembers it. */
-static void many_blocks_plan_quickly(void **state) {
+static void many_blocks_plan_quickly(void **) {
   enum { SECTIONS = 33334, BLOCKS = 3 * SECTIONS };
   int64_t *extent = allocate(2 * (int64_t)SECTIONS, sizeof *extent);
   int32_t (*coordinates)[2] = allocate(BLOCKS, sizeof *coordinates);
@@ -300,7 +300,7 @@ static void many_blocks_plan_quickly(void **state) {
 static const char *const stream_cuts[] = {"i=200+90 j=100+80 k=70+5",
                                           "i=" ONES "+200 j=" ONES "+" ONES "+100 k=70+5"};
 
-static void a_plan_may_go_while_its_work_is_in_flight(void **state) {
+static void a_plan_may_go_while_its_work_is_in_flight(void **) {
   if (device.kind != RICCI_DEVICE_GPU || on_emulator()) skip_because("it needs a real GPU");
   for (int i = 0; i < COUNT_OF(stream_cuts); i++) {
     SparseCase problem = sparse_case_of(F64, "ik,kj->ij", stream_cuts[i]);
@@ -314,7 +314,7 @@ static void a_plan_may_go_while_its_work_is_in_flight(void **state) {
   }
 }
 
-static void planning_and_execution_can_be_captured(void **state) {
+static void planning_and_execution_can_be_captured(void **) {
   enum { NON_BLOCKING = 1, CAPTURE_MODE_GLOBAL = 0 };
   if (device.kind != RICCI_DEVICE_GPU || on_emulator()) skip_because("it needs a real GPU");
   for (int i = 0; i < COUNT_OF(stream_cuts); i++) {
@@ -344,7 +344,7 @@ static void planning_and_execution_can_be_captured(void **state) {
 }
 
 /* The handle outlives the contexts, which may well get the same handles and addresses. */
-static void a_remembered_plan_goes_with_its_context(void **state) {
+static void a_remembered_plan_goes_with_its_context(void **) {
   if (device.kind != RICCI_DEVICE_GPU || on_emulator()) skip_because("it needs a real GPU");
   const SparseCase problem = sparse_case_of(F64, "ik,kj->ij", "i=20+9 j=10+8 k=7+5");
   for (int round = 0; round < 2; round++) {

@@ -157,7 +157,7 @@ void assert_sparse_case_right(const SparseCase *problem) {
   assert_true(right);
 }
 
-static void random_products_match_their_dense_forms(void **state) {
+static void random_products_match_their_dense_forms(void **) {
   const double deadline = seconds_now() + options.seconds;
   long number = options.first;
   for (; number < options.first + (options.count + 2) / 3 && seconds_now() < deadline; number++) {

@@ -39,21 +39,21 @@ static void assert_right_in_every_type(const char *modes, const char *cuts, cons
   }
 }
 
-static void small_blocks_take_a_warp_each(void **state) {
+static void small_blocks_take_a_warp_each(void **) {
   assert_right_in_every_type("ik,kj->ij", "i=1+33+2+7+5+9 j=17+1+3+8+2+6 k=9+1+4", ": sparse_small: ", true);
   assert_right_in_every_type("ikb,kjb->jbi", "b=40 i=2+3 j=3 k=2+1", "tiles of 1 warp", true);
 }
 
-static void warps_share_the_terms_of_a_few_small_blocks(void **state) {
+static void warps_share_the_terms_of_a_few_small_blocks(void **) {
   assert_right_in_every_type("kil,ljk->ji", "i=2+3 j=11 k=17+1 l=5+2", " warps", true);
 }
 
-static void large_blocks_need_no_workspace(void **state) {
+static void large_blocks_need_no_workspace(void **) {
   assert_right_in_every_type("ik,kj->ij", "i=256+135 j=128+83 k=9+88", ": sparse_tiles: ", true);
 }
 
 /* The parts of complex doubles are multiplied with signs that depend on both operators. */
-static void large_blocks_take_any_conjugates(void **state) {
+static void large_blocks_take_any_conjugates(void **) {
   for (int conjugated = 0; conjugated < 4; conjugated++) {
     SparseCase problem = shaped(C64, "ik,kj->ij", "i=250 j=60 k=43", ": sparse_tiles: ");
     if (conjugated & 1) problem.dense.tensor[A].unary = CUTENSOR_OP_CONJ;
@@ -62,23 +62,23 @@ static void large_blocks_take_any_conjugates(void **state) {
   }
 }
 
-static void long_sums_are_shared(void **state) {
+static void long_sums_are_shared(void **) {
   assert_right_in_every_type("ki,kj->ij", "k=3000+90 i=20 j=11", "sparse_tiles, sparse_pieces", false);
   assert_right_with_addend(shaped(F64, "ik,kj->ji", "k=2500+600+1 i=66+2 j=63", "sparse_pieces"));
   assert_right_with_addend(shaped(C64, "ki,kj->ij", "k=500+300 i=120 j=59", "sparse_pieces"));
 }
 
-static void inner_products_spread_their_terms(void **state) {
+static void inner_products_spread_their_terms(void **) {
   assert_right_in_every_type("ab,ba->", "a=470+31 b=150+3", "sparse_dots, sparse_pieces", false);
   assert_right_in_every_type("kb,bk->b", "k=9000+31 b=2+1", "sparse_dots: ", true);
 }
 
-static void tall_blocks_meet_small_ones(void **state) {
+static void tall_blocks_meet_small_ones(void **) {
   assert_right_in_every_type("awc,wv->avc", "a=97+5 c=61+2 w=3+6 v=6+3", "sparse_thin", true);
   assert_right_in_every_type("vw,wac->cva", "a=70+5 c=61+2 w=3+6 v=2+3", "sparse_thin", true);
 }
 
-static void factors_that_are_read_often_are_packed(void **state) {
+static void factors_that_are_read_often_are_packed(void **) {
   assert_right_with_addend(shaped(F64, "ki,jk->ij", "i=9000+3 j=125 k=70+3", "sparse_pack, "));
   for (Type type = F64; type <= C64; type += C64 - F64) {
     SparseCase problem = shaped(type, "ikb,kjb->ijb", "i=256+135 j=128+83 k=9+88 b=2", "sparse_pack, ");
@@ -87,7 +87,7 @@ static void factors_that_are_read_often_are_packed(void **state) {
   }
 }
 
-static void single_precision_is_split(void **state) {
+static void single_precision_is_split(void **) {
   static const Type types[] = {F16, BF16, F32, C32};
   for (int t = 0; t < COUNT_OF(types); t++) {
     SparseCase problem =
@@ -103,7 +103,7 @@ static void single_precision_is_split(void **state) {
 }
 
 /* Missing blocks leave some outputs with short sums, which the tile kernel takes, and some with none. */
-static void short_sums_stay_whole_beside_split_ones(void **state) {
+static void short_sums_stay_whole_beside_split_ones(void **) {
   for (uint64_t seed = 0; seed < 3; seed++) {
     SparseCase problem = shaped(F32, "ik,kj->ij", "i=384+256 j=384+7 k=250+20", nullptr);
     problem.share[A] = problem.share[B] = 0.8;
@@ -113,7 +113,7 @@ static void short_sums_stay_whole_beside_split_ones(void **state) {
 }
 
 /* These values are hard on a split. */
-static void single_precision_keeps_its_accuracy(void **state) {
+static void single_precision_keeps_its_accuracy(void **) {
   static const struct {
     Data data;
     int exponent[2];

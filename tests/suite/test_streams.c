@@ -10,7 +10,7 @@
 enum { NON_BLOCKING = 1, CAPTURE_MODE_GLOBAL = 0 };
 
 /* Each call reads what the one before wrote, with no wait between them. Both results are exact. */
-static void calls_on_a_stream_keep_their_order(void **state) {
+static void calls_on_a_stream_keep_their_order(void **) {
   const char *extents = on_emulator() ? "i=48 j=48 k=48" : "i=384 j=384 k=384";
   static const Type types[] = {F16, F32, F64, C32};
   for (int t = 0; t < COUNT_OF(types); t++) {
@@ -42,7 +42,7 @@ static void calls_on_a_stream_keep_their_order(void **state) {
   }
 }
 
-static void a_plan_runs_on_several_streams_at_once(void **state) {
+static void a_plan_runs_on_several_streams_at_once(void **) {
   enum { ROUNDS = 20 };
   if (!on_real_gpu()) skip_because("it needs a real GPU");
   static Job jobs[4];
@@ -59,7 +59,7 @@ static void a_plan_runs_on_several_streams_at_once(void **state) {
   pop_context();
 }
 
-static void every_run_gives_the_same_bits(void **state) {
+static void every_run_gives_the_same_bits(void **) {
   static Job job;
   for (int number = 0; number < RECIPE_COUNT; number++) {
     begin_jobs_on_one_plan(&job, 1, &recipes[number]);
@@ -105,17 +105,17 @@ static void capture_and_replay(const Recipe *recipe) {
   pop_context();
 }
 
-static void every_operation_can_be_captured(void **state) {
+static void every_operation_can_be_captured(void **) {
   if (!on_real_gpu()) skip_because("it needs a real GPU");
   for (int number = 0; number < RECIPE_COUNT; number++) capture_and_replay(&recipes[number]);
 }
 
-static void the_first_operation_is_captured(void **state) {
+static void the_first_operation_is_captured(void **) {
   if (!on_real_gpu()) skip_because("it needs a real GPU");
   capture_and_replay(&recipes[options.first % RECIPE_COUNT]);
 }
 
-static void every_operation_can_be_captured_in_a_new_process(void **state) {
+static void every_operation_can_be_captured_in_a_new_process(void **) {
   if (!on_real_gpu()) skip_because("it needs a real GPU");
   pid_t children[RECIPE_COUNT];
   for (int number = 0; number < RECIPE_COUNT; number++) {

@@ -113,7 +113,7 @@ static void *work(void *thread) {
   return shared;
 }
 
-static void threads_share_a_handle(void **state) {
+static void threads_share_a_handle(void **) {
   plan_file = scratch_file();
   kernel_file = scratch_file();
   assert_success(cutensorCreate(&shared));

@@ -5,7 +5,7 @@
 #include "suite/suite.h"
 #include "support/operators.h"
 
-static void every_operator_on_every_type(void **state) {
+static void every_operator_on_every_type(void **) {
   for (Type type = F16; type < TYPE_COUNT; type++)
     for (const Unary *unary = unaries; unary < unaries + UNARY_COUNT; unary++) {
       if ((is_complex(type) && !unary->takes_complex) || (is_integer(type) && !unary->exact)) continue;
@@ -20,7 +20,7 @@ static bool is_undefined_at_infinity(cutensorOperator_t op) {
   return op == CUTENSOR_OP_SWISH || op == CUTENSOR_OP_MISH || op == CUTENSOR_OP_SOFT_SIGN;
 }
 
-static void operators_at_the_ends_of_their_domains(void **state) {
+static void operators_at_the_ends_of_their_domains(void **) {
   static const double sizes[] = {0, 1e-30, 1e-5, 0.5, 1, 1.5, 20, 80, 1000, 1e30, INFINITY, NAN};
   for (Type type = F32; type <= F64; type++)
     for (const Unary *unary = unaries; unary < unaries + UNARY_COUNT; unary++) {
@@ -37,7 +37,7 @@ static void operators_at_the_ends_of_their_domains(void **state) {
     }
 }
 
-static void a_real_input_stays_real_beside_a_complex_output(void **state) {
+static void a_real_input_stays_real_beside_a_complex_output(void **) {
   Case problem = case_of(PERMUTATION, C64, "ab->ba", "a=3 b=2");
   problem.tensor[A].type = F64;
   problem.tensor[A].unary = CUTENSOR_OP_SQRT;
@@ -49,7 +49,7 @@ static void a_real_input_stays_real_beside_a_complex_output(void **state) {
   trial_end(&trial);
 }
 
-static void a_signed_input_keeps_its_sign_beside_a_u64(void **state) {
+static void a_signed_input_keeps_its_sign_beside_a_u64(void **) {
   for (Kind kind = TRINARY; kind <= CONTRACTION; kind += CONTRACTION - TRINARY) {
     Case problem = case_of(kind, I64, kind == TRINARY ? "ij,ij->ij" : "ik,kj->ij", "i=9 j=8 k=7");
     problem.tensor[A].type = I8;
@@ -62,7 +62,7 @@ static void a_signed_input_keeps_its_sign_beside_a_u64(void **state) {
 }
 
 /* Random bytes hold subnormals, and NaNs of every kind. */
-static void a_plain_permutation_copies_bits(void **state) {
+static void a_plain_permutation_copies_bits(void **) {
   enum { SIDE = 150 };
   for (Type type = F16; type <= C64; type++) {
     Case problem = case_of(PERMUTATION, type, "ab->ba", "a=150 b=150");
@@ -85,7 +85,7 @@ static void a_plain_permutation_copies_bits(void **state) {
 }
 
 /* By way of a float, a value just over a tie would round down. */
-static void narrowing_rounds_once(void **state) {
+static void narrowing_rounds_once(void **) {
   for (Type type = F16; type <= BF16; type++) {
     Case problem = case_of(PERMUTATION, type, "a->a", "a=40");
     problem.tensor[A].type = F64;
@@ -98,7 +98,7 @@ static void narrowing_rounds_once(void **state) {
   }
 }
 
-static void an_empty_fold_is_its_identity(void **state) {
+static void an_empty_fold_is_its_identity(void **) {
   static const struct {
     cutensorOperator_t op;
     Type type;
@@ -117,7 +117,7 @@ static void an_empty_fold_is_its_identity(void **state) {
   }
 }
 
-static void max_and_min_keep_a_nan_wherever_it_is(void **state) {
+static void max_and_min_keep_a_nan_wherever_it_is(void **) {
   for (cutensorOperator_t op = CUTENSOR_OP_MAX; op <= CUTENSOR_OP_MIN; op++) {
     Case problem = case_of(REDUCTION, F32, op == CUTENSOR_OP_MAX ? "ak->a" : "ka->a", "a=300 k=300");
     problem.outer = op;
@@ -131,7 +131,7 @@ static void max_and_min_keep_a_nan_wherever_it_is(void **state) {
 }
 
 /* Such a run of D is stored in whole vectors around it, wherever the pointer starts. */
-static void odd_runs_from_a_misaligned_pointer(void **state) {
+static void odd_runs_from_a_misaligned_pointer(void **) {
   for (int offset = 1; offset < 4; offset++) {
     Case problem = case_of(CONTRACTION, F32, "dcb,dca->adb", "a=2881 b=4 c=9 d=2");
     problem.tensor[D].offset = offset;
@@ -140,7 +140,7 @@ static void odd_runs_from_a_misaligned_pointer(void **state) {
 }
 
 /* The suite's own check: one element a little off, or one stray byte, must not pass. */
-static void the_checks_notice_small_damage(void **state) {
+static void the_checks_notice_small_damage(void **) {
   Case problem = case_of(CONTRACTION, F32, "mk,kn->mn", "m=9 n=9 k=100");
   Trial trial;
   assert_success(trial_begin(&trial, handle, &problem));
