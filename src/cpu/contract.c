@@ -24,7 +24,10 @@ enum {
   PACKED_B_BYTES = 4 << 20,
   SUMS_BYTES = 8 << 20,
   SHARES_PER_THREAD = 2, /* with fewer, a core at half speed would hold up the rest */
-  TERMS_PER_SPLIT = 512
+  TERMS_PER_SPLIT = 512,
+  /* With AMX. */
+  LEAST_SQUARE_SIDE = 8,
+  SQUARES_DEPTH = 512
 };
 
 typedef struct {
@@ -36,6 +39,8 @@ typedef struct {
   int64_t m, n, k, batch;
 } Extents;
 
+static bool takes_squares(const PairKernels *pairs) { return pairs && pairs->square > 1; }
+
 static Extents extents_of(const Problem *problem) {
   return (Extents){problem_extent(problem, ROLE_M), problem_extent(problem, ROLE_N),
                    problem_extent(problem, ROLE_K), problem_extent(problem, ROLE_BATCH)};
@@ -45,6 +50,15 @@ static bool is_contiguous_in(const Problem *problem, OperandIndex operand, LoopR
   for (const Loop *loop = problem->loop; loop < problem->loop + problem->loop_count; loop++)
     if (loop->stride[operand] == 1) return loop_role(loop) == role;
   return false;
+}
+
+/* Squares that are mostly padding gain nothing. */
+static bool gains_from_pairs(const Problem *problem, const InstructionSet *isa) {
+  for (const Operand *factor = problem->operand; factor <= &problem->operand[OPERAND_B]; factor++)
+    if (factor->type != DTYPE_BF16 || factor->unary != CUTENSOR_OP_IDENTITY) return false;
+  if (!isa->pairs || problem->arithmetic != DTYPE_F32) return false;
+  Extents extent = extents_of(problem);
+  return !takes_squares(isa->pairs) || min_i64(min_i64(extent.m, extent.n), extent.k) >= LEAST_SQUARE_SIDE;
 }
 
 /* With vectors along `rows`, which is M or N. Transposing a vector costs about as much as 8 products. */
@@ -87,18 +101,24 @@ static void visit_tile(Worker *worker, const Visit *visit) {
       .a.line = a.offset[AXIS_LINES],
       .b_depth = b.offset[b_runs_along_k ? AXIS_LANES : AXIS_LINES],
       .b_column = b.offset[b_runs_along_k ? AXIS_LINES : AXIS_LANES],
-      .sums_column = layout.offset[AXIS_LINES]};
+      .sums_column = layout.offset[AXIS_LINES],
+      .a_pitch = a.pitch,
+      .b_pitch = b.pitch,
+      .sums_pitch = layout.pitch};
   const PairKernels *pairs = sweep->tiling.pairs;
   if (pairs) {
     task.depth = ceil_div(task.depth, 2);
     task.widens = a.has_tiny_pairs || b.has_tiny_pairs || fegetround() != FE_TONEAREST;
   }
+  AmxConfig callers;
+  if (pairs && pairs->enter) pairs->enter(&callers);
   for (int64_t plane = 0; plane < layout.count[AXIS_PLANES]; plane++) {
     task.a.data = a.data + a.offset[AXIS_PLANES][plane];
     task.b = b.data + b.offset[AXIS_PLANES][plane];
     task.sums = sums + layout.offset[AXIS_PLANES][plane];
     (pairs ? pairs->multiply : kernels->multiply)(&task, &worker->ahead);
   }
+  if (pairs && pairs->leave) pairs->leave(&callers);
   if (visit->last) sweep_deliver(worker, visit, sums);
 }
 
@@ -113,7 +133,7 @@ static Extents usual_tile(const Tiling *tiling, Extents extent) {
   int element = dtype_bytes(tiling->arithmetic);
   bool thin = extent.n <= COLUMNS / 2;
   Extents tile = {.n = min_i64(extent.n, COLUMNS), .batch = 1};
-  int64_t depth = tiling->pairs ? 2 * DEPTH : DEPTH;
+  int64_t depth = takes_squares(tiling->pairs) ? SQUARES_DEPTH : tiling->pairs ? 2 * DEPTH : DEPTH;
   tile.k = min_i64(extent.k, thin && box_fastest_role(box, OPERAND_A) != ROLE_K ? THIN_DEPTH : depth);
   int64_t row_bytes = THIN_TILE_BYTES / max_i64(tile.k, tile.n) / SHORT_RUN_BYTES * SHORT_RUN_BYTES;
   tile.m = min_i64(extent.m, max_i64(row_bytes, thin ? SHORT_RUN_BYTES : ROW_BYTES) / element);
@@ -216,8 +236,9 @@ static void choose_blocks(Sweep *sweep, const Problem *problem) {
 static void choose_ports(Sweep *sweep, Extents extent) {
   const Box *box = &sweep->tiling.box;
   int element = dtype_bytes(sweep->tiling.arithmetic);
+  bool squares = takes_squares(sweep->tiling.pairs);
   /* Along K, a block of B is a few plain streams. That repays a transposition if B is read often. */
-  bool b_turns = box->tiles[ROLE_M] >= MANY_READS && box->size[ROLE_K] >= THIN_DEPTH;
+  bool b_turns = squares || (box->tiles[ROLE_M] >= MANY_READS && box->size[ROLE_K] >= THIN_DEPTH);
   LoopRole b_run = b_turns ? ROLE_K : box_fastest_role(box, OPERAND_B);
   bool b_is_compact = extent.n * extent.k * extent.batch <= THIN_TILE_BYTES / element ||
                       (b_run != ROLE_BATCH && box_run(box, b_run, OPERAND_B) * element >= SHORT_RUN_BYTES);
@@ -230,18 +251,13 @@ static void choose_ports(Sweep *sweep, Extents extent) {
   sweep->port[OPERAND_B] =
       (Port){.role = {b_run == ROLE_K ? ROLE_K : ROLE_N, b_run == ROLE_K ? ROLE_N : ROLE_K, ROLE_BATCH},
              .borrowing = b_is_reused || !b_is_compact ? BORROW_NEVER : BORROW_ALWAYS,
+             .padded = squares,
              .skewed = true,
              .lists_lanes = true,
              .buffers = 1};
   sweep->port[OPERAND_A].paired = sweep->port[OPERAND_B].paired = sweep->tiling.pairs != nullptr;
   sweep->port[OPERAND_C] = sweep->port[OPERAND_D] =
       (Port){.role = {ROLE_M, ROLE_N, ROLE_BATCH}, .padded = true, .scaled = true, .buffers = 1};
-}
-
-static bool can_pair(const Problem *problem) {
-  for (const Operand *factor = problem->operand; factor <= &problem->operand[OPERAND_B]; factor++)
-    if (factor->type != DTYPE_BF16 || factor->unary != CUTENSOR_OP_IDENTITY) return false;
-  return problem->arithmetic == DTYPE_F32;
 }
 
 static Status build(const Problem *original, const Device *device, const Candidate *candidate, void *state) {
@@ -253,7 +269,7 @@ static Status build(const Problem *original, const Device *device, const Candida
   Extents extent = extents_of(&problem);
   double microseconds = core_microseconds(&problem, device, ROLE_M);
   sweep_start(sweep, &problem, device, microseconds);
-  if (can_pair(&problem)) sweep->tiling.pairs = sweep->tiling.isa->pairs;
+  if (gains_from_pairs(&problem, sweep->tiling.isa)) sweep->tiling.pairs = isa_pairs(sweep->tiling.isa);
   choose_tile(&sweep->tiling, &problem, extent);
   sweep_split(sweep, microseconds, ceil_div(TERMS_PER_SPLIT, sweep->tiling.box.size[ROLE_K]));
   choose_ports(sweep, extent);
@@ -275,6 +291,7 @@ static Status run(const void *state, const Invocation *call) {
 static void describe(const void *state, Text *text) {
   const Contraction *contraction = state;
   sweep_describe(&contraction->sweep, text);
+  if (takes_squares(contraction->sweep.tiling.pairs)) text_append(text, ", in AMX registers");
   if (contraction->exchanged) text_append(text, ", A and B exchanged");
 }
 

@@ -11,11 +11,16 @@ struct InstructionSet {
   const InstructionSet *narrower; /* every processor with this set has that one too */
   const MoveKernels *move;
   const ArithmeticKernels *arithmetic[DTYPE_COUNT];
-  const PairKernels *pairs; /* or NULL */
+  const PairKernels *pairs;    /* or NULL */
+  bool (*permits_pairs)(void); /* asks the system, where that is needed */
 };
 
 /* The widest that the processor has and RICCI_CPU_ISA allows. */
 Status isa_choose(const InstructionSet **isa);
+
+/* NULL if the set has none, or the system refuses them. Asking has an effect on the whole process, so it
+ * waits for a plan that needs them. */
+const PairKernels *isa_pairs(const InstructionSet *isa);
 
 const ArithmeticKernels *isa_arithmetic(const InstructionSet *isa, Dtype arithmetic);
 

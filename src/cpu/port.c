@@ -21,7 +21,7 @@ typedef struct {
   bool has_layout, has_move, streams, repeats;
   bool dense;    /* the tile lies in the tensor as it would in a buffer */
   bool borrowed; /* the offsets are the tensor's */
-  int64_t count[AXIS_COUNT], pitch, elements;
+  int64_t count[AXIS_COUNT], pitch, plane_pitch, elements;
   int64_t *offset[AXIS_COUNT];
   int64_t *lines, line_count;
   union {
@@ -59,6 +59,11 @@ static int64_t pitch_for(const Port *port, const Tiling *tiling, int64_t count) 
   return bytes >> __builtin_ctz(element);
 }
 
+/* A kernel may read whole squares. */
+static int64_t padded_lines(const Port *port, const Tiling *tiling, int64_t lines) {
+  return port->paired ? round_up(lines, tiling->pairs->square) : lines;
+}
+
 static int64_t line_capacity(const Port *port) {
   return min_i64((int64_t)port->buffer_bytes / (int64_t)sizeof(int64_t), MAX_PREFETCHED_LINES);
 }
@@ -85,7 +90,7 @@ void port_plan(Port *port, const Tiling *tiling, OperandIndex index, Operand ope
   if (port->skewed) bytes += LINE_BYTES; /* a shorter tile may be the one that is skewed */
   /* Only an integer operand can be wider than the arithmetic. */
   if (dtype_bytes(operand.type) > dtype_bytes(port->type)) bytes *= 2;
-  bytes *= axis_size(port, box, AXIS_LINES) * axis_size(port, box, AXIS_PLANES);
+  bytes *= padded_lines(port, tiling, axis_size(port, box, AXIS_LINES)) * axis_size(port, box, AXIS_PLANES);
   port->buffer_bytes = round_up(bytes, LINE_BYTES);
   int64_t entries = line_capacity(port);
   for (int axis = 0; axis < AXIS_COUNT; axis++) entries += table_size(port, box, axis);
@@ -125,7 +130,7 @@ void channel_open(Channel *channel, const Tiling *tiling, const Port *port, cons
 static MoveNest nest_of(const Channel *channel, const Shape *shape, OperandIndex to, OperandIndex from) {
   const Box *box = &channel->tiling->box;
   int element = dtype_bytes(channel->port->operand.type);
-  int64_t packed[AXIS_COUNT] = {1, shape->pitch, shape->pitch * shape->count[AXIS_LINES]};
+  int64_t packed[AXIS_COUNT] = {1, shape->pitch, shape->plane_pitch};
   MoveNest nest;
   nest.count = 0;
   for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -180,15 +185,15 @@ static void lay_out(const Channel *channel, Shape *shape) {
   shape->pitch = pitch_for(port, tiling, lanes);
   shape->dense =
       measure_axis(channel, shape, AXIS_LINES, shape->pitch) && contiguous && shape->pitch == lanes;
-  int64_t plane = shape->pitch * shape->count[AXIS_LINES];
-  shape->dense &= measure_axis(channel, shape, AXIS_PLANES, plane);
-  shape->elements = plane * shape->count[AXIS_PLANES];
+  shape->plane_pitch = shape->pitch * padded_lines(port, tiling, shape->count[AXIS_LINES]);
+  shape->dense &= measure_axis(channel, shape, AXIS_PLANES, shape->plane_pitch);
+  shape->elements = shape->plane_pitch * shape->count[AXIS_PLANES];
 
   bool whole = !port->padded || (lanes * dtype_bytes(port->type) & (tiling->kernels->vector_bytes - 1)) == 0;
   shape->borrowed =
       channel->tensor && !channel->converts &&
       (port->borrowing == BORROW_ALWAYS || (port->borrowing == BORROW_LINES && contiguous && whole));
-  int64_t *table = shape->tables, strides[AXIS_COUNT] = {1, shape->pitch, plane};
+  int64_t *table = shape->tables, strides[AXIS_COUNT] = {1, shape->pitch, shape->plane_pitch};
   for (int axis = 0; axis < AXIS_COUNT; axis++) {
     shape->offset[axis] = table;
     table += table_size(port, &tiling->box, axis);
@@ -245,7 +250,12 @@ static int64_t lanes_in(Dtype type, int64_t elements) {
 }
 
 static View view_of(const Channel *channel, const Shape *shape, const char *data) {
-  return (View){data, shape->count, shape->offset, lanes_in(channel->port->type, shape->elements), false};
+  Dtype type = channel->port->type;
+  return (View){.data = data,
+                .count = shape->count,
+                .offset = shape->offset,
+                .pitch = shape->pitch * dtype_bytes(type),
+                .lanes = lanes_in(type, shape->elements)};
 }
 
 View channel_layout(const Channel *channel, const Tile *tile) {
@@ -295,6 +305,8 @@ static bool pack(const Channel *channel, Shape *shape, char *buffer, const char 
                      .lines = shape->count[AXIS_LINES],
                      .planes = shape->count[AXIS_PLANES],
                      .pitch = shape->pitch,
+                     .plane_pitch = shape->plane_pitch,
+                     .square = channel->tiling->pairs->square,
                      .from = from,
                      .to = buffer};
     return channel->tiling->pairs->pack(&task, channel->ahead);

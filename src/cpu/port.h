@@ -48,6 +48,7 @@ typedef struct {
   const char *data;
   const int64_t *count;
   int64_t *const *offset;
+  int64_t pitch; /* of its lines, in bytes, unless it is borrowed */
   int64_t lanes; /* of a whole buffer, with its padding; a complex number counts twice */
   bool has_tiny_pairs;
 } View;

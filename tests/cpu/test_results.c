@@ -91,6 +91,24 @@ static void maps_widen_halves_in_registers(void **) {
   assert_true(succeeds_in_child(maps_of_halves_are_right));
 }
 
+/* Around the sides of AMX's squares and blocks, with B along either of its modes, and with planes. */
+static bool bfloat16_edges_are_right(void) {
+  static const char *const modes[] = {"akc,kbc->abc", "kac,bkc->abc", "cak,cbk->cab"};
+  static const char *const sizes[] = {"a=16 b=16 k=32 c=1", "a=17 b=33 k=33 c=3", "a=48 b=47 k=9 c=2",
+                                      "a=9 b=8 k=31 c=5",   "a=64 b=64 k=64 c=2", "a=33 b=49 k=1101 c=2"};
+  bool right = open_cpu();
+  for (int i = 0; right && i < COUNT_OF(modes) * COUNT_OF(sizes); i++) {
+    Case problem = case_of(CONTRACTION, BF16, modes[i % COUNT_OF(modes)], sizes[i / COUNT_OF(modes)]);
+    problem.tensor[C].type = problem.tensor[D].type = F32;
+    right = is_right(problem);
+  }
+  return right;
+}
+
+static void bfloat16_products_have_whole_edges(void **) {
+  assert_true(succeeds_in_child(bfloat16_edges_are_right));
+}
+
 /* C aligns a complex number as it does one part, so a number may straddle two cache lines. */
 static bool straddling_products_are_right(void) {
   enum { COUNT = 1 << 20 };
@@ -152,6 +170,7 @@ int main(void) {
       cmocka_unit_test_setup(large_outputs_are_streamed_intact, set_environment),
       cmocka_unit_test_setup(maps_run_along_the_lines_of_a_tile, set_environment),
       cmocka_unit_test_setup(maps_widen_halves_in_registers, set_environment),
+      cmocka_unit_test_setup(bfloat16_products_have_whole_edges, set_environment),
       cmocka_unit_test_setup(a_streamed_complex_number_may_straddle_lines, set_environment),
       cmocka_unit_test_setup(bfloat16_products_keep_subnormals_and_the_rounding_mode, set_environment),
   };

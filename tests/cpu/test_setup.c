@@ -1,6 +1,9 @@
-/* What the CPU back end takes from its process: memory and the environment. */
+/* What the CPU back end takes from its process: memory, the environment, and leave to use AMX. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "child.h"
 #include "support/random.h"
@@ -57,6 +60,7 @@ static void the_environment_is_read_as_typed(void **) {
       {" 5 \r\n", " Portable\r\n", "(portable, 5 threads)", true},
       {"6,2", "", ", 6 threads)", true},
       {"1", "AVX512", ", 1 thread)", true},
+      {"1", "amx", ", 1 thread)", true},
       {" ", "portable", "(portable, ", true},
       {"0", "", "OMP_NUM_THREADS is '0'", false},
       {"4 cores", "", "OMP_NUM_THREADS is '4 cores'", false},
@@ -75,12 +79,48 @@ static void the_environment_is_read_as_typed(void **) {
   assert_contains(message, "OMP_WAIT_POLICY is 'lazy'");
 }
 
+static bool may_use_amx(void) {
+#ifdef __x86_64__
+  enum { GET_PERMISSIONS = 0x1022, TILE_DATA = 18 };
+  uint64_t permitted = 0;
+  return syscall(SYS_arch_prctl, GET_PERMISSIONS, &permitted) == 0 && permitted >> TILE_DATA & 1;
+#else
+  return false;
+#endif
+}
+
+static bool product_is_right(Type type) {
+  return is_right(case_of(CONTRACTION, type, "ak,kb->ab", "a=70 b=50 k=90"));
+}
+
+static bool asks_only_for_bfloat16(void) {
+  return open_cpu() && product_is_right(F32) && !may_use_amx() && product_is_right(BF16) && may_use_amx();
+}
+
+/* AMX's registers alone would fill this stack. */
+static bool does_without_leave(void) {
+  static char stack[8192];
+  return !sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, nullptr) && open_cpu() &&
+         product_is_right(BF16) && !may_use_amx();
+}
+
+static void amx_is_asked_for_when_needed_and_may_be_refused(void **) {
+  assert_true(succeeds_in_child(opens_with_message));
+  if (!strstr(message, "(amx")) skip();
+  assert_true(succeeds_in_child(asks_only_for_bfloat16));
+  assert_true(succeeds_in_child(does_without_leave));
+  setenv("RICCI_CPU_ISA", "avx512bf16", 1);
+  assert_true(succeeds_in_child(opens_with_message));
+  assert_contains(message, "(avx512,");
+}
+
 int main(void) {
   message = share_with_children(MESSAGE_BYTES);
   if (!message) return EXIT_FAILURE;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test_setup(a_thread_needs_under_32_mib, set_environment),
       cmocka_unit_test_setup(the_environment_is_read_as_typed, set_environment),
+      cmocka_unit_test_setup(amx_is_asked_for_when_needed_and_may_be_refused, set_environment),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -138,6 +138,7 @@ typedef struct {
   const int64_t *b_depth, *b_column;
   char *sums;
   const int64_t *sums_column;
+  int64_t a_pitch, b_pitch, sums_pitch; /* of the lines, for kernels that take squares */
 } ProductTask;
 
 /* to = combiner(x, y), plus the addend if there is one. */
@@ -189,16 +190,30 @@ typedef struct {
  * as many lanes apart before as after, so half of the result's room stays empty. */
 typedef struct {
   bool along_lanes;
-  int64_t lanes, lines, planes, pitch;
+  int64_t lanes, lines, planes, pitch, plane_pitch;
+  int square; /* zeros pad K to a multiple of this many pairs */
   const void *from;
   void *to;
 } PairTask;
 
+/* The shapes of AMX's registers, as the processor lays them out. */
+typedef struct {
+  uint8_t palette, reserved[15];
+  uint16_t line_bytes[16];
+  uint8_t lines[16];
+} AmxConfig;
+
 /* Products in single precision, where each lane of a and b holds two bfloat16 numbers for two values of k. */
 typedef struct {
+  /* 1, or the side of the squares that it reads whole. The lanes of both a and b then run in whole vectors,
+   * those of b along K. */
+  int square;
   /* Returns whether some number is so small that its products must widen. */
   bool (*pack)(const PairTask *task, Lookahead *ahead);
   void (*multiply)(const ProductTask *task, Lookahead *ahead);
+  /* Called around the products, unless they are NULL. */
+  void (*enter)(AmxConfig *callers);
+  void (*leave)(const AmxConfig *callers);
 } PairKernels;
 
 #endif

@@ -1,5 +1,7 @@
 /* Products of bfloat16 numbers by the processor's dot-product instruction. A lane holds two steps of K. */
 #define LANE_IS_PAIR 1
+#include "cpu/kernels/pairs.h"
+
 #include "cpu/kernels/product.h"
 
 /* The instruction takes subnormal inputs and results for 0. A number of at least 2^-56 is a multiple of
@@ -16,10 +18,10 @@ INLINE __m512i lesser_magnitudes(__m512i least, __m512i halves) {
   return _mm512_min_epu16(least, _mm512_sub_epi16(magnitudes, _mm512_set1_epi16(1)));
 }
 
-INLINE __m512i pair_lanes(Lane *to, const uint16_t *from, int64_t lanes, __m512i least) {
+INLINE __m512i pair_lanes(Lane *to, const uint16_t *from, int64_t lanes, int64_t pairs, __m512i least) {
   for (int64_t i = 0; i < lanes; i += HALVES) {
     __m512i halves = load_halves(from + i, lanes - i);
-    store_some(to + i / 2, (Vector)halves, (lanes - i + 1) / 2);
+    store_some(to + i / 2, (Vector)halves, pairs - i / 2);
     least = lesser_magnitudes(least, halves);
   }
   return least;
@@ -39,21 +41,26 @@ INLINE __m512i pair_lines(Lane *to, const uint16_t *from, const uint16_t *partne
   return least;
 }
 
-static bool pack(const PairTask *shared, Lookahead *ahead) {
+bool pack_pairs(const PairTask *shared, Lookahead *ahead) {
   const PairTask task = *shared;
+  int64_t pairs = round_up(ceil_div(task.along_lanes ? task.lanes : task.lines, 2), task.square);
   __m512i least = _mm512_set1_epi16(-1);
   for (int64_t plane = 0; plane < task.planes; plane++) {
-    Lane *to = (Lane *)task.to + plane * task.lines * task.pitch;
-    const uint16_t *from = (const uint16_t *)task.from + plane * task.lines * task.pitch;
-    for (int64_t line = 0; line < task.lines; line += task.along_lanes ? 1 : 2, to += task.pitch) {
+    Lane *to = (Lane *)task.to + plane * task.plane_pitch;
+    const uint16_t *from = (const uint16_t *)task.from + plane * task.plane_pitch;
+    int64_t line = 0;
+    for (; line < task.lines; line += task.along_lanes ? 1 : 2, to += task.pitch) {
       const uint16_t *first = from + line * task.pitch;
       look_ahead(ahead, 2 + task.lanes / LANES);
-      least = task.along_lanes ? pair_lanes(to, first, task.lanes, least)
+      least = task.along_lanes ? pair_lanes(to, first, task.lanes, pairs, least)
                                : pair_lines(to, first, line + 1 < task.lines ? first + task.pitch : nullptr,
                                             task.lanes, least);
     }
+    if (!task.along_lanes && line < 2 * pairs) memset(to, 0, (pairs - line / 2) * task.pitch * sizeof *to);
   }
   return _mm512_cmplt_epu16_mask(least, _mm512_set1_epi16(LEAST_SAFE_BITS - 1)) != 0;
 }
 
-const PairKernels KERNEL_TABLE = {.pack = pack, .multiply = multiply};
+void multiply_pairs(const ProductTask *task, Lookahead *ahead) { multiply(task, ahead); }
+
+const PairKernels KERNEL_TABLE = {.square = 1, .pack = pack_pairs, .multiply = multiply_pairs};
