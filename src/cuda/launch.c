@@ -124,15 +124,23 @@ void gpu_intercept(const GpuInterceptor *interceptor) { thread_interceptor = int
 bool gpu_is_rehearsing(void) { return thread_interceptor && thread_interceptor->rehearses; }
 
 /* A CUkernel runs in the stream's context, or in the current one for a default stream. */
-static Status enqueue(const LoadedKernel *loaded, GpuGrid grid, const void *parameters, void *stream) {
-  CUlaunchAttribute overlap = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {.flag = 1}};
+static Status enqueue(const LoadedKernel *loaded, const GpuLaunch *launch, void *stream) {
+  const GpuGrid grid = launch->grid;
+  CUlaunchAttribute attributes[2];
+  unsigned count = 0;
+  if (grid.overlaps_earlier && loaded->can_overlap)
+    attributes[count++] =
+        (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {.flag = 1}};
+  if (launch->cluster_blocks > 1)
+    attributes[count++] = (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                              {.extents = {launch->cluster_blocks, 1, 1}}};
   CUlaunchConfig config = {.grid = {grid.blocks, 1, 1},
                            .block = {grid.threads, 1, 1},
                            .shared_bytes = grid.shared_bytes,
                            .stream = stream,
-                           .attributes = &overlap,
-                           .attribute_count = grid.overlaps_earlier && loaded->can_overlap};
-  void *arguments[] = {(void *)parameters};
+                           .attributes = attributes,
+                           .attribute_count = count};
+  void *arguments[] = {(void *)launch->parameters};
   return DRIVER_CALL(cuLaunchKernelEx, &config, loaded->kernel, arguments, nullptr);
 }
 
@@ -143,7 +151,7 @@ Status gpu_enqueue(const GpuLaunch *launch, void *stream) {
   if (!kernel) return CUTENSOR_STATUS_SUCCESS;
   bool borrowed = false;
   TRY(context_enter_to_execute(kernel->device, &borrowed));
-  Status status = enqueue(kernel->handle, launch->grid, launch->parameters, stream);
+  Status status = enqueue(kernel->handle, launch, stream);
   context_leave(borrowed);
   return status;
 }

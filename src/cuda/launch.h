@@ -30,13 +30,14 @@ typedef struct {
   GpuGrid grid;
   const void *parameters;
   size_t parameter_bytes;
+  uint32_t cluster_blocks; /* over 1 only on Hopper */
 } GpuLaunch;
 
 Status gpu_enqueue(const GpuLaunch *launch, void *stream);
 
 /* Every kernel takes one structure, by value. This takes a pointer to it. */
 #define gpu_launch(kernel, grid, parameters, stream)                                                         \
-  gpu_enqueue(&(GpuLaunch){kernel, grid, parameters, sizeof *(parameters)}, stream)
+  gpu_enqueue(&(GpuLaunch){kernel, grid, parameters, sizeof *(parameters), 1}, stream)
 
 /* Sees each of a thread's launches, and gives the kernel to run in its place, or NULL for none. */
 typedef struct {

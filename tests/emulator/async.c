@@ -10,6 +10,7 @@ enum { MAX_COPY_BYTES = 16, MAX_BARRIERS = 256 };
 
 typedef struct {
   void *to;
+  const void *from; /* or NULL if the data is here */
   char data[MAX_COPY_BYTES];
   int bytes, group;
 } Copy;
@@ -39,12 +40,14 @@ typedef struct {
 /* A barrier's word in shared memory holds this plus its index, so that an overwritten one is noticed. */
 static const uint64_t BARRIER_MARK = 0xBA221E2000000000;
 
-static CopyQueue queues[MAX_THREADS];
+static CopyQueue queues[MAX_THREADS], store_queues[MAX_THREADS];
 static SharedBarrier barriers[MAX_BARRIERS];
 static int barrier_count;
 
+static void empty(CopyQueue *queue) { *queue = (CopyQueue){queue->ring, queue->capacity, 0, 0, 0}; }
+
 void async_reset(int threads) {
-  for (int i = 0; i < threads; i++) queues[i] = (CopyQueue){queues[i].ring, queues[i].capacity, 0, 0, 0};
+  for (int i = 0; i < threads; i++) empty(&queues[i]), empty(&store_queues[i]);
   barrier_count = 0;
 }
 
@@ -66,29 +69,48 @@ static void grow(CopyQueue *queue) {
 
 static void land_oldest(CopyQueue *queue) {
   const Copy *copy = copy_at(queue, queue->landed++);
-  memcpy(copy->to, copy->data, (size_t)copy->bytes);
+  memcpy(copy->to, copy->from ? copy->from : copy->data, (size_t)copy->bytes);
+}
+
+static Copy *issue(CopyQueue *queue, void *to, int bytes) {
+  if (queue->issued - queue->landed == queue->capacity) grow(queue);
+  Copy *copy = copy_at(queue, queue->issued++);
+  *copy = (Copy){.to = to, .bytes = bytes, .group = queue->committed_groups};
+  return copy;
+}
+
+static void land_groups(CopyQueue *queue, int pending_groups) {
+  while (queue->landed < queue->issued &&
+         copy_at(queue, queue->landed)->group < queue->committed_groups - pending_groups)
+    land_oldest(queue);
 }
 
 void emulator_copy_async(void *to, const void *from, int bytes, bool wanted) {
   size_t size = (size_t)bytes;
-  block_check_global_access("copy_async");
+  emulator_check_global_access("copy_async");
   emulator_check_shared(to, size, size, "copy_async");
   if ((uintptr_t)from % size != 0) emulator_fault("copy_async from %p is not aligned to %d", from, bytes);
-  CopyQueue *queue = own_queue();
-  if (queue->issued - queue->landed == queue->capacity) grow(queue);
-  Copy *copy = copy_at(queue, queue->issued++);
-  *copy = (Copy){.to = to, .bytes = bytes, .group = queue->committed_groups};
+  Copy *copy = issue(own_queue(), to, bytes);
   if (wanted) memcpy(copy->data, from, size);
   memset(to, POISON_BYTE, size);
 }
 
 void emulator_copy_commit(void) { own_queue()->committed_groups++; }
 
-void emulator_copy_wait(int pending_groups) {
-  CopyQueue *queue = own_queue();
-  while (queue->landed < queue->issued &&
-         copy_at(queue, queue->landed)->group < queue->committed_groups - pending_groups)
-    land_oldest(queue);
+void emulator_copy_wait(int pending_groups) { land_groups(own_queue(), pending_groups); }
+
+void emulator_store_bulk(void *to, const void *from, uint32_t bytes) {
+  emulator_check_global_access("store_bulk");
+  emulator_check_shared(from, bytes, MAX_COPY_BYTES, "store_bulk");
+  if (!bytes || ((uintptr_t)to | bytes) % MAX_COPY_BYTES)
+    emulator_fault("store_bulk of %u bytes to %p is not in whole vectors", bytes, to);
+  issue(&store_queues[emulator_place.thread], to, (int)bytes)->from = from;
+}
+
+void emulator_store_commit(void) { store_queues[emulator_place.thread].committed_groups++; }
+
+void emulator_store_wait(int pending_groups) {
+  land_groups(&store_queues[emulator_place.thread], pending_groups);
 }
 
 void emulator_barrier_init(uint64_t *state, int arrivals) {

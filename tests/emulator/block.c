@@ -10,7 +10,7 @@
 #include "async.h"
 #include "fiber.h"
 
-enum { HARDWARE_BARRIERS = 16, GUARD_BYTES = 8192 };
+enum { HARDWARE_BARRIERS = 16, GUARD_BYTES = 8192, MAILBOX_BYTES = 16384 };
 
 typedef struct {
   uint32_t live, ready, arrived;
@@ -30,10 +30,18 @@ typedef struct {
   HardwareBarrier barriers[HARDWARE_BARRIERS];
 } Block;
 
+/* What has been sent to the first block of the running cluster. */
+typedef struct {
+  size_t bytes;
+  bool is_sent[MAILBOX_BYTES];
+  char byte[MAILBOX_BYTES];
+} Mail;
+
 EmulatorPlace emulator_place;
 
 static const Grid *running;
 static Block block;
+static Mail mail;
 static Fiber host, fibers[MAX_THREADS];
 static const char *sleep_reasons[MAX_THREADS];
 static char fault[1024];
@@ -145,7 +153,7 @@ void emulator_warp_operation(WarpOperation *operation, void *arguments) {
 
 void emulator_wait_for_earlier_kernels(void) { block.waited_for_earlier = true; }
 
-void block_check_global_access(const char *instruction) {
+void emulator_check_global_access(const char *instruction) {
   if (running->overlaps_earlier && !block.waited_for_earlier)
     emulator_fault("%s comes before wait_for_earlier_kernels", instruction);
 }
@@ -157,6 +165,25 @@ void emulator_check_shared(const void *pointer, size_t bytes, size_t alignment, 
                    running->shared_bytes);
   if ((size_t)offset % alignment != 0)
     emulator_fault("%s at offset %td of shared memory is not aligned to %zu", instruction, offset, alignment);
+}
+
+void emulator_send_to_first_block(void *to, const void *value, size_t bytes) {
+  emulator_check_shared(to, bytes, bytes, "send_to_first_block");
+  const size_t offset = (size_t)((char *)to - emulator_place.shared);
+  if (running->cluster_blocks < 2) emulator_fault("send_to_first_block needs a cluster");
+  if (offset + bytes > MAILBOX_BYTES)
+    emulator_fault("the emulator takes mail only up to offset %d", MAILBOX_BYTES);
+  memcpy(mail.byte + offset, value, bytes);
+  memset(mail.is_sent + offset, true, bytes);
+  mail.bytes += bytes;
+}
+
+void emulator_deliver_mail(size_t bytes) {
+  if (emulator_place.block % running->cluster_blocks != 0 || mail.bytes != bytes)
+    emulator_fault("await_mailbox expects %zu bytes in a cluster's first block, and %zu were sent", bytes,
+                   mail.bytes);
+  for (size_t i = 0; i < MAILBOX_BYTES; i++)
+    if (mail.is_sent[i]) emulator_place.shared[i] = mail.byte[i];
 }
 
 /* As on the hardware, nobody waits for a thread that has exited. */
@@ -223,8 +250,11 @@ const char *grid_run(const Grid *grid) {
   running = grid;
   fault[0] = '\0';
   bool waited = false;
-  for (uint32_t i = 0; i < grid->blocks && !fault[0]; i++)
-    waited |= run_block(grid->backwards ? grid->blocks - 1 - i : i);
+  const uint32_t cluster = grid->cluster_blocks;
+  for (uint32_t i = 0; i < grid->blocks && !fault[0]; i++) {
+    if (cluster > 1 && i % cluster == 0) memset(&mail, 0, sizeof mail);
+    waited |= run_block(grid->backwards ? grid->blocks - 1 - i : i - i % cluster + (i + 1) % cluster);
+  }
   if (fault[0]) return fault;
   return grid->overlaps_earlier && !waited ? "it overlaps earlier kernels, but never waits for them"
                                            : nullptr;

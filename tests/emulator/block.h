@@ -15,6 +15,7 @@ typedef struct {
   uint32_t blocks, threads, shared_bytes;
   bool overlaps_earlier;
   bool backwards; /* the order of blocks and threads, which no result may depend on */
+  uint32_t cluster_blocks;
 } Grid;
 
 /* Returns NULL, or the fault that ended the launch. One thread at a time may call it. */
@@ -27,8 +28,5 @@ typedef struct {
 
 void block_sleep(Sleepers *sleepers, const char *reason);
 void block_wake(Sleepers *sleepers);
-
-/* Faults if the launch may have started early and the block has not waited for the earlier kernel. */
-void block_check_global_access(const char *instruction);
 
 #endif

@@ -37,6 +37,13 @@ void emulator_sync_block(void);
 void emulator_sync_group(int barrier, int threads);
 void emulator_arrive_at_group(int barrier, int threads);
 void emulator_wait_for_earlier_kernels(void);
+/* Faults if the launch may have started early and the block has not waited for the earlier kernel. */
+void emulator_check_global_access(const char *instruction);
+
+/* The first block of a cluster runs after the others. What they sent reaches it only when it asks, and must
+ * be that many bytes. */
+void emulator_send_to_first_block(void *to, const void *value, size_t bytes);
+void emulator_deliver_mail(size_t bytes);
 
 /* Once every live lane has come, one of them calls the operation with the arguments of all, NULL for a lane
  * that has exited. */
@@ -60,6 +67,11 @@ float emulator_tensor_dot(float sum, const double a[], const double b[], int dep
 void emulator_copy_async(void *to, const void *from, int bytes, bool wanted);
 void emulator_copy_commit(void);
 void emulator_copy_wait(int pending_groups);
+
+/* Shared memory is read only when the store is waited for, and never if it is not. */
+void emulator_store_bulk(void *to, const void *from, uint32_t bytes);
+void emulator_store_commit(void);
+void emulator_store_wait(int pending_groups);
 
 void emulator_barrier_init(uint64_t *state, int arrivals);
 void emulator_barrier_arrive(const uint64_t *state);

@@ -12,7 +12,7 @@
 #include "jit.h"
 #include "late.h"
 
-enum { HOPPER = 90, DEFAULT_SHARED_BYTES = 48 << 10, MAX_PARAMETER_BYTES = 32764 };
+enum { HOPPER = 90, MAX_CLUSTER_BLOCKS = 8, DEFAULT_SHARED_BYTES = 48 << 10, MAX_PARAMETER_BYTES = 32764 };
 
 /* It serves as a CUkernel and as its CUfunction. */
 typedef struct Kernel {
@@ -112,23 +112,28 @@ static const char *launch_problem(const CUlaunchConfig *config, const Kernel *ke
   return kernel->code->parameter_bytes > MAX_PARAMETER_BYTES ? "the parameters are too large" : nullptr;
 }
 
-static bool overlaps_earlier(const CUlaunchConfig *config) {
+/* 0 if the launch does not give it. Of a cluster, this is the first extent. */
+static unsigned launch_attribute(const CUlaunchConfig *config, int id) {
   for (unsigned i = 0; i < config->attribute_count; i++)
-    if (config->attributes[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
-      return config->attributes[i].value.flag;
-  return false;
+    if (config->attributes[i].id == id) return config->attributes[i].value.extents[0];
+  return 0;
 }
 
 static const char *run(const CUlaunchConfig *config, Kernel *kernel, const void *parameters) {
   static alignas(256) char copied[MAX_PARAMETER_BYTES];
   memcpy(copied, parameters, kernel->code->parameter_bytes);
+  const unsigned cluster = launch_attribute(config, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
   Grid grid = {.kernel = kernel->code,
                .parameters = copied,
                .blocks = config->grid[0],
                .threads = config->block[0],
                .shared_bytes = config->shared_bytes,
-               .overlaps_earlier = overlaps_earlier(config),
-               .backwards = kernel->launches++ % 2};
+               .overlaps_earlier =
+                   launch_attribute(config, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION),
+               .backwards = kernel->launches++ % 2,
+               .cluster_blocks = cluster ? cluster : 1};
+  if (cluster && (card.architecture != HOPPER || cluster > MAX_CLUSTER_BLOCKS || grid.blocks % cluster))
+    return "a cluster must be on Hopper, have at most 8 blocks, and divide the grid";
   if (grid.overlaps_earlier && card.architecture != HOPPER)
     return "only sm_90a code can wait for earlier kernels";
   return card.dry_run ? nullptr : grid_run(&grid);

@@ -1,5 +1,5 @@
 /* The emulator must catch the mistakes that it claims to, and multiply as tensor cores do. */
-#include "hardware.cuh"
+#include "early.cuh"
 
 extern "C" {
 #include "emulator/block.h"
@@ -17,7 +17,7 @@ alignas(16) static uint32_t words[4 * THREADS];
 static const char *launch(const EmulatedKernel &kernel, bool overlaps_earlier = false) {
   for (uint32_t &word : words) word = SEVEN;
   Buffer buffer = {words};
-  Grid grid = {&kernel, &buffer, 1, THREADS, SHARED_BYTES, overlaps_earlier, false};
+  Grid grid = {&kernel, &buffer, 1, THREADS, SHARED_BYTES, overlaps_earlier, false, 1};
   const char *fault = grid_run(&grid);
   return fault ? fault : "";
 }
@@ -75,6 +75,30 @@ static void mistakes_end_the_launch(void **) {
   assert_string_equal(launch(hand_over), "");
 }
 
+/* Each block sends a word for each lane. The first word of the buffer is the count of blocks to expect. */
+KERNEL(gather_cluster, Buffer, 32, 1) {
+  Barrier *mailbox = reinterpret_cast<Barrier *>(shared_memory());
+  uint32_t *own = shared_words() + 2 + thread_index();
+  open_mailbox(mailbox, p.words[0] * 32 * sizeof *own);
+  send_to_first_block(own + block_index() % 2 * 32, block_index(), mailbox);
+  if (block_index() % 2) return;
+  await_mailbox(mailbox);
+  p.words[2 + block_index()] = own[0] + own[32];
+}
+
+static void mail_reaches_the_first_block_of_a_cluster(void **) {
+  Buffer buffer = {words};
+  for (int backwards = 0; backwards < 2; backwards++) {
+    const Grid grid = {&gather_cluster, &buffer, 4, 32, SHARED_BYTES, false, backwards != 0, 2};
+    memset(words, 0, sizeof words);
+    assert_non_null(strstr(grid_run(&grid), "expects 0 bytes"));
+    words[0] = 2;
+    assert_null(grid_run(&grid));
+    assert_int_equal(words[2], 0 + 1);
+    assert_int_equal(words[4], 2 + 3);
+  }
+}
+
 /* A(row, k) = row + 1 where k = 5, and B(k, column) = k + 10 column. */
 KERNEL(multiply, Buffer, THREADS, 1) {
   int g = thread_index() % 32 / 4, t = thread_index() % 4;
@@ -106,6 +130,7 @@ static void narrow_formats_round_to_even(void **) {
 int main() {
   const CMUnitTest tests[] = {cmocka_unit_test(copies_land_only_at_their_wait),
                               cmocka_unit_test(a_barrier_hands_copies_to_another_warp),
+                              cmocka_unit_test(mail_reaches_the_first_block_of_a_cluster),
                               cmocka_unit_test(mistakes_end_the_launch),
                               cmocka_unit_test(products_have_the_hardware_layout),
                               cmocka_unit_test(tensor_cores_truncate),

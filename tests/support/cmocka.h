@@ -13,7 +13,7 @@
 /* The analyser must know that a failed assertion does not return. */
 #ifdef __clang_analyzer__
 #undef assert_non_null
-#define assert_non_null(pointer) ((pointer) ? (void)0 : unreachable())
+#define assert_non_null(pointer) ((pointer) ? (void)0 : __builtin_unreachable())
 #endif
 
 static inline void check_contains(const char *text, const char *part, const char *file, int line) {

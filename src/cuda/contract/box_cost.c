@@ -133,11 +133,12 @@ static double moves_of(const BoxTraffic *traffic) {
 double box_memory_microseconds(const BoxProblem *context, const BoxTraffic traffic[OPERAND_COUNT]) {
   const BoxTraffic *a = &traffic[OPERAND_A], *b = &traffic[OPERAND_B], *d = &traffic[OPERAND_D];
   const double *bytes = context->operand_bytes;
-  const double a_run = 14.5 + 12.8 * a->is_partial + 192 * a->runs / bytes[OPERAND_A];
-  const double d_run = 5.31 + 163 * d->is_partial + (137 + 340 * d->is_partial) * d->runs / bytes[OPERAND_D];
-  const double moved = bytes[OPERAND_A] + bytes[OPERAND_B] + 0.857 * bytes[OPERAND_D] + a_run * a->runs +
-                       14.5 * b->runs + d_run * d->runs;
-  return 0.994 * moved / context->device->bytes_per_microsecond;
+  const double a_run = 17.9 + 7.49 * a->is_partial + 107 * a->runs / bytes[OPERAND_A];
+  const double d_run =
+      2.35 + 87.2 * d->is_partial + (79.5 + 158 * d->is_partial) * d->runs / bytes[OPERAND_D];
+  const double moved = bytes[OPERAND_A] + bytes[OPERAND_B] + 0.946 * bytes[OPERAND_D] + a_run * a->runs +
+                       34.8 * b->runs + d_run * d->runs;
+  return 1.03 * moved / context->device->bytes_per_microsecond;
 }
 
 double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
@@ -165,31 +166,31 @@ double box_microseconds(const BoxProblem *context, const Box *box, const BoxTraf
   const double words = s->core == CORE_HALF ? (reads_elements ? 5.31 : 2.38) : context->stored_bytes / 4.0,
                sum_words = context->sum_bytes / 4.0;
   const double loads = moves_of(a) + (s->b_stays ? 0 : moves_of(b));
-  const double stores = (moves_of(d) + (s->slices > 1 ? 0.298 * d->elements * s->slices / 32 : 0)) / per_item;
+  const double stores = (moves_of(d) + (s->slices > 1 ? 0.295 * d->elements * s->slices / 32 : 0)) / per_item;
   const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
-  const double per_word = plain ? 0.326 : 1.06;
-  const double multiply = depths * (area * box_instruction_cycles(context, s->core) * 1.84 +
-                                    (widens ? 0.397 * reads * words : 0));
+  const double per_word = plain ? 0.622 : 0.363;
+  const double multiply = depths * (area * box_instruction_cycles(context, s->core) * 2.08 +
+                                    (widens ? 0.499 * reads * words : 0));
 
   /* A step is bound by issue, arithmetic, one warp's chain of latencies, memory's latency, or requests. */
   const double issue =
-      warps * 101 + loads * 5.68 + stores * 5.42 +
-      warp_tasks * (20.3 + depths * (2.5 + reads * words * per_word) + results * (0.999 + sum_words * 1.1));
+      warps * 76.3 + loads * 3.38 + stores * 2.97 +
+      warp_tasks * (13.3 + depths * (5.04 + reads * words * per_word) + results * (0.809 + sum_words * 0.77));
   const double requests =
-      a->requests + (s->b_stays ? 0 : b->requests) + (0.692 + 0.549 * d->is_partial) * d->requests / per_item;
+      a->requests + (s->b_stays ? 0 : b->requests) + (0.605 + 0.455 * d->is_partial) * d->requests / per_item;
   const double needed = context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B];
-  const double latency = needed > 4e6 ? 1350 : 563;
+  const double latency = needed > 4e6 ? 1210 : 563;
   const bool waits = context->converts[OPERAND_A] || a->vector * context->stored_bytes < 4;
-  const double chain = 432 + (loads * (64 + waits * 0.116 * latency) + stores * 38.1) / warps +
-                       1.99 * requests + 0.0265 * d->elements * context->stored_bytes / per_item +
-                       turns * (247 + depths * (16.5 + reads * 1.87) + 3.13 * multiply + results * 22.8);
+  const double chain = 459 + (loads * (64 + waits * 0.116 * latency) + stores * 32.6) / warps +
+                       0.6 * requests + 0.0669 * d->elements * context->stored_bytes / per_item +
+                       turns * (255 + depths * (36.4 + reads * 1.64) + 2.33 * multiply + results * 28.6);
   const double step = fourth_root(
       fourth_power(together * issue) + fourth_power(together * warp_tasks * multiply) + fourth_power(chain) +
-      fourth_power(latency / (s->stages - 1)) + fourth_power(together * requests * 1.55));
+      fourth_power(latency / (s->stages - 1)) + fourth_power(together * requests * 1.3));
 
   const double entries = a->elements / a->granule + b->elements / b->granule + d->elements / d->granule;
-  const double start = 0.329 + 0.127 * entries / s->threads + 0.00635 * (double)s->blocks + 0.052 * warps +
-                       (1.82 * chain + s->b_stays * 3.18 * b->requests) / CYCLES_PER_MICROSECOND;
+  const double start = 0.315 + 0.11 * entries / s->threads + 0.00252 * (double)s->blocks + 0.0542 * warps +
+                       (1.25 * chain + s->b_stays * 2.88 * b->requests) / CYCLES_PER_MICROSECOND;
   return start +
          smooth_max(rounds * step / CYCLES_PER_MICROSECOND, box_memory_microseconds(context, traffic));
 }

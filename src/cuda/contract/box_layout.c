@@ -19,6 +19,7 @@ typedef struct {
   BoxParameters *p;
   int8_t inner_of[MAX_LOOPS]; /* -1 for a loop outside the box */
   uint8_t loop_of[BOX_MAX_INNER];
+  int passes[OPERAND_COUNT]; /* that shared memory takes over a typical access */
 } Layout;
 
 static void list_inner_loops(Layout *layout) {
@@ -134,7 +135,7 @@ static void find_lanes(const Layout *layout, OperandIndex operand, int bytes, La
     lane_indices(layout, operand, (uint32_t)lane, index);
     for (int role = 0; role < ROLE_COUNT; role++) {
       const BoxTable *table = &p->table[BOX_ROWS + role];
-
+      index[role] = box_dealt(index[role], table->deal, table->size);
       for (int i = 0; i < table->loop_count && index[role]; i++) {
         const int loop = table->loop[i];
         const uint32_t rest = divide(index[role], p->inner[loop].extent);
@@ -152,6 +153,20 @@ static int banks_used(const Lanes *lanes, int loop, uint32_t stride) {
     banks |= 1U << (lanes->address[lane] + lanes->digit[loop][lane] * stride) % BANK_BYTES /
                        (1U << lanes->width_log2);
   return __builtin_popcount(banks);
+}
+
+/* Lanes that want the same word share a pass. */
+static int passes_of(const Lanes *lanes) {
+  uint32_t words[LANES][LANES];
+  int count[LANES] = {}, most = 0;
+  for (int lane = 0; lane < lanes->count; lane++) {
+    const uint32_t word = lanes->address[lane] >> lanes->width_log2, bank = word % (uint32_t)lanes->count;
+    int at = 0;
+    while (at < count[bank] && words[bank][at] != word) at++;
+    if (at == count[bank]) words[bank][count[bank]++] = word;
+    most = (int)max_i64(most, count[bank]);
+  }
+  return most;
 }
 
 /* Gives each loop its stride in shared memory, padded against bank conflicts while the box grows by no more
@@ -189,6 +204,7 @@ static uint32_t place_operand(Layout *layout, OperandIndex operand, double growt
     span = stride * p->inner[loop].extent.value;
     elements *= p->inner[loop].extent.value;
   }
+  layout->passes[operand] = passes_of(&lanes);
   return (uint32_t)round_up(is_shifted ? max_i64(span + 16, run_bytes) : span, 16);
 }
 
@@ -307,6 +323,42 @@ static uint32_t place_operands(Layout *layout, const BoxTraffic traffic[OPERAND_
   return address;
 }
 
+/* For each step, in units of one element's access. */
+static double wasted_passes(const Layout *layout) {
+  const BoxSchedule *s = layout->schedule;
+  const double uses[OPERAND_COUNT] = {s->column_tasks, layout->p->conveyor.matrix_pitch ? 0 : s->row_tasks, 0,
+                                      1 / (double)s->steps_per_item};
+  double passes = 0;
+  for (int i = 0; i < COUNT_OF(staged); i++)
+    passes +=
+        uses[staged[i]] * (double)box_elements(layout->box, staged[i]) * (layout->passes[staged[i]] - 1);
+  return passes;
+}
+
+/* Padding cannot part the lines of a run, nor give a shifted run any alignment but its own. Dealing the lines
+ * out can, unless their fragments move as whole matrices. */
+static uint32_t deal_and_place(Layout *layout, const BoxTraffic traffic[OPERAND_COUNT], uint32_t address) {
+  static const BoxDeal deals[] = {{0, 0}, {4, 1}, {5, 2}, {3, 2}};
+  BoxParameters *p = layout->p;
+  const uint32_t end = place_operands(layout, traffic, address);
+  double least = wasted_passes(layout);
+  if (!layout->context->conveys || least == 0) return end;
+  const BoxOperand *operand = p->operand;
+  const bool keeps_rows =
+      operand[OPERAND_A].read == BOX_READ_ALONG_LINES || operand[OPERAND_D].read == BOX_READ_ALONG_LINES;
+  const bool keeps_columns = (operand[OPERAND_B].read == BOX_READ_ALONG_LINES && !p->conveyor.matrix_pitch) ||
+                             operand[OPERAND_D].read == BOX_READ_ALONG_COLUMNS;
+  BoxDeal *rows = &p->table[BOX_ROWS].deal, *columns = &p->table[BOX_COLUMNS].deal, best[2] = {{}};
+  for (int i = 0; i < (keeps_rows ? 1 : COUNT_OF(deals) - 1); i++)
+    for (int j = !i; j < (keeps_columns ? 1 : COUNT_OF(deals)) && least > 0; j++) {
+      *rows = deals[i], *columns = deals[j];
+      place_operands(layout, traffic, address);
+      if (wasted_passes(layout) < least) least = wasted_passes(layout), best[0] = *rows, best[1] = *columns;
+    }
+  *rows = best[0], *columns = best[1];
+  return place_operands(layout, traffic, address);
+}
+
 uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic traffic[OPERAND_COUNT],
                      const BoxSchedule *s, BoxParameters *p) {
   const Problem *problem = context->problem;
@@ -340,7 +392,7 @@ uint32_t box_lay_out(const BoxProblem *context, const Box *box, const BoxTraffic
   for (int x = 0; x < OPERAND_COUNT; x++)
     p->operand[x] =
         (BoxOperand){.type = (uint8_t)problem->operand[x].type, .unary = (uint8_t)problem->operand[x].unary};
-  p->conveyor.matrix_address = place_operands(&layout, traffic, place_tables(p, traffic));
+  p->conveyor.matrix_address = deal_and_place(&layout, traffic, place_tables(p, traffic));
   p->zeros_address =
       p->conveyor.matrix_address + p->conveyor.matrix_pitch * p->table[BOX_COLUMNS].padded_size;
   if (p->conveyor.matrix_pitch) p->operand[OPERAND_B].read = BOX_READ_ALONG_DEPTH;

@@ -125,47 +125,48 @@ double conveyor_microseconds(const BoxProblem *context, const Box *box,
 
   /* What one task reads from shared memory at each depth and writes there in the end, in instructions. */
   const double a_reads = s->task_rows * (!is_half ? 4 - 2 * dtype_is_complex(context->stored)
-                                         : moves_matrices(context, box, traffic, s, OPERAND_A) ? 3.4
-                                                                                               : 13.6);
+                                         : moves_matrices(context, box, traffic, s, OPERAND_A) ? 2.17
+                                                                                               : 13.8);
   const double b_reads = s->task_columns * (!is_half ? 2 - dtype_is_complex(context->stored)
-                                            : moves_matrices(context, box, traffic, s, OPERAND_B) ? 3.27
-                                                                                                  : 7.2);
+                                            : moves_matrices(context, box, traffic, s, OPERAND_B) ? 4.11
+                                                                                                  : 8.76);
   const double reads = a_reads + b_reads,
-               writes = area * (is_half && moves_matrices(context, box, traffic, s, OPERAND_D) ? 1.79 : 4) /
+               writes = area * (is_half && moves_matrices(context, box, traffic, s, OPERAND_D) ? 3.64 : 4) /
                         per_item;
   const bool widens = s->core == CORE_DOUBLE && context->stored_bytes * core_depth(context, s->core) == 32;
   const double multiply = depths * area * box_instruction_cycles(context, s->core) +
-                          widens * bytes / 4 * (0.9 * depths * reads + 1.1 * writes);
+                          widens * bytes / 4 * (0.875 * depths * reads + 2.53 * writes);
   const double words = fmax(bytes / 4, 1);
-  const double task = 504 + depths * (39.9 + 2.63 * reads) + 2.15 * multiply + writes * (10.1 + 3.56 * words);
+  const double task =
+      282 + depths * (36.5 + 0.733 * reads) + 2.14 * multiply + writes * (22.9 + 2.12 * words);
   const double ahead = per_item > 1 ? 1 : (double)min_i64(s->outputs, s->stages - 1);
 
   /* A step is bound by one of the three teams, by arithmetic, shared memory, requests, or memory's latency.
    */
-  const double loading = 690 + loading_work(traffic, s, context->stored_bytes) / s->loading_warps;
-  const double storing = 388 / per_item + storing_work(d, s) / (MOVING_WARPS - s->loading_warps);
+  const double loading = 482 + loading_work(traffic, s, context->stored_bytes) / s->loading_warps;
+  const double storing = 449 / per_item + storing_work(d, s) / (MOVING_WARPS - s->loading_warps);
   const double turns = fmax(tasks / CONVEYOR_MULTIPLYING_WARPS, 1 / ahead);
-  const double multiplying = task * (turns + 0.333 * (ceil(turns) - turns) / ahead) +
-                             (s->outputs == 1 && per_item < 2) * 1.38 * storing;
-  const double arithmetic = 0.792 * multiply * (per_item > 1 ? 4 * ceil(tasks / 4) : tasks);
+  const double multiplying = task * (turns + 0.506 * (ceil(turns) - turns) / ahead) +
+                             (s->outputs == 1 && per_item < 2) * 0.797 * storing;
+  const double arithmetic = 0.617 * multiply * (per_item > 1 ? 4 * ceil(tasks / 4) : tasks);
   const double moved =
       (a->staged_elements + (s->b_stays ? 0 : b->staged_elements) + 2 * d->staged_elements / per_item) *
       bytes;
   const double shared =
-      0.00424 * moved +
-      tasks * (19.6 + (1.31 * depths * reads + (1.48 + 0.338 * d->is_shifted) * writes) * words);
-  const double requests = 1.87 * a->requests + (s->b_stays ? 0 : 3.56 * b->requests) +
-                          (1.62 + 1.02 * d->is_partial) * d->requests / per_item;
+      0.0052 * moved +
+      tasks * (11.8 + (1.05 * depths * reads + (1.32 + 0.132 * d->is_shifted) * writes) * words);
+  const double requests = 1.81 * a->requests + (s->b_stays ? 0 : 2.17 * b->requests) +
+                          (2.56 + 2.52 * d->is_partial) * d->requests / per_item;
   const double latency =
-      context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] > 4e6 ? 1190 : 590;
+      context->operand_bytes[OPERAND_A] + context->operand_bytes[OPERAND_B] > 4e6 ? 1330 : 561;
   const double step = fourth_root(fourth_power(loading) + fourth_power(storing) + fourth_power(multiplying) +
                                   fourth_power(arithmetic) + fourth_power(shared) + fourth_power(requests) +
                                   fourth_power(latency / (s->stages - 1)));
   const double start =
-      4.06 + (0.608 * (task + storing * per_item) + s->b_stays * 8.11 * b->requests + 0.016 * moved) /
+      5.34 + (0.412 * (task + storing * per_item) + s->b_stays * 3.1 * b->requests + 0.0273 * moved) /
                  CYCLES_PER_MICROSECOND;
   const double idle =
       rounds * context->device->gpu.multiprocessors / (per_item * (double)(box_tiles(box) * s->splits)) - 1;
-  return start + smooth_max(1.4 * rounds * step / CYCLES_PER_MICROSECOND,
-                            0.937 * (1 + 0.505 * idle) * box_memory_microseconds(context, traffic));
+  return start + smooth_max(1.49 * rounds * step / CYCLES_PER_MICROSECOND,
+                            0.896 * (1 + 0.286 * idle) * box_memory_microseconds(context, traffic));
 }

@@ -5,45 +5,110 @@
 #include "cuda/contract/lines.h"
 #include "cuda/contract/product.h"
 #include "cuda/cost.h"
+#include "cuda/direct.h"
 #include "cuda/launch.h"
 #include "cuda/strategies.h"
+#include "cuda/stream/common.h"
 
 enum { MOST_FLOPS = 1 << 28, MOST_ROUNDS = 64 };
+
+typedef struct {
+  int layers, groups, instructions, slices;
+  const char *kernel;
+} Form;
+
+#define FORM(layers, groups, instructions, slices)                                                           \
+  {layers, groups, instructions, slices, "direct_" #layers "_" #groups "_" #instructions "_" #slices},
+static const Form forms[] = {DIRECT_PRODUCT_FORMS(FORM)};
 
 typedef union {
   int64_t variant;
   struct {
     bool swapped;
-    uint8_t slices, tiles_a_block;
+    uint8_t form, tiles_a_block;
   };
 } Choice;
 
 typedef struct {
   Product product;
+  const Form *form;
   GpuKernel kernel;
   GpuGrid grid;
   DirectProductParameters parameters;
 } State;
 
-static bool has_short_offsets(const Problem *problem) {
-  double span = 0;
-  for (int i = 0; i < problem->loop_count; i++)
-    for (int x = 0; x < OPERAND_COUNT; x++)
-      span += (double)(problem->loop[i].extent - 1) * (double)abs_i64(problem->loop[i].stride[x]);
-  return span <= INT32_MAX;
+static int parts_of(const Problem *problem) { return 1 + dtype_is_complex(problem->arithmetic); }
+static int rows_of(const Form *form, const Problem *problem) { return 16 * form->layers / parts_of(problem); }
+static int columns_of(const Form *form) { return 8 * form->groups; }
+static int depth_of(const Form *form, const Problem *problem) {
+  return 8 * form->instructions * form->slices / parts_of(problem);
 }
 
-static int64_t tile_count(int64_t rows, int64_t columns, int64_t batch) {
-  return ceil_div(rows, DIRECT_PRODUCT_ROWS) * ceil_div(columns, DIRECT_PRODUCT_COLUMNS) * batch;
+/* What one access touches, with the threads spread 8 ways along one role and 4 along another. */
+static Touched touched_in(const Lines *lines, Dtype type, OperandIndex operand, LoopRole wide,
+                          LoopRole narrow) {
+  Spread spread = {};
+  for (int side = 0; side < 2; side++) {
+    const LineGroup *group = &lines->group[side ? narrow : wide];
+    double threads = side ? 4 : 8;
+    for (const LineLoop *loop = lines->loop + group->first_loop; loop < lines->loop + group->end_loop; loop++)
+      spread_along(&spread, loop->extent.value, loop->stride[operand], &threads);
+  }
+  return touched_by(&spread, type);
 }
 
-/* Of the 128-byte lines that a warp's access touches, 8 lines of one role by 4 of another. */
-static double lines_touched(const Problem *problem, OperandIndex operand, LoopRole wide) {
-  uint8_t order[MAX_LOOPS];
-  loops_in_memory_order(problem, operand, order);
-  const Loop *first = &problem->loop[order[0]];
-  if (abs_i64(first->stride[operand]) > 1 || loop_role(first) == ROLE_BATCH) return 32;
-  return 32.0 / (double)min_i64(first->extent, loop_role(first) == wide ? 8 : 4);
+/* The product, one way round. */
+typedef struct {
+  int64_t rows, columns, terms, batch;
+  Touched row_access, column_access, output_access;
+} Sides;
+
+static Sides sides_of(const Lines *lines, Dtype type, bool swapped) {
+  const LoopRole down = swapped ? ROLE_N : ROLE_M, across = swapped ? ROLE_M : ROLE_N;
+  const LineGroup *group = lines->group;
+  return (Sides){group[down].size,
+                 group[across].size,
+                 group[ROLE_K].size,
+                 group[ROLE_BATCH].size,
+                 touched_in(lines, type, swapped ? OPERAND_B : OPERAND_A, down, ROLE_K),
+                 touched_in(lines, type, swapped ? OPERAND_A : OPERAND_B, across, ROLE_K),
+                 touched_in(lines, type, OPERAND_D, down, across)};
+}
+
+static DirectWork work_of(const Problem *problem, const Sides *sides, const Form *form,
+                          int64_t multiprocessors) {
+  const int64_t tiles = ceil_div(sides->rows, rows_of(form, problem)) *
+                        ceil_div(sides->columns, columns_of(form)) * sides->batch;
+  const int64_t tiles_a_block =
+      min_i64(DIRECT_PRODUCT_MAX_WARPS / form->slices, ceil_div(tiles, multiprocessors));
+  const int parts = parts_of(problem), lines = rows_of(form, problem) / 8,
+            steps = 2 * form->instructions / parts;
+  const int64_t rounds = ceil_div(sides->terms, depth_of(form, problem));
+  const int loads = steps * (lines + form->groups);
+  const double stores = 2.0 * lines * form->groups / form->slices,
+               steps_read = ceil((double)sides->terms / 4) / form->slices;
+  DirectWork work = {
+      .blocks = ceil_div(tiles, tiles_a_block),
+      .warps_a_block = tiles_a_block * form->slices,
+      .rounds = rounds,
+      .registers = 24 + 2 * parts * loads + 8 * form->layers * form->groups + 4 * (int)ceil(stores),
+      .set_up = 100 + 25 * problem->loop_count + 20 * ceil(stores) + (double)rounds * (40 + 6 * loads),
+      .loads = (double)(rounds * loads),
+      .products = (double)(rounds * form->instructions * form->layers * form->groups),
+      .conversions = dtype_has_doubles(problem->arithmetic) ? 0 : (double)(rounds * loads * parts),
+      .has_barrier = form->slices > 1,
+      .partials = form->slices > 1 ? 2 * lines * form->groups * dtype_bytes(problem->arithmetic) / 4 : 0};
+  add_accesses(&work.read, steps_read * lines, sides->row_access);
+  add_accesses(&work.read, steps_read * form->groups, sides->column_access);
+  add_accesses(&work.written, stores, sides->output_access);
+  return work;
+}
+
+/* A form is not tried if half its depth would do, nor on a sum that more slices would shorten. */
+static bool suits(const Form *form, const Problem *problem, int64_t terms) {
+  const int64_t depth = depth_of(form, problem),
+                most_rounds = form->slices == DIRECT_PRODUCT_MAX_WARPS ? MOST_ROUNDS : 1;
+  return (depth < 2 * terms || form->instructions == 1) && terms <= most_rounds * depth;
 }
 
 static void propose(const Problem *problem, const Device *device, Ranking *ranking) {
@@ -52,70 +117,63 @@ static void propose(const Problem *problem, const Device *device, Ranking *ranki
       problem_flops(problem) > MOST_FLOPS || !product_is_plain(problem, type) || !lines_fit(problem) ||
       !has_short_offsets(problem))
     return;
-  const int64_t m = problem_extent(problem, ROLE_M), n = problem_extent(problem, ROLE_N),
-                batch = problem_extent(problem, ROLE_BATCH);
-  const int64_t multiprocessors = device->gpu.multiprocessors,
-                steps = (int64_t)DIRECT_PRODUCT_INSTRUCTIONS * (dtype_is_complex(type) ? 1 : 2);
-  const int64_t chunks = ceil_div(problem_extent(problem, ROLE_K), 4 * steps);
-  if (chunks > (int64_t)MOST_ROUNDS * DIRECT_PRODUCT_MAX_WARPS) return;
-  Choice choice = {};
-  choice.swapped = tile_count(n, m, 1) < tile_count(m, n, 1);
-  const int64_t tiles = choice.swapped ? tile_count(n, m, batch) : tile_count(m, n, batch);
-  const double loads = (double)steps * ((2 - choice.swapped) * lines_touched(problem, OPERAND_A, ROLE_M) +
-                                        (1 + choice.swapped) * lines_touched(problem, OPERAND_B, ROLE_N));
-  const double stores = 4 * lines_touched(problem, OPERAND_D, choice.swapped ? ROLE_N : ROLE_M);
-  for (int64_t most = min_i64(chunks, DIRECT_PRODUCT_MAX_WARPS), tried = 0; most > 0 && tried < 3;
-       most /= 2, tried++) {
-    const int64_t rounds = ceil_div(chunks, most), slices = ceil_div(chunks, rounds);
-    choice.slices = (uint8_t)slices;
-    choice.tiles_a_block = (uint8_t)max_i64(1, min_i64(8 / slices, ceil_div(tiles, multiprocessors)));
-    const double own =
-        (double)(ceil_div(ceil_div(tiles, choice.tiles_a_block), multiprocessors) * choice.tiles_a_block);
-    const double warps = own * (double)slices;
-    const double cycles =
-        own * ((double)chunks * (33.1 + 0.539 * loads + 1.98 * dtype_bytes(type)) + 1.33 * stores) +
-        76.4 * warps;
-    const double microseconds = 0.59 + 0.0457 * problem->loop_count +
-                                0.318 * (double)rounds * fmax(1, warps / 32) + 0.0143 * (double)slices +
-                                cycles / CYCLES_PER_MICROSECOND +
-                                0.904 * problem_bytes(problem) / device->bytes_per_microsecond;
-    ranking_offer(ranking, (Candidate){&gpu_direct_product_strategy, choice.variant, microseconds, 0});
+  Lines lines;
+  lines_arrange(problem, problem, (LineRuns){.keeps_vectors = true}, &lines);
+  Ranking shortlist;
+  shortlist_begin(&shortlist, ranking);
+  for (int swapped = 0; swapped < 2; swapped++) {
+    const Sides sides = sides_of(&lines, type, swapped);
+    for (int i = 0; i < COUNT_OF(forms); i++) {
+      if (!suits(&forms[i], problem, sides.terms)) continue;
+      const DirectWork work = work_of(problem, &sides, &forms[i], device->gpu.multiprocessors);
+      Choice choice = {};
+      choice.swapped = swapped, choice.form = (uint8_t)i,
+      choice.tiles_a_block = (uint8_t)(work.warps_a_block / forms[i].slices);
+      ranking_offer(&shortlist, (Candidate){&gpu_direct_product_strategy, choice.variant,
+                                            direct_microseconds(problem, device, &work), 0});
+    }
   }
+  shortlist_end(&shortlist, ranking);
 }
 
 static Status build(const Problem *whole, const Device *device, const Candidate *candidate, void *opaque) {
   State *state = opaque;
   DirectProductParameters *p = &state->parameters;
   const Choice choice = {candidate->variant};
+  const Form *form = state->form = &forms[choice.form];
   Problem problem;
   TRY(product_build(whole, device, choice.swapped, 1, &state->product, &problem));
   lines_arrange(&problem, &problem, (LineRuns){.keeps_vectors = true}, &p->lines);
   const LineGroup *group = p->lines.group;
-  p->slices = divisor_of(choice.slices);
-  p->row_tiles = divisor_of((uint32_t)ceil_div(group[ROLE_M].size, DIRECT_PRODUCT_ROWS));
-  p->column_tiles = divisor_of((uint32_t)ceil_div(group[ROLE_N].size, DIRECT_PRODUCT_COLUMNS));
+  p->row_tiles = divisor_of((uint32_t)ceil_div(group[ROLE_M].size, rows_of(form, &problem)));
+  p->column_tiles = divisor_of((uint32_t)ceil_div(group[ROLE_N].size, columns_of(form)));
   p->tiles_a_block = choice.tiles_a_block;
-  const uint32_t warps = (uint32_t)choice.slices * choice.tiles_a_block;
-  state->grid =
-      (GpuGrid){(uint32_t)ceil_div(tile_count(group[ROLE_M].size, group[ROLE_N].size, group[ROLE_BATCH].size),
-                                   choice.tiles_a_block),
-                32 * warps, choice.slices > 1 ? warps * DIRECT_PRODUCT_WARP_BYTES : 0, true};
-  static const char *const names[] = {[DTYPE_F32] = "direct_f32", "direct_f64", "direct_c32", "direct_c64"};
-  return gpu_kernel_load(device, "direct_product", names[problem.arithmetic], &state->kernel);
+  p->terms = (int)group[ROLE_K].size;
+  const int warps = form->slices * choice.tiles_a_block;
+  const int64_t tiles = (int64_t)p->row_tiles.value * p->column_tiles.value * group[ROLE_BATCH].size;
+  const int tile_bytes = rows_of(form, &problem) * columns_of(form) * dtype_bytes(problem.arithmetic);
+  state->grid = (GpuGrid){(uint32_t)ceil_div(tiles, choice.tiles_a_block), 32 * (uint32_t)warps,
+                          form->slices > 1 ? (uint32_t)(warps * tile_bytes) : 0, true};
+  return load_typed_kernel(device, "direct_product", false, problem.arithmetic, form->kernel, &state->kernel);
 }
 
 static Status run(const void *opaque, const Invocation *call) {
   const State *state = opaque;
   DirectProductParameters p = state->parameters;
   p.arguments = product_arguments(&state->product, call);
+  if (!p.arguments.a) p.terms = 0;
+  if (!p.arguments.c) p.arguments.beta = (Scalar){};
   return gpu_launch(&state->kernel, state->grid, &p, call->stream);
 }
 
 static void describe(const void *opaque, Text *text) {
   const State *state = opaque;
-  text_append(text, "%u warps for each tile of %d x %d on f64 tensor cores, %u blocks of %u threads",
-              state->parameters.slices.value, DIRECT_PRODUCT_ROWS, DIRECT_PRODUCT_COLUMNS, state->grid.blocks,
-              state->grid.threads);
+  const Form *form = state->form;
+  text_append(text,
+              "%d warp%s for each tile of %d x %d reals on f64 tensor cores, %d instructions at a time, %u "
+              "blocks of %u threads",
+              form->slices, form->slices > 1 ? "s" : "", 16 * form->layers, columns_of(form),
+              form->instructions, state->grid.blocks, state->grid.threads);
   product_describe(&state->product, text);
 }
 

@@ -81,6 +81,13 @@ template <typename Bits>
 DEVICE void store_shared_if(Bits *to, Bits bits, bool wanted) {
   if (wanted) *to = bits;
 }
+DEVICE void fence_for_async_readers() {}
+DEVICE void store_bulk(void *to, const void *from, uint32_t bytes) { emulator_store_bulk(to, from, bytes); }
+DEVICE void store_bulk_commit() { emulator_store_commit(); }
+template <int PENDING>
+DEVICE void store_bulk_wait() {
+  emulator_store_wait(PENDING);
+}
 DEVICE void copy_async_commit() { emulator_copy_commit(); }
 template <int PENDING>
 DEVICE void copy_async_wait() {

@@ -22,8 +22,6 @@ DEVICE uint32_t floats_to_bf16(float low, float high) {
   return float_to_bf16(low) | (uint32_t)float_to_bf16(high) << 16;
 }
 
-DEVICE void fence_for_tensor_cores() {}
-
 DEVICE uint64_t matrix_descriptor(const void *start) {
   emulator_check_shared(start, 1024, 1024, "matrix_descriptor");
   return shared_address(start) / 16;

@@ -27,7 +27,7 @@ DEVICE void contract(const BoxParameters &p) {
   const int from_end = thread_count() - 1 - thread_index();
   if (from_end < min(steps, (int)BOX_STEP_RING)) plan_step(p, from_end);
   if (thread_index() == 0) shared_at<uint4>(shared_base() + p.zeros_address) = {};
-  fill_tables(p);
+  fill_tables(p, whole_block(), 0, BOX_TABLE_COUNT - 1);
   sync_block();
   wait_for_earlier_kernels();
 

@@ -73,11 +73,25 @@ typedef enum {
   BOX_TABLE_COUNT
 } BoxTableName;
 
+/* Rotates an index's low bits to the left, so that neighbouring lanes take lines that lie on distinct banks.
+ */
+typedef struct {
+  uint8_t bits, rotation;
+} BoxDeal;
+
+/* A group that is cut short stays in order. */
+HOST_AND_DEVICE uint32_t box_dealt(uint32_t index, BoxDeal deal, uint32_t size) {
+  const uint32_t mask = (1U << deal.bits) - 1, low = index & mask;
+  if ((index | mask) >= size) return index;
+  return index - low + ((low << deal.rotation | low >> (deal.bits - deal.rotation)) & mask);
+}
+
 /* Entry i holds two offsets of element i * granule, counted through the listed loops. A granule is
  * contiguous. */
 typedef struct {
   uint32_t address;
   uint16_t size, padded_size, granule;
+  BoxDeal deal;
   uint8_t stride[2], loop_count, loop[BOX_MAX_INNER];
 } BoxTable;
 

@@ -25,7 +25,7 @@ DEVICE uint2 table_entry(const BoxParameters &p, const BoxTable &table, uint32_t
   if (index >= table.size) return {FAR, FAR};
   uint2 entry = {0, 0};
   uint32_t edges = BOX_EDGE_EMPTY;
-  index *= table.granule;
+  index = box_dealt(index, table.deal, table.size) * table.granule;
 #pragma unroll 1
   for (int i = 0; i < table.loop_count; i++) {
     const BoxLoop &loop = p.inner[table.loop[i]];
@@ -39,16 +39,24 @@ DEVICE uint2 table_entry(const BoxParameters &p, const BoxTable &table, uint32_t
   return entry;
 }
 
-/* The warps take turns across all the tables, so that small ones are filled side by side. */
-DEVICE void fill_tables(const BoxParameters &p) {
-  int index = thread_index();
+/* The threads that do a job together, in whole warps, and this thread's place among them. */
+struct Team {
+  int index, count;
+};
+
+DEVICE Team whole_block() { return {thread_index(), thread_count()}; }
+
+/* The warps take turns across the tables from `first` to `last`, so that small ones are filled side by side.
+ */
+DEVICE void fill_tables(const BoxParameters &p, Team team, int first, int last) {
+  int index = team.index;
 #pragma unroll 1
-  for (int name = 0; name < BOX_TABLE_COUNT; name++) {
+  for (int name = first; name <= last; name++) {
     const BoxTable &table = p.table[name];
-    for (; index < table.padded_size; index += thread_count())
+    for (; index < table.padded_size; index += team.count)
       table_of(p, name)[index] = table_entry(p, table, index, name <= BOX_MOVE_D);
     int whole_warps = (table.padded_size + 31) & ~31;
-    index += (index < whole_warps ? thread_count() : 0) - whole_warps;
+    index += (index < whole_warps ? team.count : 0) - whole_warps;
   }
 }
 

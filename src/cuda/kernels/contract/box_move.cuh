@@ -16,13 +16,6 @@ DEVICE void with_vector_length(int length_log2, Visitor visit) {
 template <int BYTES>
 using Bits = std::conditional_t<BYTES == 2, uint16_t, Vector<uint32_t, (BYTES + 3) / 4>>;
 
-/* The threads that move a box together, in whole warps, and this thread's place among them. */
-struct Team {
-  int index, count;
-};
-
-DEVICE Team whole_block() { return {thread_index(), thread_count()}; }
-
 /* A thread's share of a box: the same piece of every so many granules. */
 struct Share {
   const uint2 *first, *end;

@@ -40,15 +40,20 @@ DEVICE void realign_kept_factor(const BoxParameters &p, uint32_t box) {
   sync_group(MULTIPLIERS_BARRIER, CONVEYOR_MULTIPLIERS);
 }
 
-DEVICE void load_kept_factor(const BoxParameters &p) {
-  const BoxStep step = locate_step(p, 0);
-  wait_for_earlier_kernels();
-  load_factor<Stored, OPERAND_B, false>(p, {thread_index(), CONVEYOR_MULTIPLIERS}, step, 0);
-  copy_async_commit();
+/* The multipliers fill their own tables while the first boxes are on their way. */
+DEVICE void prepare_to_multiply(const BoxParameters &p) {
+  const BoxStep first_step = p.b_stays ? locate_step(p, 0) : BoxStep{};
+  const Team team = {thread_index(), CONVEYOR_MULTIPLIERS};
+  if (p.b_stays) {
+    wait_for_earlier_kernels();
+    load_factor<Stored, OPERAND_B, false>(p, team, first_step, 0);
+    copy_async_commit();
+  }
+  fill_tables(p, team, BOX_ROWS, BOX_BATCH_D);
   copy_async_wait<0>();
   sync_group(MULTIPLIERS_BARRIER, CONVEYOR_MULTIPLIERS);
   if (sizeof(Stored) == 2 && p.conveyor.matrix_pitch)
-    realign_kept_factor(p, factor_address<Stored, OPERAND_B>(p, step, 0));
+    realign_kept_factor(p, factor_address<Stored, OPERAND_B>(p, first_step, 0));
 }
 
 /* A warp with no task in a box still keeps in step with the rings. */
@@ -89,6 +94,7 @@ DEVICE void multiply(const BoxParameters &p, int index) {
       barrier_wait(&belts().output_open[output.slot], output.parity);
       deposit_results<Core>(p, task, task.d + belts().output[output.slot].address, sums);
     }
+    if (p.operand[OPERAND_D].moves == BOX_MOVES_SHIFTED) fence_for_async_readers();
     warp_arrive(&belts().output_full[output.slot]);
     output.advance(p.conveyor.outputs);
     first_stage = stage;
@@ -113,7 +119,7 @@ KERNEL(conveyor, BoxParameters, CONVEYOR_THREADS, 1) {
             storers = CONVEYOR_THREADS - CONVEYOR_MULTIPLIERS - loaders;
   if (thread_index() == 0) shared_at<uint4>(shared_base() + p.zeros_address) = {};
   open_belts(mover, loaders, storers);
-  fill_tables(p);
+  fill_tables(p, whole_block(), BOX_MOVE_A, BOX_MOVE_B);
   sync_block();
   if (warp >= CONVEYOR_MULTIPLYING_WARPS) {
     registers_shrink<40>();
@@ -124,8 +130,8 @@ KERNEL(conveyor, BoxParameters, CONVEYOR_THREADS, 1) {
     copy_async_commit();
     copy_async_wait<0>();
   } else {
+    prepare_to_multiply(p);
     registers_grow<120>();
-    if (p.b_stays) load_kept_factor(p);
     multiply_in_shape(p, warp);
   }
 }

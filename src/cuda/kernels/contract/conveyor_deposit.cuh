@@ -2,12 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/contract/box_multiply.cuh"
-#include "warpgroup.cuh"
-
-template <typename Stored>
-DEVICE uint32_t rounded_pair(float low, float high) {
-  return std::is_same_v<Stored, Half> ? floats_to_f16(low, high) : floats_to_bf16(low, high);
-}
+#include "cuda/kernels/contract/rounded_pair.cuh"
 
 template <typename Core, int ROWS, int COLUMNS>
 struct Depositor {

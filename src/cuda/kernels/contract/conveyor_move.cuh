@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/contract/box_move.cuh"
+#include "cuda/kernels/contract/run_store.cuh"
 #include "cuda/kernels/ring.cuh"
 #include "cuda/kernels/shuffle.cuh"
 
@@ -66,24 +67,29 @@ DEVICE void load_stages(const BoxParameters &p, Team team, int steps) {
   }
 }
 
-/* Calls visit(global offset, shared offset) on the elements of each shifted run that lie outside its whole
- * vectors. Each has a thread of its own, so that a run's end takes one request. */
-template <typename Stored, typename Visitor>
-DEVICE void for_each_loose_element(const BoxParameters &p, Team team, uint32_t edges, int shift,
-                                   Visitor visit) {
-  constexpr int LENGTH = 16 / sizeof(Stored);
-  const int length = run_length(p, OPERAND_D, edges), place = team.index % LENGTH;
-  const bool at_end = team.index / LENGTH % 2;
+/* `box` is where the first element lies. */
+template <typename Stored>
+DEVICE void drain_shifted_runs(const BoxParameters &p, Team team, Stored *start, uint32_t edges,
+                               uint32_t box) {
+  using Store = RunStore<Stored>;
+  constexpr int BATCH = 2;
+  const int length = run_length(p, OPERAND_D, edges), count = p.table[BOX_MOVE_D].size;
+  auto run = [&](int i) {
+    const uint2 entry = table_of(p, BOX_MOVE_D)[min(i, count - 1)];
+    return Store{start + (int)entry.x, &shared_at<Stored>(box + (entry.y & SHARED_OFFSET_MASK)),
+                 i < count && !(entry.y & edges) ? length : 0};
+  };
+  /* A warp's lanes start their copies one after another, so neighbouring runs go to different warps. */
 #pragma unroll 1
-  for (int run = team.index / (2 * LENGTH); run < p.table[BOX_MOVE_D].size;
-       run += team.count / (2 * LENGTH)) {
-    const uint2 entry = table_of(p, BOX_MOVE_D)[run];
-    const int lead = (int)((entry.x + shift) % LENGTH), last = (length + lead) & -LENGTH;
-    const int position = (at_end ? last : 0) + place - lead;
-    if (!(entry.y & edges) && position >= 0 && position < length && (at_end || (lead && last)))
-      visit((int)entry.x + position,
-            (entry.y & SHARED_OFFSET_MASK) + (shift + position) * (int)sizeof(Stored));
-  }
+  for (int i = team.index % 32 * (team.count / 32) + team.index / 32; i < count; i += team.count)
+    run(i).start_body();
+  store_bulk_commit();
+  const int step = team.count / Store::LOOSE_THREADS;
+#pragma unroll 1
+  for (int first = team.index / Store::LOOSE_THREADS; first < count; first += BATCH * step)
+    store_loose_elements<Stored, BATCH>(team.index % Store::LOOSE_THREADS,
+                                        [&](int i) { return run(first + i * step); });
+  store_bulk_wait<0>();
 }
 
 template <typename Stored>
@@ -91,19 +97,8 @@ DEVICE void drain_box(const BoxParameters &p, Team team, Belts::Output output, u
   constexpr int LONGEST = 16 / sizeof(Stored);
   const BoxOperand &operand = p.operand[OPERAND_D];
   Stored *start = reinterpret_cast<Stored *>(p.arguments.d) + output.offset;
-  if (LONGEST > 1 && operand.moves == BOX_MOVES_SHIFTED) {
-    const int shift = (int)((output.address - box) / sizeof(Stored));
-    for_each_shifted<LONGEST, sizeof(Stored), 2>(
-        p, team, OPERAND_D, output.edges, shift,
-        [&](ShiftedVector v) { return shared_at<uint4>(box + v.shared); },
-        [&](ShiftedVector v, uint4 bits) {
-          if (v.position >= 0 && v.position + LONGEST <= v.length)
-            *reinterpret_cast<uint4 *>(global_element(start, v.global)) = bits;
-        });
-    return for_each_loose_element<Stored>(p, team, output.edges, shift, [&](int to, uint32_t from) {
-      *global_element(start, to) = shared_at<Stored>(box + from);
-    });
-  }
+  if (LONGEST > 1 && operand.moves == BOX_MOVES_SHIFTED)
+    return drain_shifted_runs(p, team, start, output.edges, output.address);
   Share share(p, team, OPERAND_D);
   start += share.piece, box += share.piece * sizeof(Stored);
   with_vector_length<LONGEST>(operand.vector_log2, [&](auto length) {
@@ -141,6 +136,8 @@ DEVICE void store_outputs(const BoxParameters &p, Team team, int items) {
   const BoxOperand &d = p.operand[OPERAND_D];
   StepFinder<OPERAND_D, OPERAND_D> finder = {};
   RingCursor output;
+  fill_tables(p, team, BOX_MOVE_D, BOX_MOVE_D);
+  sync_group(STORERS_BARRIER, team.count);
 #pragma unroll 1
   for (int n = 0; n < items + p.conveyor.outputs; n++) {
     const uint32_t box = shared_base() + d.address + output.slot * d.bytes;

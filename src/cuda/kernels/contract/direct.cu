@@ -1,142 +1,145 @@
-/* Small products. Their time is the length of one warp's path, so each warp loads its fragments straight from
- * global memory, and finds their addresses while the previous kernel runs. */
+/* Small products of ELEMENTs. Each warp loads its fragments straight from global memory. */
 #include "cuda/kernels/contract/direct.h"
 #include "cuda/kernels/contract/lines.cuh"
 #include "cuda/kernels/contract/row_core.cuh"
+#include "cuda/kernels/set_up.cuh"
 
-/* From so many, finding addresses takes longer than the rest, so several launches do it side by side. */
-constexpr int LOOPS_OF_A_LONG_SET_UP = 7;
+using Core = RowCore<ELEMENT, DoubleUnit>;
+using Element = Core::Stored;
 
-/* An offset that one lane has located. */
-struct Spot {
-  int offset;
-  bool exists;
-
-  DEVICE Spot operator+(Spot other) const { return {offset + other.offset, exists && other.exists}; }
-};
-
-struct Spots {
+/* Each lane locates one index of a role. Rows and columns past the last wrap round to ones that can be read.
+ */
+struct Located {
   Place own;
-  uint32_t exist = warp_ballot(own.exists);
 
-  DEVICE Spot of(int lane, int operand) const {
-    return {(int)shuffle_word((uint32_t)own.offset[operand], lane), (bool)(exist >> lane & 1)};
+  DEVICE int of(int lane, int operand) const {
+    return (int)shuffle_word((uint32_t)own.offset[operand], lane);
   }
 };
 
-template <typename Element>
-DEVICE Element element_or_zero(const char *base, Spot spot) {
-  return base && spot.exists ? *global_element(reinterpret_cast<const Element *>(base), spot.offset)
-                             : Element{};
-}
+template <int LAYERS, int GROUPS, int INSTRUCTIONS, int SLICES>
+struct Tile {
+  /* A thread has an element of every 8 rows, and two results in each group of those. */
+  static constexpr int LINES = 2 * LAYERS / Core::PARTS, RESULTS = 2 * LINES * GROUPS;
+  static constexpr int STORES = (RESULTS + SLICES - 1) / SLICES;
+  static constexpr int STEPS = INSTRUCTIONS * Core::STEPS, DEPTH = 4 * STEPS;
 
-/* Where a thread's share of some steps of the sum lies. */
-template <typename Core>
-struct Terms {
-  static constexpr int COUNT = DIRECT_PRODUCT_INSTRUCTIONS * Core::STEPS, DEPTH = 4 * COUNT;
-  Spot in_a[COUNT], in_b[COUNT];
+  const DirectProductParameters &p;
+  const int lane = thread_index() % 32, warp = warp_index(), slice = (uint32_t)warp % SLICES;
+  int line[LINES + GROUPS] = {}; /* the offsets of its rows, then of its columns */
+  const Element *addend[STORES] = {};
+  Element *output[STORES] = {};
+  Core::Sums sums[(LINES + 1) / 2][GROUPS] = {};
 
-  DEVICE Terms(const Lines &lines, uint32_t first) {
-    const int lane = thread_index() % 32;
-    const Spots steps = {locate(lines, ROLE_K, first + lane)};
+  /* Columns are dealt so that a store covers four neighbouring ones. */
+  DEVICE void find_lines() {
+    const uint32_t tile = block_index() * p.tiles_a_block + (uint32_t)warp / SLICES,
+                   strip = divide(tile, p.row_tiles), matrix = divide(strip, p.column_tiles);
+    const uint32_t first_row = (tile - strip * p.row_tiles.value) * 8 * LINES,
+                   first_column = (strip - matrix * p.column_tiles.value) * 8 * GROUPS;
+    const Place plane = locate(p.lines, ROLE_BATCH, matrix);
+    const Located rows = {locate(p.lines, ROLE_M, first_row + lane)},
+                  columns = {locate(p.lines, ROLE_N, first_column + lane)};
 #pragma unroll
-    for (int i = 0; i < COUNT; i++)
-      in_a[i] = steps.of(4 * i + lane % 4, OPERAND_A), in_b[i] = steps.of(4 * i + lane % 4, OPERAND_B);
-  }
-
-  DEVICE void add_to(Core::Sums &sums, const ProductArguments &arguments, const Spot (&row)[2],
-                     Spot column) const {
-    using Element = Core::Stored;
-    typename Core::Line a[DIRECT_PRODUCT_INSTRUCTIONS][2], b[DIRECT_PRODUCT_INSTRUCTIONS];
+    for (int i = 0; i < LINES; i++)
+      line[i] = (int)plane.offset[OPERAND_A] + rows.of(8 * i + lane / 4, OPERAND_A);
 #pragma unroll
-    for (int i = 0; i < COUNT; i++) {
+    for (int j = 0; j < GROUPS; j++)
+      line[LINES + j] =
+          (int)plane.offset[OPERAND_B] + columns.of(8 * j + lane / 8 + lane / 4 % 2 * 4, OPERAND_B);
 #pragma unroll
-      for (int half = 0; half < 2; half++)
-        a[i / Core::STEPS][half].step[i % Core::STEPS] =
-            element_or_zero<Element>(arguments.a, row[half] + in_a[i]);
-      b[i / Core::STEPS].step[i % Core::STEPS] = element_or_zero<Element>(arguments.b, column + in_b[i]);
-    }
-#pragma unroll
-    for (int i = 0; i < DIRECT_PRODUCT_INSTRUCTIONS; i++)
-      Core::multiply(sums, Core::left(a[i][0], a[i][1], arguments.conjugate_b), Core::right(b[i]));
-  }
-};
-
-/* Gives a tile's first warp the sums of all. */
-template <typename Sums>
-DEVICE void join_slices(Sums &sums, uint32_t slice, uint32_t slices) {
-  constexpr int PAIRS = sizeof(Sums) / 16;
-  using Pair = Vector<double, 2>;
-  Pair *partials =
-      reinterpret_cast<Pair *>(shared_memory()) + thread_index() / 32 * 32 * PAIRS + thread_index() % 32;
-  auto sum = [&](int i) -> double & { return sums.part[i / 4][i % 4]; };
-#pragma unroll
-  for (int i = 0; i < PAIRS; i++)
-    if (slice) partials[32 * i] = {{sum(2 * i), sum(2 * i + 1)}};
-  sync_block();
-#pragma unroll 4
-  for (uint32_t other = 1; other < (slice ? 0 : slices); other++) {
-#pragma unroll
-    for (int i = 0; i < PAIRS; i++) {
-      const Pair pair = partials[32 * (other * PAIRS + i)];
-      sum(2 * i) += pair.at[0], sum(2 * i + 1) += pair.at[1];
+    for (int store = 0; store < STORES; store++) {
+      const uint32_t i = slice + store * SLICES, down = i / 2 % LINES * 8 + lane / 4,
+                     across = i / 2 / LINES % GROUPS * 8 + i % 2 * 4 + lane % 4;
+      const bool exists = i < RESULTS && matrix < p.lines.group[ROLE_BATCH].size &&
+                          first_row + down < p.lines.group[ROLE_M].size &&
+                          first_column + across < p.lines.group[ROLE_N].size;
+      auto offset = [&](int x) { return (int)plane.offset[x] + rows.of(down, x) + columns.of(across, x); };
+      addend[store] = settled_element(reinterpret_cast<const Element *>(p.arguments.c), offset(OPERAND_C),
+                                      exists && p.arguments.c);
+      output[store] = settled_element(reinterpret_cast<Element *>(p.arguments.d), offset(OPERAND_D), exists);
     }
   }
-}
 
-template <typename Element>
-DEVICE void contract(const DirectProductParameters &p) {
-  using Core = RowCore<Element, DoubleUnit>;
-  if (p.lines.group[ROLE_COUNT - 1].end_loop >= LOOPS_OF_A_LONG_SET_UP) let_next_kernel_start();
-  const int lane = thread_index() % 32, warp = warp_index();
-  const uint32_t own_tile = divide(warp, p.slices), slice = warp - own_tile * p.slices.value;
-  const uint32_t tile = block_index() * p.tiles_a_block + own_tile, strip = divide(tile, p.row_tiles),
-                 matrix = divide(strip, p.column_tiles);
-  const bool is_row = lane < DIRECT_PRODUCT_ROWS;
-  const Place place = locate(p.lines, ROLE_BATCH, matrix);
-  auto batch = [&](int operand) { return Spot{(int)place.offset[operand], place.exists}; };
-  const Spots lines = {locate(p.lines, is_row ? ROLE_M : ROLE_N,
-                              is_row ? (tile - strip * p.row_tiles.value) * DIRECT_PRODUCT_ROWS + lane
-                                     : (strip - matrix * p.column_tiles.value) * DIRECT_PRODUCT_COLUMNS +
-                                           lane % DIRECT_PRODUCT_COLUMNS)};
-  const Spot row[2] = {batch(OPERAND_A) + lines.of(lane / 4, OPERAND_A),
-                       batch(OPERAND_A) + lines.of(lane / 4 + 8, OPERAND_A)};
-  const Spot column = batch(OPERAND_B) + lines.of(DIRECT_PRODUCT_ROWS + lane / 4, OPERAND_B);
-  auto result_in = [&](int operand, int i) {
-    return batch(operand) + lines.of(lane / 4 + i / 2 * 8, operand) +
-           lines.of(DIRECT_PRODUCT_ROWS + lane % 4 * 2 + i % 2, operand);
-  };
-  Spot in_c[4], in_d[4];
+  /* Adds this warp's share of the terms from `first` on, and calls `meanwhile` as they load. */
+  template <typename Meanwhile>
+  DEVICE void add_round(int first, Meanwhile meanwhile) {
+    first += slice * DEPTH;
+    const Located steps = {locate(p.lines, ROLE_K, first + lane)};
+    const Element *address[STEPS][LINES + GROUPS];
 #pragma unroll
-  for (int i = 0; i < 4; i++) in_c[i] = result_in(OPERAND_C, i), in_d[i] = result_in(OPERAND_D, i);
-  uint32_t first = slice * Terms<Core>::DEPTH;
-  Terms<Core> terms(p.lines, first);
-  const Element alpha = from_scalar<Element>(p.arguments.alpha),
-                beta = from_scalar<Element>(p.arguments.beta);
-  wait_for_earlier_kernels();
+    for (int s = 0; s < STEPS; s++) {
+      const int step = 4 * s + lane % 4, in_a = steps.of(step, OPERAND_A), in_b = steps.of(step, OPERAND_B);
+#pragma unroll
+      for (int i = 0; i < LINES + GROUPS; i++)
+        address[s][i] =
+            settled_element(reinterpret_cast<const Element *>(i < LINES ? p.arguments.a : p.arguments.b),
+                            line[i] + (i < LINES ? in_a : in_b), first + step < p.terms);
+    }
+    wait_once_settled();
+    Core::Line loaded[INSTRUCTIONS][LINES + GROUPS];
+#pragma unroll
+    for (int s = 0; s < STEPS; s++)
+#pragma unroll
+      for (int i = 0; i < LINES + GROUPS; i++)
+        loaded[s / Core::STEPS][i].step[s % Core::STEPS] = load_or_zero(address[s][i]);
+    meanwhile();
+#pragma unroll
+    for (int s = 0; s < INSTRUCTIONS; s++) multiply(loaded[s]);
+  }
 
-  Element old[4];
+  /* A lone line of complex rows stands in for its neighbour too, whose sums the compiler drops. */
+  DEVICE void multiply(const Core::Line (&loaded)[LINES + GROUPS]) {
 #pragma unroll
-  for (int i = 0; i < 4; i++) old[i] = element_or_zero<Element>(slice ? nullptr : p.arguments.c, in_c[i]);
-  typename Core::Sums sums = {};
+    for (int i = 0; i < LINES; i += 2) {
+      const Core::Left a = Core::left(loaded[i], loaded[(i + 1) % LINES], p.arguments.conjugate_b);
+#pragma unroll
+      for (int j = 0; j < GROUPS; j++) Core::multiply(sums[i / 2][j], a, Core::right(loaded[LINES + j]));
+    }
+  }
+
+  DEVICE Element result(int i) const {
+    return Core::result(sums[i / 2 % LINES / 2][i / 2 / LINES], i % (LINES > 1 ? 4 : 2));
+  }
+
+  /* Slices share the stores too: each sums every SLICES-th result. */
+  DEVICE void run() {
+    let_next_kernel_start();
+    find_lines();
+    int first = 0;
 #pragma unroll 1
-  for (;; terms = Terms<Core>(p.lines, first)) {
-    terms.add_to(sums, p.arguments, row, column);
-    first += p.slices.value * Terms<Core>::DEPTH;
-    if (first >= p.lines.group[ROLE_K].size) break;
-  }
-  if (p.slices.value > 1) join_slices(sums, slice, p.slices.value);
-  if (slice) return;
-#pragma unroll
-  for (int i = 0; i < 4; i++) {
-    const Element product = alpha * conjugate_if(p.arguments.conjugate_sum, Core::result(sums, i));
-    if (in_d[i].exists)
-      *global_element(reinterpret_cast<Element *>(p.arguments.d), in_d[i].offset) =
-          p.arguments.c ? multiply_add(beta, old[i], product) : product;
-  }
-}
+    for (; first + SLICES * DEPTH < p.terms; first += SLICES * DEPTH) add_round(first, [] {});
 
-KERNEL(direct_f32, DirectProductParameters, 32 * DIRECT_PRODUCT_MAX_WARPS, 2) { contract<float>(p); }
-KERNEL(direct_f64, DirectProductParameters, 32 * DIRECT_PRODUCT_MAX_WARPS, 1) { contract<double>(p); }
-KERNEL(direct_c32, DirectProductParameters, 32 * DIRECT_PRODUCT_MAX_WARPS, 1) { contract<C32>(p); }
-KERNEL(direct_c64, DirectProductParameters, 32 * DIRECT_PRODUCT_MAX_WARPS, 1) { contract<C64>(p); }
+    const Element alpha = settled(from_scalar<Element>(p.arguments.alpha)),
+                  beta = settled(from_scalar<Element>(p.arguments.beta));
+    Element *const partials = reinterpret_cast<Element *>(shared_memory()) + lane;
+    Element *const own = settled_shared(partials + 32 * warp * RESULTS),
+                   *const all = settled_shared(partials + 32 * ((warp - slice) * RESULTS + slice));
+    Element old[STORES];
+    add_round(first, [&] {
+#pragma unroll
+      for (int i = 0; i < STORES; i++) old[i] = load_or_zero(addend[i]);
+    });
+    if constexpr (SLICES > 1) {
+#pragma unroll
+      for (int i = 0; i < RESULTS; i++) own[32 * i] = result(i);
+      sync_block();
+      if (SLICES > RESULTS && slice >= RESULTS) return;
+    }
+#pragma unroll
+    for (int i = 0; i < STORES; i++) {
+      const Element sum =
+          joined<SLICES>([&](int j) { return SLICES > 1 ? all[32 * (j * RESULTS + i * SLICES)] : result(i); },
+                         [](Element x, Element y) { return x + y; });
+      store_unless_null(output[i],
+                        multiply_add(alpha, conjugate_if(p.arguments.conjugate_sum, sum), beta * old[i]));
+    }
+  }
+};
+
+#define DIRECT_PRODUCT_KERNEL(layers, groups, instructions, slices)                                          \
+  KERNEL(direct_##layers##_##groups##_##instructions##_##slices, DirectProductParameters,                    \
+         32 * DIRECT_PRODUCT_MAX_WARPS, 1) {                                                                 \
+    Tile<layers, groups, instructions, slices>{p}.run();                                                     \
+  }
+DIRECT_PRODUCT_FORMS(DIRECT_PRODUCT_KERNEL)

@@ -37,7 +37,7 @@ DEVICE void multiply_tile(float (&sums)[SUMS], StageRing &stages, int steps) {
   Barrier *previous = nullptr;
   auto take_stage = [&](int most) {
     stages.wait_until_ready();
-    if constexpr (FACTORS != Factors::TF32) fence_for_tensor_cores();
+    if constexpr (FACTORS != Factors::TF32) fence_for_async_readers();
     start_stage<FACTORS, A_TRANSPOSED, B_TRANSPOSED>(sums, stages.address(), most);
     warpgroup_wait<1>();
     if (previous) warp_arrive(previous);

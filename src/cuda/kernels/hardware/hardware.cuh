@@ -127,6 +127,38 @@ DEVICE void copy_async_wait() {
   asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
 
+/* Makes what this thread wrote to shared memory visible to bulk stores and to warpgroup products. */
+DEVICE void fence_for_async_readers() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+}
+/* Starts a copy from shared to global memory, in aligned multiples of 16 bytes. Only Hopper's plans use it,
+ * but they may meet older PTX. */
+DEVICE void store_bulk(void *to, const void *from, uint32_t bytes) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to),
+               "r"(shared_address(from)), "r"(bytes)
+               : "memory");
+#else
+#pragma unroll 1
+  for (uint32_t i = 0; i < bytes / 16; i++) static_cast<uint4 *>(to)[i] = static_cast<const uint4 *>(from)[i];
+#endif
+}
+DEVICE void store_bulk_commit() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+#endif
+}
+/* Waits until at most that many of this thread's committed groups have yet to read shared memory. A thread
+ * must wait for all before it exits. */
+template <int PENDING>
+DEVICE void store_bulk_wait() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
+#endif
+}
+
 /* A barrier in shared memory. Its phase flips each time the expected number of arrivals is reached. */
 struct Barrier {
   uint64_t state;

@@ -41,9 +41,6 @@ DEVICE uint32_t floats_to_bf16(float low, float high) {
   return word;
 }
 
-/* Makes what threads wrote to shared memory visible to the tensor cores. */
-DEVICE void fence_for_tensor_cores() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
-
 /* A matrix in shared memory is made of rows of 128 bytes, whose 16-byte units are exchanged by the row's low
  * three bits. A row is one line along the depth; or, transposed, one step across 64 lines, in panels of 64
  * steps. */

@@ -1,110 +1,134 @@
-/* Small maps and folds whose arithmetic is in the type ARITHMETIC. Their time is the length of one thread's
- * path, so they read straight from global memory, and find their addresses while the previous kernel runs. */
+/* Small maps and folds whose arithmetic is in the type ARITHMETIC, straight from global memory. Unless the
+ * image is GENERAL, every operand is of that type. */
+#include "cuda/kernels/set_up.cuh"
+#include "cuda/kernels/stream/batch.cuh"
 #include "cuda/kernels/stream/direct.h"
-#include "cuda/kernels/stream/fold_result.cuh"
 
 using T = ARITHMETIC;
 
 struct Offsets {
-  int64_t of[SLOT_COUNT];
+  int of[SLOT_COUNT];
 };
 
-/* Adds the offsets of each of the numbered iterations of those loops. */
+/* Adds the offsets of those loops' iterations `first + j * spacing`, which wrap round. */
 template <int COUNT>
-DEVICE void locate(const DirectLoop *loops, uint32_t begin, uint32_t end, Batch<uint32_t, COUNT> numbers,
-                   Batch<Offsets, COUNT> &offsets) {
+DEVICE Batch<Offsets, COUNT> locate(const DirectLoop *loops, uint32_t begin, uint32_t end, uint32_t first,
+                                    uint32_t spacing = 0, Offsets start = {}) {
+  Batch<uint32_t, COUNT> numbers;
+  Batch<Offsets, COUNT> offsets;
+  numbers.assign([&](int j) { return first + j * spacing; });
+  offsets.assign([&](int) { return start; });
 #pragma unroll 1
   for (uint32_t i = begin; i < end; i++) {
 #pragma unroll
     for (int j = 0; j < COUNT; j++) {
-      uint32_t rest = divide(numbers.at[j], loops[i].extent),
-               index = numbers.at[j] - rest * loops[i].extent.value;
+      const uint32_t rest = divide(numbers.at[j], loops[i].extent),
+                     index = numbers.at[j] - rest * loops[i].extent.value;
 #pragma unroll
-      for (int slot = 0; slot < SLOT_COUNT; slot++) offsets.at[j].of[slot] += index * loops[i].stride[slot];
+      for (int slot = 0; slot < SLOT_COUNT; slot++)
+        offsets.at[j].of[slot] += (int)index * loops[i].stride[slot];
       numbers.at[j] = rest;
     }
   }
+  return offsets;
 }
 
-DEVICE Offsets locate_output(const DirectLoop *loops, uint32_t count, uint32_t output) {
-  Batch<Offsets, 1> offsets = {};
-  locate<1>(loops, 0, count, {output}, offsets);
-  return offsets.at[0];
+template <typename Visitor>
+DEVICE void with_stored([[maybe_unused]] Dtype type, Visitor visit) {
+  if constexpr (GENERAL)
+    with_storage_type<T>(type, visit);
+  else
+    visit(T{});
 }
 
-DEVICE void copy_element(char *to, const char *from, uint32_t bytes) {
-  auto copy = [&](auto bits) {
-    *reinterpret_cast<decltype(bits) *>(to) = *reinterpret_cast<const decltype(bits) *>(from);
-  };
-  if (bytes == 16) return copy(uint4{});
-  if (bytes == 8) return copy(uint64_t{});
-  if (bytes == 4) return copy(uint32_t{});
-  return bytes == 2 ? copy(uint16_t{}) : copy(uint8_t{});
-}
+/* A thread's elements of one operand. */
+template <int COUNT>
+struct Elements {
+  char *address[COUNT];
 
-KERNEL(direct_map, DirectMapArguments, DIRECT_THREADS, 4) {
-  let_next_kernel_start();
-  uint32_t output = block_index() * DIRECT_THREADS + thread_index();
-  Offsets offsets = locate_output(p.loop, p.loop_count, output);
-  wait_for_earlier_kernels();
-  if (output >= p.outputs) return;
-  if (p.copy_bytes)
-    return copy_element(p.d + offsets.of[OUTPUT_SLOT], p.input[0].data + offsets.of[0], p.copy_bytes);
-  Batch<T, MAX_INPUTS> values;
-  values.assign([&](int i) {
-    return p.input[i].data ? load_as<T>(p.input[i].data + offsets.of[i], 0, p.input[i].type) : T{};
-  });
-  Batch<T, 1> result = {};
+  template <typename Exists>
+  DEVICE Elements(const char *base, const Batch<Offsets, COUNT> &offsets, int slot, Exists exists) {
 #pragma unroll
-  for (int i = 0; i < MAX_INPUTS; i++) {
-    if (!p.present[i]) continue;
-    T term = p.input[i].data
-                 ? scaled(p.factor[i], unary_if_any(p.input[i].unary, p.input[i].type, values.at[i]))
-                 : from_scalar<T>(p.factor[i].value);
-    if (i == 0)
-      result = {term};
-    else
-      join_batch(p.binary[i], p.arithmetic, result, {term});
-  }
-  store_as(p.d + offsets.of[OUTPUT_SLOT], 0, p.d_type, result.at[0]);
-}
-
-/* The terms `first + j * spacing` of one output. Those past the last wrap round to ones that can be read. */
-struct Terms {
-  Batch<uint32_t, DIRECT_BATCH> numbers;
-  Batch<Offsets, DIRECT_BATCH> offsets;
-
-  DEVICE Terms(const DirectFoldArguments &p, const Offsets &output, uint32_t first, uint32_t spacing) {
-    numbers.assign([&](int j) { return first + j * spacing; });
-    offsets.assign([&](int) { return output; });
-    locate(p.loop, p.kept_loops, p.loop_count, numbers, offsets);
+    for (int j = 0; j < COUNT; j++)
+      address[j] = settled_element(const_cast<char *>(base), offsets.at[j].of[slot], exists(j));
   }
 
-  DEVICE Batch<T, DIRECT_BATCH> load(const DirectInput &input, int slot) const {
-    Batch<T, DIRECT_BATCH> values;
-    with_storage_type<T>(input.type, [&](auto stored) {
-      values.assign([&](int j) {
-        return convert<T>(*reinterpret_cast<const decltype(stored) *>(input.data + offsets.at[j].of[slot]));
-      });
+  template <typename Stored>
+  DEVICE Stored *as(int j) const {
+    return reinterpret_cast<Stored *>(address[j]);
+  }
+
+  DEVICE Batch<T, COUNT> load(Dtype type) const {
+    Batch<T, COUNT> values;
+    with_stored(type, [&](auto stored) {
+      values.assign([&](int j) { return convert<T>(load_or_zero(as<decltype(stored)>(j))); });
     });
     return values;
   }
 
-  template <typename Combine>
-  DEVICE T fold_into(const DirectFoldArguments &p, T value, Combine combine) const {
-    Batch<T, DIRECT_BATCH> a = load(p.input[0], 0), b = {};
-    if (p.input[1].data) b = load(p.input[1], 1);
-    apply_to_batch(p.input[0].unary, p.input[0].type, false, a);
-    if (p.input[1].data) {
-      apply_to_batch(p.input[1].unary, p.input[1].type, false, b);
-      a.assign([&](int j) { return a.at[j] * b.at[j]; });
-    }
+  DEVICE void store(Dtype type, const Batch<T, COUNT> &values) const {
+    with_stored(type, [&](auto stored) {
 #pragma unroll
-    for (int j = 0; j < DIRECT_BATCH; j++)
-      if (numbers.at[j] < p.terms) value = combine(value, a.at[j]);
-    return value;
+      for (int j = 0; j < COUNT; j++)
+        store_unless_null(as<decltype(stored)>(j), convert<decltype(stored)>(values.at[j]));
+    });
   }
 };
+
+template <int COUNT>
+struct Map {
+  const DirectMapArguments &p;
+  const uint32_t first = block_index() * thread_count() * COUNT + thread_index();
+  const Batch<Offsets, COUNT> offsets = locate<COUNT>(p.loop, 0, p.loop_count, first, thread_count());
+
+  DEVICE Elements<COUNT> elements(const char *base, int slot) const {
+    return {base, offsets, slot, [&](int j) { return base && first + j * thread_count() < p.outputs; }};
+  }
+
+  /* Moves bits. */
+  DEVICE void copy() const {
+    const Elements<COUNT> from = elements(p.input[0].data, 0), to = elements(p.d, OUTPUT_SLOT);
+    with_stored(p.d_type, [&](auto stored) {
+      using Stored = decltype(stored);
+      wait_once_settled();
+      Batch<Stored, COUNT> values;
+      values.assign([&](int j) { return load_or_zero(from.template as<Stored>(j)); });
+#pragma unroll
+      for (int j = 0; j < COUNT; j++) store_unless_null(to.template as<Stored>(j), values.at[j]);
+    });
+  }
+
+  DEVICE void compute() const {
+    const Elements<COUNT> from[] = {elements(p.input[0].data, 0), elements(p.input[1].data, 1),
+                                    elements(p.input[2].data, 2)},
+                          to = elements(p.d, OUTPUT_SLOT);
+    wait_once_settled();
+    Batch<T, COUNT> term[MAX_INPUTS];
+#pragma unroll
+    for (int i = 0; i < MAX_INPUTS; i++)
+      if (!GENERAL || p.input[i].data) term[i] = from[i].load(p.input[i].type);
+#pragma unroll
+    for (int i = 0; i < MAX_INPUTS; i++) {
+      if (i > 0 && !p.present[i]) continue;
+      if (p.input[i].data) {
+        apply_to_batch(p.input[i].unary, p.input[i].type, false, term[i]);
+        scale_batch(p.factor[i], term[i]);
+      } else {
+        term[i].assign([&](int) { return from_scalar<T>(p.factor[i].value); });
+      }
+      if (i > 0) join_batch(p.binary[i], p.arithmetic, term[0], term[i]);
+    }
+    to.store(p.d_type, term[0]);
+  }
+};
+
+#define DIRECT_MAP_KERNELS(batch)                                                                            \
+  KERNEL(direct_copy_##batch, DirectMapArguments, DIRECT_MAP_THREADS, 1) {                                   \
+    let_next_kernel_start(), Map<batch>{p}.copy();                                                           \
+  }                                                                                                          \
+  KERNEL(direct_map_##batch, DirectMapArguments, DIRECT_MAP_THREADS, 1) {                                    \
+    let_next_kernel_start(), Map<batch>{p}.compute();                                                        \
+  }
 
 DEVICE T shuffle_xor(T value, int mask) {
   uint32_t words[sizeof(T) / sizeof(uint32_t)];
@@ -115,46 +139,128 @@ DEVICE T shuffle_xor(T value, int mask) {
   return value;
 }
 
-/* Gives the first group of each output the result of all. */
-template <typename Combine>
-DEVICE T join_groups(const DirectFoldArguments &p, T value, Combine combine) {
-  int end = 1 << (p.low_bits + p.group_bits), own = thread_index();
-  if (end > WARP_THREADS) {
-    T *partials = reinterpret_cast<T *>(shared_memory());
-    partials[own] = value;
-    sync_block();
-    if ((own & (end - 1)) >= WARP_THREADS) return value;
-#pragma unroll
-    for (int other = WARP_THREADS; other < DIRECT_THREADS; other += WARP_THREADS)
-      if (other < end) value = combine(value, partials[own + other]);
+/* Threads fold COUNT terms in each round. Their values are joined among a block's warps, then among a
+ * cluster's blocks, and last among a warp's lanes. */
+template <int FACTORS, int COUNT, typename Combine>
+struct Fold {
+  const DirectFoldArguments &p;
+  const Combine combine;
+  const uint32_t block = divide(block_index(), p.splits), split = block_index() - block * p.splits.value;
+  const uint32_t thread = block * thread_count() + thread_index(), low = thread & ((1 << p.low_bits) - 1);
+  const uint32_t group = thread >> p.low_bits & ((1 << p.group_bits) - 1),
+                 spacing = p.splits.value << p.group_bits;
+  const uint32_t output = thread >> (p.low_bits + p.group_bits) << p.low_bits | low;
+  const Batch<Offsets, 1> place = locate<1>(p.loop, 0, p.kept_loops, output);
+  const T identity = settled(from_scalar<T>(p.result.identity));
+
+  /* Of the terms `first + j * spacing`. It calls `meanwhile` as they load. */
+  template <typename Meanwhile>
+  DEVICE T fold_round(uint32_t first, Meanwhile meanwhile) const {
+    const auto offsets = locate<COUNT>(p.loop, p.kept_loops, p.loop_count, first, spacing, place.at[0]);
+    const auto exists = [&](int j) { return output < p.outputs && first + j * spacing < p.terms; };
+    const Elements<COUNT> in_a(p.input[0].data, offsets, 0, exists),
+        in_b = FACTORS > 1 ? Elements<COUNT>(p.input[1].data, offsets, 1, exists) : in_a;
+    wait_once_settled();
+    Batch<T, COUNT> a = in_a.load(p.input[0].type), b = {};
+    if constexpr (FACTORS > 1) b = in_b.load(p.input[1].type);
+    meanwhile();
+    apply_unary(p.input[0], a);
+    if constexpr (FACTORS > 1) apply_unary(p.input[1], b);
+    return joined<COUNT>(
+        [&](int j) { return !exists(j)    ? identity
+                            : FACTORS > 1 ? a.at[j] * b.at[j]
+                                          : a.at[j]; }, combine);
   }
+
+  template <int SOME>
+  static DEVICE void apply_unary(const DirectInput &input, Batch<T, SOME> &values) {
+    if constexpr (GENERAL || is_complex<T>) apply_to_batch(input.unary, input.type, false, values);
+  }
+
+  DEVICE T join_partials(const T *partials) const {
+    return joined<DIRECT_PARTIALS>([&](int i) { return partials[WARP_THREADS * i]; }, combine);
+  }
+
+  /* Shared memory holds rows of a value for each lane: some for each span of warps that share their outputs,
+   * and then some for the cluster. The warp that is to join some rows first fills those that no other will.
+   */
+  DEVICE void fill_partials(T *partials, uint32_t used) const {
 #pragma unroll
-  for (int mask = WARP_THREADS / 2; mask > 0; mask /= 2)
-    if (mask < end && mask >> p.low_bits) value = combine(value, shuffle_xor(value, mask));
-  return value;
+    for (uint32_t i = 1; i < DIRECT_PARTIALS; i++)
+      if (i >= used) partials[WARP_THREADS * i] = identity;
+  }
+
+  DEVICE void run() const {
+    constexpr int SPAN_VALUES = int{DIRECT_PARTIALS} * WARP_THREADS;
+    const uint32_t span_bits = p.low_bits + p.group_bits, in_span = thread_index() & ((1 << span_bits) - 1);
+    const uint32_t warps = settled((1U << span_bits) / WARP_THREADS);
+    Barrier *const mailbox = settled_shared(reinterpret_cast<Barrier *>(shared_memory()));
+    T *const span = reinterpret_cast<T *>(shared_memory() + DIRECT_MAILBOX_BYTES) +
+                    (thread_index() >> span_bits) * SPAN_VALUES;
+    T *const own = settled_shared(span + in_span), *const sent = settled_shared(own + SPAN_VALUES +
+                                                                                split * WARP_THREADS);
+    if (warps > 1 && in_span < WARP_THREADS) fill_partials(own, warps);
+    if (p.is_clustered) {
+      if (in_span < WARP_THREADS) fill_partials(own + SPAN_VALUES, p.splits.value);
+      open_mailbox(mailbox, p.splits.value * WARP_THREADS * sizeof(T));
+    }
+
+    T value = identity;
+    uint32_t first = (split << p.group_bits) + group;
+#pragma unroll 1
+    for (uint32_t round = 1; round < p.rounds; round++, first += COUNT * spacing)
+      value = combine(value, fold_round(first, [] {}));
+
+    const FoldResult &result = p.result;
+    const bool stores = group == 0 && output < p.outputs;
+    const Elements<1> in_c(result.c, place, FOLD_C_SLOT, [&](int) { return stores && result.c; }),
+        in_d(result.d + split * result.split_bytes, place, OUTPUT_SLOT, [&](int) { return stores; });
+    const T alpha = settled(from_scalar<T>(result.alpha.value)),
+            beta = settled(from_scalar<T>(result.beta.value));
+    const uint32_t first_mask = settled(1U << p.low_bits),
+                   end_mask = settled(min(1U << span_bits, (uint32_t)WARP_THREADS));
+    Batch<T, 1> old = {};
+    value = combine(value, fold_round(first, [&] { old = in_c.load(result.c_type); }));
+    apply_unary({nullptr, result.c_type, result.c_unary}, old);
+    const T addend = settled(!result.c                             ? T{}
+                             : is_complex<T> && result.beta.is_one ? old.at[0]
+                                                                   : beta * old.at[0]);
+
+    if (warps > 1) {
+      *own = value;
+      sync_block();
+      if (in_span >= WARP_THREADS) return;
+      value = join_partials(own);
+    }
+    if (p.is_clustered) {
+      send_to_first_block(sent, value, mailbox);
+      if (split > 0) return;
+      await_mailbox(mailbox);
+      value = join_partials(sent);
+    }
+#pragma unroll 1
+    for (uint32_t mask = first_mask; mask < end_mask; mask *= 2)
+      value = combine(value, shuffle_xor(value, (int)mask));
+    value = p.terms == 0 ? T{} : is_complex<T> && result.alpha.is_one ? value : alpha * value;
+    in_d.store(result.d_type, {result.c ? value + addend : value});
+  }
+};
+
+template <int FACTORS, int COUNT>
+DEVICE void fold(const DirectFoldArguments &p) {
+  let_next_kernel_start();
+  with_binary<T>(FACTORS > 1 ? CUTENSOR_OP_ADD : p.result.op, p.result.arithmetic,
+                 [&](auto combine) { Fold<FACTORS, COUNT, decltype(combine)>{p, combine}.run(); });
 }
 
-KERNEL(direct_fold, DirectFoldArguments, DIRECT_THREADS, 3) {
-  uint32_t block = divide(block_index(), p.splits), split = block_index() - block * p.splits.value;
-  uint32_t thread = block * DIRECT_THREADS + thread_index(), low = thread & ((1 << p.low_bits) - 1);
-  uint32_t group = thread >> p.low_bits & ((1 << p.group_bits) - 1);
-  uint32_t output = thread >> (p.low_bits + p.group_bits) << p.low_bits | low;
-  uint32_t first = (split << p.group_bits) + group, spacing = p.splits.value << p.group_bits;
-  Offsets offsets = locate_output(p.loop, p.kept_loops, output);
-  Terms terms(p, offsets, first, spacing);
-  T value = from_scalar<T>(p.result.identity);
-  wait_for_earlier_kernels();
-  if (p.input[0].data) {
-    with_binary<T>(p.result.op, p.result.arithmetic, [&](auto combine) {
-      for (;; terms = Terms(p, offsets, first, spacing)) {
-        value = terms.fold_into(p, value, combine);
-        first += DIRECT_BATCH * spacing;
-        if (first >= p.terms) break;
-      }
-      value = join_groups(p, value, combine);
-    });
-  }
-  if (group == 0 && output < p.outputs)
-    store_result(p.result, p.input[0].data, value, offsets.of[FOLD_C_SLOT],
-                 offsets.of[OUTPUT_SLOT] + split * p.result.split_bytes);
-}
+#define DIRECT_FOLD_KERNELS(batch)                                                                           \
+  KERNEL(direct_fold_##batch, DirectFoldArguments, DIRECT_FOLD_THREADS, 1) { fold<1, batch>(p); }            \
+  KERNEL(direct_dot_##batch, DirectFoldArguments, DIRECT_FOLD_THREADS, 1) { fold<2, batch>(p); }
+
+DIRECT_MAP_KERNELS(1)
+DIRECT_FOLD_KERNELS(4)
+#if !GENERAL
+DIRECT_MAP_KERNELS(4)
+DIRECT_FOLD_KERNELS(8)
+DIRECT_FOLD_KERNELS(16)
+#endif

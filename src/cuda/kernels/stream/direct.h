@@ -5,14 +5,16 @@
 #include "cuda/kernels/stream/fold.h"
 
 enum {
-  DIRECT_THREADS = 256,
+  DIRECT_MAP_THREADS = 512, /* at most */
+  DIRECT_FOLD_THREADS = 256,
   DIRECT_MAX_LOOPS = 22,
-  DIRECT_BATCH = 4 /* terms that a thread loads at once */
+  DIRECT_PARTIALS = 8,      /* the most warps of a block, or blocks of a cluster, that share outputs */
+  DIRECT_MAILBOX_BYTES = 16 /* at the start of shared memory */
 };
 
 typedef struct {
   Divisor extent;
-  int64_t stride[SLOT_COUNT]; /* in bytes, for A, B, C and D */
+  int32_t stride[SLOT_COUNT]; /* in bytes, for A, B, C and D */
 } DirectLoop;
 
 typedef struct {
@@ -23,7 +25,6 @@ typedef struct {
 
 typedef struct {
   uint32_t outputs, loop_count;
-  uint32_t copy_bytes; /* of an element, if the map only moves bits; else 0 */
   Dtype arithmetic, d_type;
   char *d;
   bool present[MAX_INPUTS];
@@ -34,11 +35,12 @@ typedef struct {
 } DirectMapArguments;
 
 typedef struct {
-  uint32_t outputs, terms, kept_loops, loop_count;
+  uint32_t outputs, terms, rounds, kept_loops, loop_count;
   /* From the lowest up, a thread's number has bits for its output, its group of terms, and its output again.
    */
   uint32_t low_bits, group_bits;
   Divisor splits;
+  bool is_clustered; /* the blocks that split a sum join it themselves */
   DirectInput input[2];
   FoldResult result;
   DirectLoop loop[DIRECT_MAX_LOOPS]; /* kept, then folded */
