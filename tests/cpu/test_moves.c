@@ -133,11 +133,12 @@ static void check(Way *way) {
     for (const InstructionSet *isa = widest; isa; isa = isa->narrower) {
       memset(written, UNTOUCHED, box.to_bytes);
       if (!way(isa, nest, box.element, written + box.to_start, source + box.from_start)) continue;
-      applied++;
+      /* With AVX-512, other kernels compete for the same boxes. */
+      applied += way == by_braid ? !isa->move->shuffle : isa == widest;
       if (memcmp(written, expected, box.to_bytes) != 0) fail_msg("box %d is wrong with %s", i, isa->name);
     }
   }
-  assert_true(applied >= (way == by_butterfly || way == by_braid ? BOXES / 100 : BOXES / 20));
+  assert_in_range(applied, way == by_butterfly || way == by_braid ? BOXES / 100 : BOXES / 20, BOXES);
 }
 
 static void moves_are_exact(void **) { check(by_move); }
