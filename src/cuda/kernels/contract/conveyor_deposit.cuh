@@ -2,7 +2,12 @@
 #pragma once
 
 #include "cuda/kernels/contract/box_multiply.cuh"
-#include "cuda/kernels/contract/rounded_pair.cuh"
+#include "warpgroup.cuh"
+
+template <typename Stored>
+DEVICE uint32_t rounded_pair(float low, float high) {
+  return std::is_same_v<Stored, Half> ? floats_to_f16(low, high) : floats_to_bf16(low, high);
+}
 
 template <typename Core, int ROWS, int COLUMNS>
 struct Depositor {

@@ -15,9 +15,6 @@ struct RunStore {
   const int head = min((int)(-(uint32_t)(uintptr_t)to % SECTOR_BYTES / sizeof(Element)), length);
   const int body = (length - head) & -SECTOR;
 
-  /* For a run made of whole, aligned vectors. */
-  DEVICE void start_whole() const { store_bulk(to, from, length * sizeof(Element)); }
-
   DEVICE void start_body() const {
     if (body) store_bulk(to + head, from + head, body * sizeof(Element));
   }
